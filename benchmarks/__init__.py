@@ -1,0 +1,1 @@
+"""What is asserted: one test per case."""

@@ -1,0 +1,51 @@
+"""Dispatch to a subcommand, importing only that one."""
+
+import argparse
+import importlib
+import sys
+from collections.abc import Callable, Sequence
+
+from benchgate import __version__
+from benchgate.core.errors import BenchgateError
+
+# Each is a module of this package with a function `main(argv) -> int`.
+COMMANDS = {
+    "run": "run a suite through pytest",
+    "init": "write a suite and a CI workflow for a folder",
+    "fetch": "download the public datasets",
+    "report": "render the reports again from results.json",
+    "compare": "paired differences between two runs or two methods",
+    "cache": "show or clear the cache",
+    "grasp": "evaluate, simulate, annotate and draw grasps",
+    "trajectory": "evaluate and plot trajectory forecasts",
+    "depth": "render labelled frames and record depth maps",
+    "basin": "measure the position error that a gripper tolerates",
+}
+
+
+def guarded(command: Callable[[Sequence[str]], int], argv: Sequence[str] | None = None) -> int:
+    """Run a command, showing benchgate's own errors and Ctrl-C without a traceback."""
+    try:
+        return command(sys.argv[1:] if argv is None else argv)
+    except BenchgateError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("interrupted", file=sys.stderr)
+        return 130
+
+
+def _dispatch(argv: Sequence[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="benchgate", description="Robot-learning benchmarks as pytest tests."
+    )
+    parser.add_argument("--version", action="version", version=f"benchgate {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        commands.add_parser(name, help=summary)
+    command = parser.parse_args(argv[:1]).command
+    return int(importlib.import_module(f"benchgate.cli.{command}").main(argv[1:]))
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    return guarded(_dispatch, argv)

@@ -1,0 +1,1 @@
+"""What every track shares: suite, measurements, gates, results, cache and executor."""

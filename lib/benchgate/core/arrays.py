@@ -1,0 +1,82 @@
+"""Arrays from callers and from `.npy` and `.npz` files. Nothing here unpickles."""
+
+import io
+import math
+import zipfile
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from benchgate.core.errors import InputError, bad_input, check_limit
+from benchgate.core.files import MAX_FILE_BYTES, read_bytes
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Bools = NDArray[np.bool_]
+
+MAX_EXPANDED_BYTES = 2 * 2**30
+
+
+def as_array(value: Any, name: str) -> NDArray[Any]:
+    """Numbers from an array, a list or a torch tensor on any device, in their own precision."""
+    if hasattr(value, "detach"):
+        value = value.detach().cpu()
+        if value.is_floating_point() and value.element_size() < 4:
+            value = value.float()  # numpy has no bfloat16
+    try:
+        array = np.asarray(value)
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise bad_input(name, f"no regular array ({error})", "an array of numbers") from None
+    if array.dtype.kind not in "biuf":
+        raise bad_input(name, f"values of type {array.dtype}", "real numbers")
+    return array
+
+
+def load_npy(path: Path, limit_bytes: int = MAX_FILE_BYTES) -> NDArray[Any]:
+    data = read_bytes(path, limit_bytes)
+    with _parsing(path, "a .npy file"):
+        return _parse_npy(data, path)
+
+
+def load_npz(path: Path, keys: Collection[str] | None = None) -> dict[str, NDArray[Any]]:
+    """The arrays of an `.npz` file. With `keys`, those of them that it has, and no others."""
+    data = read_bytes(path)
+    with _parsing(path, "a .npz file"), zipfile.ZipFile(io.BytesIO(data)) as archive:
+        named = {member.filename.removesuffix(".npy"): member for member in archive.infolist()}
+        wanted = {key: member for key, member in named.items() if keys is None or key in keys}
+        expanded = sum(member.file_size for member in wanted.values())
+        check_limit(path, expanded, MAX_EXPANDED_BYTES, "bytes once expanded")
+        arrays = {}
+        for key, member in wanted.items():
+            with archive.open(member) as stream:
+                arrays[key] = _parse_npy(stream.read(member.file_size), f"{path}, array {key!r}")
+        return arrays
+
+
+def _parse_npy(data: bytes, where: object) -> NDArray[Any]:
+    """Check the header against the data first: numpy allocates whatever a header claims."""
+    stream, npy = io.BytesIO(data), np.lib.format
+    first_version = npy.read_magic(stream) == (1, 0)
+    header = npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0
+    shape, _, dtype = header(stream)
+    if dtype.hasobject:
+        raise bad_input(where, "pickled Python objects", "a plain array; pickles are never loaded")
+    declared, present = math.prod(shape) * dtype.itemsize, len(data) - stream.tell()
+    if declared != present:
+        raise bad_input(where, f"{present:,} bytes of data", f"{declared:,} for shape {shape}")
+    array: NDArray[Any] = np.load(io.BytesIO(data), allow_pickle=False)
+    return array
+
+
+@contextmanager
+def _parsing(path: Path, expected: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:  # numpy, zipfile and zlib have no common base for damage
+        raise bad_input(path, f"a damaged or foreign file ({error})", expected) from None

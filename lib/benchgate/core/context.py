@@ -1,0 +1,35 @@
+"""The services that measuring may use. None of them changes a result."""
+
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+from benchgate.core.cache import Cache, default_folder
+from benchgate.core.cluster import ClusterExecutor
+from benchgate.core.executor import Executor, LocalExecutor
+from benchgate.core.progress import Progress
+
+
+@dataclass(frozen=True)
+class Context:
+    """By default: no cache, all local cores, no output and no downloads."""
+
+    cache: Cache = field(default_factory=lambda: Cache(None))
+    executor: Executor = field(default_factory=LocalExecutor)
+    progress: Progress = field(default_factory=Progress)
+    allow_download: bool = False
+
+    @classmethod
+    def for_command(
+        cls,
+        *,
+        cache: bool = True,
+        workers: int | None = None,
+        cluster: str | None = None,
+        allow_download: bool = False,
+    ) -> Self:
+        """What a command line uses: the user's cache, and progress on standard error."""
+        folder: Path | None = default_folder() if cache else None
+        executor = ClusterExecutor(cluster) if cluster else LocalExecutor(workers)
+        return cls(Cache(folder), executor, Progress(sys.stderr), allow_download)
