@@ -1,0 +1,123 @@
+"""The parallel-jaw gripper: GPNet's by default, generated from its dimensions."""
+
+import itertools
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from benchgate.core.arrays import Floats
+from benchgate.core.errors import bad_input
+from benchgate.grasp.urdf import Urdf
+
+# Name, type, axis, lower and upper limit, force and speed of the joints that carry the hand.
+_ARM = (
+    ("center_x", "prismatic", "1 0 0", -0.5, 0.5, 1000, 0.2),
+    ("center_y", "prismatic", "0 1 0", -0.5, 0.5, 1000, 0.2),
+    ("center_z", "prismatic", "0 0 1", -0.25, 1, 1000, 0.2),
+    ("gripper_yaw", "revolute", "0 0 1", -31.4, 31.4, 10000, 3.14),
+    ("gripper_pitch", "revolute", "0 1 0", -31.4, 31.4, 10000, 3.14),
+    ("gripper_roll", "revolute", "1 0 0", -31.4, 31.4, 100000, 3.14),
+)
+ARM_JOINTS = tuple(joint[0] for joint in _ARM)
+FINGER_JOINTS = ("box_left_joint", "box_right_joint")
+
+_PALM_M = (0.075, 0.075, 0.090)
+_PALM_GAP_M = 0.0001
+_CLOSING_STEP_M = 0.001
+_PADS_M = (0.030, 0.022, 0.048)
+
+
+@dataclass(frozen=True)
+class Gripper:
+    """Two box fingers below a box palm.
+
+    `opening_m` is the gap between the open pads. `pad_size_m` is a finger's thickness along the
+    closing axis, its width, and its length along the approach axis. `urdf` replaces the generated
+    model by a file with the same eight joint names; `opening_m` must then be that model's.
+    """
+
+    opening_m: float = 0.085
+    pad_size_m: tuple[float, float, float] = _PADS_M
+    urdf: str | os.PathLike[str] | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "opening_m", float(self.opening_m))
+        object.__setattr__(self, "pad_size_m", tuple(map(float, self.pad_size_m)))
+        if not 0.005 <= self.opening_m <= 0.5:
+            raise bad_input("opening_m", str(self.opening_m), "0.005 to 0.5 metres")
+        if len(self.pad_size_m) != 3 or not all(0.001 <= side <= 0.5 for side in self.pad_size_m):
+            raise bad_input(
+                "pad_size_m", str(self.pad_size_m), "three sizes of 0.001 to 0.5 metres"
+            )
+        if self.urdf is not None and self.pad_size_m != _PADS_M:
+            raise bad_input("gripper", "both a URDF and a pad size", "one of them")
+
+    def model(self) -> Urdf:
+        return Urdf("gripper", self._text()) if self.urdf is None else Urdf.read(Path(self.urdf))
+
+    def finger_targets_m(self) -> list[float]:
+        """Each finger's joint position as the opening narrows, a millimetre at a time."""
+        steps = range(1, round(self.opening_m / _CLOSING_STEP_M))
+        return [self._travel_m - (self.opening_m - i * _CLOSING_STEP_M) / 2 for i in steps]
+
+    def corners_m(self) -> Floats:
+        """(24, 3): the corners of the generated palm and open fingers, in the grasp's frame."""
+        boxes = [
+            ((0, 0, self._palm_z_m), _PALM_M),
+            ((self._finger_x_m, 0, 0), self.pad_size_m),
+            ((-self._finger_x_m, 0, 0), self.pad_size_m),
+        ]
+        signs = np.array(list(itertools.product((-0.5, 0.5), repeat=3)))
+        return np.vstack([np.add(centre, signs * size) for centre, size in boxes])
+
+    @property
+    def _travel_m(self) -> float:
+        return round(self.opening_m / 2 - 0.001, 9)
+
+    @property
+    def _finger_x_m(self) -> float:
+        return round((self.opening_m + self.pad_size_m[0]) / 2, 9)
+
+    @property
+    def _palm_z_m(self) -> float:
+        return round((self.pad_size_m[2] + _PALM_M[2]) / 2 + _PALM_GAP_M, 9)
+
+    def _text(self) -> str:
+        parts, parent = [_link("base", 0)], "base"
+        for name, kind, axis, *limits in _ARM:
+            parts += [_joint(name, kind, parent, "0 0 0", _motion(axis, *limits)), _link(name, 0.1)]
+            parent = name
+        parts += [
+            _joint("palm", "fixed", parent, f"0 0 {self._palm_z_m}"),
+            _link("palm", 0.636951, _PALM_M),
+        ]
+        for name, side in zip(FINGER_JOINTS, (1, -1), strict=True):
+            origin = f"{side * self._finger_x_m} 0 {-self._palm_z_m}"
+            motion = _motion(f"{-side} 0 0", 0, self._travel_m, 1000, 3)
+            parts += [
+                _joint(name, "prismatic", "palm", origin, motion),
+                _link(name, 0.018491, self.pad_size_m),
+            ]
+        return "\n".join(['<robot name="gripper">', *parts, "</robot>"])
+
+
+def _link(name: str, mass_kg: float, box_m: tuple[float, float, float] | None = None) -> str:
+    inertia = '<inertia ixx="0" ixy="0" ixz="0" iyy="0" iyz="0" izz="0"/>'
+    shape = ""
+    if box_m:
+        size = " ".join(map(str, box_m))
+        shape = f'<collision><geometry><box size="{size}"/></geometry></collision>'
+    inertial = f'<inertial><mass value="{mass_kg}"/>{inertia}</inertial>'
+    return f'<link name="{name}_link">{inertial}{shape}</link>'
+
+
+def _joint(name: str, kind: str, parent: str, origin: str, motion: str = "") -> str:
+    links = f'<parent link="{parent}_link"/><child link="{name}_link"/>'
+    return f'<joint name="{name}" type="{kind}">{links}<origin xyz="{origin}"/>{motion}</joint>'
+
+
+def _motion(axis: str, lower: float, upper: float, force: float, speed: float) -> str:
+    limit = f'<limit lower="{lower}" upper="{upper}" effort="{force}" velocity="{speed}"/>'
+    return f'<axis xyz="{axis}"/>{limit}'
