@@ -20,10 +20,12 @@ class Progress:
     stream: TextIO | None = None
     bars: bool = True
     first_line_s: float = 10.0
+    prefix: str = ""
 
     @contextmanager
     def __call__(self, label: str, total: int, unit: str) -> Iterator[Advance]:
         """Yield a function that takes the number of units just finished."""
+        label = label if label.startswith(self.prefix.rstrip(": ")) else self.prefix + label
         if self.stream is None:
             yield lambda count: None
         elif self.bars and self.stream.isatty():

@@ -78,7 +78,7 @@ class Gate(Section):
 
     min: Annotated[float, Field(strict=True)] | None = None
     max: Annotated[float, Field(strict=True)] | None = None
-    tolerance: float | str | None = None
+    tolerance: Annotated[float, Field(strict=True)] | str | None = None
     known_miss: Annotated[str, Field(min_length=1)] | None = None
 
     @model_validator(mode="after")

@@ -1,0 +1,23 @@
+"""Numbers and lists as every message and table writes them."""
+
+import math
+from collections.abc import Sequence
+
+
+def number(value: float | None, digits: int = 4) -> str:
+    if value is None or not math.isfinite(value):
+        return "not finite"
+    return f"{value:.0f}" if 10**digits <= abs(value) + 0.5 < 1e9 else f"{value:.{digits}g}"
+
+
+def quantity(value: float | None, unit: str, digits: int = 5) -> str:
+    return number(value, digits) + (f" {unit}" if unit and value is not None else "")
+
+
+def span(interval: Sequence[float | None]) -> str:
+    return " to ".join("unbounded" if end is None else number(end) for end in interval)
+
+
+def listing(names: Sequence[str], most: int = 5) -> str:
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
