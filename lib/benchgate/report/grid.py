@@ -1,0 +1,79 @@
+"""A table as every format shows it: text, with the best values marked."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from benchgate.core.exhibits import Better, Table
+from benchgate.core.exhibits import Cell as Value
+
+ABSENT = "-"
+
+
+@dataclass(frozen=True)
+class Cell:
+    """`value` is what a numeric cell sorts by."""
+
+    text: str
+    value: float | None = None
+    best: bool = False
+    interval: str = ""
+
+
+@dataclass(frozen=True)
+class Column:
+    heading: str
+    cells: Sequence[Cell]
+    numeric: bool = False
+    unit: str = ""
+    hint: str = ""
+
+    @property
+    def label(self) -> str:
+        return f"{self.heading} ({self.unit})" if self.unit else self.heading
+
+
+@dataclass(frozen=True)
+class Grid:
+    title: str
+    columns: Sequence[Column]
+
+    @property
+    def rows(self) -> list[tuple[Cell, ...]]:
+        return list(zip(*(column.cells for column in self.columns), strict=True))
+
+
+def figure(value: float) -> str:
+    """Four decimals for a small number, and fewer as it grows."""
+    if abs(value) >= 1e9:
+        return f"{value:.3g}"
+    return f"{value:.{4 if abs(value) < 10 else 2 if abs(value) < 1000 else 0}f}"
+
+
+def best_of(values: Sequence[float | None], better: Better | None) -> list[bool]:
+    """Which values are the best, ties as printed included. A lone value is best of nothing."""
+    present = [value for value in values if value is not None]
+    if better is None or len(present) < 2:
+        return [False] * len(values)
+    best = figure(min(present) if better == "lower" else max(present))
+    return [value is not None and figure(value) == best for value in values]
+
+
+def text_column(heading: str, texts: Sequence[str]) -> Column:
+    return Column(heading, [Cell(text) for text in texts])
+
+
+def grid_of(table: Table) -> Grid:
+    columns = []
+    for index, heading in enumerate(table.columns):
+        values = [row[index] for row in table.rows]
+        numbers = [None if isinstance(value, str) else value for value in values]
+        best = best_of(numbers, table.better.get(heading))
+        cells = [Cell(_text(v), n, b) for v, n, b in zip(values, numbers, best, strict=True)]
+        columns.append(Column(heading, cells, numeric=not any(isinstance(v, str) for v in values)))
+    return Grid(table.title, columns)
+
+
+def _text(value: Value) -> str:
+    if value is None:
+        return ABSENT
+    return figure(value) if isinstance(value, float) else str(value)
