@@ -1,0 +1,3 @@
+from benchgate.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,39 @@
+"""`benchgate run`: the shipped tests on a suite, from any folder."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from benchgate.bundled import bundled_benchmarks
+
+_BUNDLED = {"sample": "suite.toml", "published": "published.toml"}
+
+
+def main(argv: Sequence[str]) -> NoReturn:
+    parser = argparse.ArgumentParser(
+        prog="benchgate run",
+        usage="%(prog)s [SUITE] [pytest arguments]",
+        description="Run a suite through pytest. `pytest --help` lists the --bg-* options.",
+    )
+    parser.add_argument(
+        "suite",
+        nargs="?",
+        default="sample",
+        metavar="SUITE",
+        help="a suite file; 'sample' (the default) or 'published' for a bundled one",
+    )
+    own = 1 if argv and (not argv[0].startswith("-") or argv[0] in ("-h", "--help")) else 0
+    name, rest = parser.parse_args(argv[:own]).suite, argv[own:]
+    if not own and any(word.endswith(".toml") and not word.startswith("-") for word in rest):
+        parser.error("the suite file must come before the pytest arguments")
+    tests = bundled_benchmarks()
+    suite = tests / _BUNDLED[name] if name in _BUNDLED and not Path(name).is_file() else name
+    # No configuration file and no conftest.py of a project around the installation may apply.
+    isolated = ["-c", os.devnull, f"--rootdir={tests}", f"--confcutdir={tests}"]
+    isolated += ["-p", "no:cacheprovider", "--import-mode=importlib", "--tb=short"]
+    # A fresh interpreter lets pytest load the plugin before anything has imported benchgate.
+    command = [sys.executable, "-m", "pytest", str(tests), *isolated, f"--bg-suite={suite}", *rest]
+    os.execv(sys.executable, command)
