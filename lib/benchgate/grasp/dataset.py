@@ -1,0 +1,101 @@
+"""A dataset in GPNet's layout: the list of test shapes, their annotations and their models."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from benchgate.core.arrays import Floats, load_npy
+from benchgate.core.errors import InputError, bad_input, check_limit
+from benchgate.core.files import plain_name, read_text
+from benchgate.grasp.objects import ObjectModel
+from benchgate.grasp.poses import as_rows, checked
+
+MAX_SHAPES = 100_000
+MAX_LIST_BYTES = 16 * 2**20
+SHAPE_LIST = "test_set.csv"
+
+_HEADING = re.compile(r"(shape|object|obj|model|mesh)?[ _-]?(id|name)?s?", re.IGNORECASE)
+
+
+def annotation_files(root: Path, shape: str) -> tuple[Path, Path, Path]:
+    """Where a shape's centres, quaternions and labels are."""
+    candidates, labels = root / "annotations/candidate", root / "annotations/simulateResult"
+    return candidates / f"{shape}_c.npy", candidates / f"{shape}_q.npy", labels / f"{shape}.npy"
+
+
+def read_model(folder: Path, shape: str) -> ObjectModel:
+    path = folder / f"{plain_name(shape, folder)}.urdf"
+    if not _exists(path):
+        raise bad_input(folder, f"no {path.name}", f"a model of the shape {shape!r}")
+    return ObjectModel.from_urdf(path)
+
+
+def name_some(names: list[str]) -> str:
+    """Up to three names, for a message."""
+    more = f" and {len(names) - 3:,} more" if len(names) > 3 else ""
+    return ", ".join(names[:3]) + more
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """`shapes` are distinct and in the order of the list."""
+
+    root: Path
+    shapes: tuple[str, ...]
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def read(cls, root: Path) -> Self:
+        path = root / SHAPE_LIST
+        lines = read_text(path, MAX_LIST_BYTES).splitlines()
+        rows = [(n, line) for n, line in enumerate(lines, 1) if _has_content(line)]
+        check_limit(path, len(rows), MAX_SHAPES, "shapes")
+        names = [plain_name(_first_cell(line, root), f"{path}, line {n}") for n, line in rows]
+        if names and _HEADING.fullmatch(names[0]) and not _has_files(root, names[0]):
+            del names[0]
+        if not names:
+            raise bad_input(path, "no shape", "one shape id on each line")
+        shapes = tuple(dict.fromkeys(names))
+        repeats = len(names) - len(shapes)
+        note = f"{SHAPE_LIST} repeats a shape on {repeats} of its lines; each shape counts once."
+        return cls(root, shapes, (note,) if repeats else ())
+
+    def annotations(self, shape: str) -> Floats:
+        """The (M, 7) positive grasps. M is 0 for a shape with none, or with no files at all."""
+        files = annotation_files(self.root, shape)
+        absent = [file for file in files if not _exists(file)]
+        if len(absent) == len(files):
+            return np.empty((0, 7))
+        if absent:
+            raise InputError(
+                f"{absent[0]}: is missing, though {shape!r} has other annotation files"
+            )
+        centres = as_rows(load_npy(files[0]), 3, files[0])
+        quaternions = as_rows(load_npy(files[1]), 4, files[1], len(centres))
+        labels = as_rows(load_npy(files[2]), 1, files[2], len(centres))[:, 0]
+        positives = np.hstack([centres, quaternions]).compress(labels == 1, axis=0)
+        return checked(positives, f"{files[0].parent}, positive annotations of {shape!r}")
+
+
+def _has_content(line: str) -> bool:
+    return bool(line.strip(' \t,;"')) and not line.lstrip().startswith("#")
+
+
+def _first_cell(line: str, root: Path) -> str:
+    """One space may be part of an id, so it ends the cell only where the files say so."""
+    cell = re.split(r"[,;\t]| {2,}", line.lstrip(" "), maxsplit=1)[0].strip().strip('"').strip()
+    word = cell.partition(" ")[0]
+    return word if word != cell and _has_files(root, word) and not _has_files(root, cell) else cell
+
+
+def _has_files(root: Path, shape: str) -> bool:
+    return any(map(_exists, (*annotation_files(root, shape), root / "urdf" / f"{shape}.urdf")))
+
+
+def _exists(path: Path) -> bool:
+    """True for a broken link too: reading it then reports the fault."""
+    return os.path.lexists(path)

@@ -1,0 +1,148 @@
+"""Summaries of per-grasp outcomes, as grasp-evaluator defines them. NaN is "not measured"."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from benchgate.core.arrays import Bools, Floats, Ints
+from benchgate.grasp.status import Status, Statuses
+
+TOP_FRACTIONS = {"best": 0.0, "top10": 0.1, "top30": 0.3, "top50": 0.5, "top100": 1.0}
+CONFIDENCE_LEVELS = (0.95, 0.9, 0.75, 0.5)
+CURVE_POINTS = 21
+
+_CALIBRATION_BINS = 10
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """One shape's N predictions in rank order. Each field is (N,), or None if not measured."""
+
+    count: int
+    scores: Floats | None = None
+    statuses: Statuses | None = None
+    matched: Bools | None = None
+    coverage: Floats | None = None
+
+    @property
+    def lifted(self) -> Bools | None:
+        return None if self.statuses is None else np.asarray(self.statuses == Status.SUCCESS)
+
+    def success(self, simulated: bool) -> Bools | None:
+        return self.lifted if simulated else self.matched
+
+
+def top_counts(count: int) -> Ints:
+    """(5,): how many of `count` grasps each top fraction takes: truncated, but at least one."""
+    return np.array([min(count, max(1, int(f * count))) for f in TOP_FRACTIONS.values()])
+
+
+def top_rates(success: Bools | None) -> Floats:
+    """(5,): the success rate of each top fraction of (N,) ranked grasps."""
+    if success is None or not len(success):
+        return np.full(len(TOP_FRACTIONS), np.nan)
+    counts = top_counts(len(success))
+    rates: Floats = np.cumsum(success)[counts - 1] / counts
+    return rates
+
+
+def top_coverage(coverage: Floats | None) -> Floats:
+    """(5,): the cumulative (N,) coverage at the end of each top fraction."""
+    if coverage is None or not len(coverage):
+        return np.full(len(TOP_FRACTIONS), np.nan)
+    return coverage[top_counts(len(coverage)) - 1]
+
+
+def confident_counts(shapes: Iterable[Outcomes]) -> Ints:
+    """(4,): the number of pooled grasps that score strictly above each confidence level."""
+    counts = np.zeros(len(CONFIDENCE_LEVELS), dtype=np.int64)
+    for shape in shapes:
+        if shape.scores is not None:
+            counts += (shape.scores[:, None] > CONFIDENCE_LEVELS).sum(axis=0)
+    return counts
+
+
+def confident_rates(shapes: Iterable[Outcomes], simulated: bool) -> Floats:
+    """(4,): the success rate of the pooled grasps above each confidence level."""
+    scores, success = scored_successes(shapes, simulated)
+    return np.array([rate(success[scores > level]) for level in CONFIDENCE_LEVELS])
+
+
+def scored_successes(shapes: Iterable[Outcomes], simulated: bool) -> tuple[Floats, Bools]:
+    """The scores and successes, end to end, of the shapes that have both."""
+    scores, successes = [np.empty(0)], [np.empty(0, dtype=bool)]
+    for shape in shapes:
+        if shape.scores is not None and (success := shape.success(simulated)) is not None:
+            scores.append(shape.scores)
+            successes.append(success)
+    return np.concatenate(scores), np.concatenate(successes)
+
+
+def rate(success: Bools | None) -> float:
+    return math.nan if success is None or not len(success) else float(success.mean())
+
+
+def mean_of_measured(rows: ArrayLike) -> Floats:
+    """The mean of each column of an (R, C) array, leaving out NaN."""
+    table = np.asarray(rows, dtype=np.float64)
+    with np.errstate(invalid="ignore"):
+        means: Floats = np.nansum(table, axis=0) / (~np.isnan(table)).sum(axis=0)
+    return means
+
+
+def success_coverage_curve(
+    views: Sequence[Sequence[Outcomes]], simulated: bool, points: int = CURVE_POINTS
+) -> tuple[list[float], list[float]]:
+    """Mean coverage and success as the confidence threshold falls from 1 to 0.5.
+
+    Scores that never reach 0.5, or exceed 1, are swept over their own range. Only points that gain
+    coverage are kept, and each success is the best at that coverage or beyond.
+    """
+    scores = np.concatenate([[], *(s.scores for v in views for s in v if s.scores is not None)])
+    if not len(scores):
+        return [], []
+    high, low = (1.0, 0.5) if 0.5 <= scores.max() <= 1 else (scores.max(), scores.min())
+    coverages: list[float] = []
+    successes: list[float] = []
+    for threshold in np.linspace(high, low, points):
+        coverage, success = _curve_point(views, simulated, threshold)
+        if not math.isnan(coverage + success) and (not coverages or coverage > coverages[-1]):
+            coverages.append(coverage)
+            successes.append(success)
+    return coverages, np.maximum.accumulate(successes[::-1])[::-1].tolist()
+
+
+def _curve_point(
+    views: Sequence[Sequence[Outcomes]], simulated: bool, threshold: float
+) -> tuple[float, float]:
+    coverages, successes = [], []
+    for view in views:
+        kept = [
+            np.zeros(s.count, bool) if s.scores is None else s.scores >= threshold for s in view
+        ]
+        if not any(rows.any() for rows in kept):
+            continue
+        for shape, rows in zip(view, kept, strict=True):
+            if shape.coverage is not None:
+                coverages.append(shape.coverage[rows].max(initial=0.0))
+            if rows.any() and (success := shape.success(simulated)) is not None:
+                successes.append(success[rows].mean())
+    if not coverages or not successes:
+        return math.nan, math.nan
+    return float(np.mean(coverages)), float(np.mean(successes))
+
+
+def reliability(scores: Floats, success: Bools) -> tuple[Ints, Floats, Floats]:
+    """The count, mean score and success rate in each occupied tenth of (N,) scores from 0 to 1."""
+    bins = np.minimum((scores * _CALIBRATION_BINS).astype(np.int64), _CALIBRATION_BINS - 1)
+    _, bins, counts = np.unique(bins, return_inverse=True, return_counts=True)
+    return counts, np.bincount(bins, scores) / counts, np.bincount(bins, success) / counts
+
+
+def calibration_error(scores: Floats, success: Bools) -> float:
+    """The expected calibration error: the mean gap between score and success over those bins."""
+    counts, confidence, rates = reliability(scores, success)
+    return float(np.average(np.abs(confidence - rates), weights=counts))

@@ -1,0 +1,166 @@
+"""Pose lists: a line that names a shape, then `x,y,z,qw,qx,qy,qz[,score]` for each of its grasps."""
+
+import re
+from array import array
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from benchgate.core.arrays import Floats
+from benchgate.core.errors import InputError, bad_input, check_limit
+from benchgate.core.files import plain_name, read_text
+from benchgate.grasp.dataset import MAX_SHAPES, name_some
+from benchgate.grasp.poses import MAX_GRASPS, NO_GRASPS, Grasps, checked, lengths
+
+MAX_TEXT_BYTES = 256 * 2**20
+
+_COLUMNS = ("x", "y", "z", "qw", "qx", "qy", "qz")
+_LAYOUT = ",".join(_COLUMNS)
+_NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
+_HEADING = re.compile(r"(?!nan|inf)[a-z]", re.IGNORECASE)
+_WIDTH_HINT = ". If each line starts with a width, pass --width, or leading_width = true in a suite"
+_LONGEST_LINE = 4096
+
+
+@dataclass
+class _Block:
+    """One shape's lines so far: their numbers in the file, and their values end to end."""
+
+    lines: "array[int]" = field(default_factory=lambda: array("q"))
+    values: "array[float]" = field(default_factory=lambda: array("d"))
+
+
+def read_pose_list(
+    path: Path, *, leading_width: bool = False, scores: bool = True
+) -> tuple[dict[str, Grasps], list[str]]:
+    """Each shape's grasps in file order, and notes for the user.
+
+    With `leading_width`, a line starts with one more value, which is ignored. Without `scores`, so
+    is whatever follows the pose.
+    """
+    blocks: dict[str, _Block] = {}
+    repeated: dict[str, None] = {}
+    block, count = None, 0
+    for number, content in _records(path):
+        where = f"{path}, line {number}"
+        if isinstance(content, str):
+            if content in blocks:
+                repeated[content] = None
+            block = blocks.setdefault(plain_name(content, where), _Block())
+            check_limit(path, len(blocks), MAX_SHAPES, "shapes")
+            continue
+        if block is None:
+            raise bad_input(where, "a grasp before any shape's name", "the name on a line above")
+        count += 1
+        check_limit(path, count, MAX_GRASPS, "grasps")
+        _add(block, content[leading_width:], number, where, scores)
+    if not leading_width:
+        _refuse_leading_width(path, list(blocks.values()))
+    shapes = {shape: _grasps(block, path, scores) for shape, block in blocks.items()}
+    note = f"{path.name} names {name_some(list(repeated))} more than once; the blocks are joined."
+    return shapes, [note] if repeated else []
+
+
+def format_pose_list(shapes: Mapping[str, Grasps]) -> str:
+    lines = []
+    for shape, grasps in shapes.items():
+        rows = grasps.poses if grasps.scores is None else np.c_[grasps.poses, grasps.scores]
+        lines += [shape, *(",".join(f"{value:f}" for value in row) for row in rows)]
+    return "".join(f"{line}\n" for line in lines)
+
+
+def _records(path: Path) -> Iterator[tuple[int, str | list[float]]]:
+    """Line numbers with a shape's name or a row of values. Blanks and headers are passed over."""
+    for number, line in enumerate(read_text(path, MAX_TEXT_BYTES).splitlines(), 1):
+        if len(line) > _LONGEST_LINE:
+            check_limit(f"{path}, line {number}", len(line), _LONGEST_LINE, "characters")
+        try:
+            values = list(map(float, line.split(",")))
+        except ValueError:
+            values = []
+        if len(values) > 1 and "." in line and "_" not in line:
+            yield number, values
+        elif record := _irregular(line.strip(), f"{path}, line {number}"):
+            yield number, record
+
+
+def _irregular(line: str, where: str) -> str | list[float] | None:
+    separator = next((mark for mark in ";\t," if mark in line.strip(",")), ",")
+    cells = [cell.strip().strip('"').strip() for cell in line.rstrip(";\t, ").split(separator)]
+    while cells and not cells[-1]:
+        cells.pop()
+    if not cells or line.startswith("#"):
+        return None
+    if len(cells) == 1:
+        words = cells[0].split()
+        if len(words) < len(_COLUMNS) and not re.fullmatch(r"-?\d*\.\d+|-\d*\.?", words[0]):
+            return cells[0]
+        cells = words
+    if len(cells) >= len(_COLUMNS) and all(map(_HEADING.match, cells)):
+        _check_header(cells, where)
+        return None
+    if "." not in line and (len(re.findall(r"\d,\d", line)) > 9 or _has_decimal_comma(cells)):
+        raise bad_input(where, "decimal commas", "decimal points, as in 0.025")
+    for cell in cells:
+        if not _NUMBER.fullmatch(cell):
+            raise bad_input(where, repr(cell), f"a finite number, in a line like {_LAYOUT}")
+    return [float(cell) for cell in cells]
+
+
+def _has_decimal_comma(cells: list[str]) -> bool:
+    return any(re.search(r"\d[, ]+-?\d", cell) for cell in cells)
+
+
+def _check_header(cells: list[str], where: str) -> None:
+    names = [cell.lower().replace("_", "") for cell in cells]
+    order = [name for name in names if name in _COLUMNS]
+    if order != sorted(order, key=_COLUMNS.index):
+        raise bad_input(where, f"the columns {','.join(cells)}", f"the order {_LAYOUT}")
+
+
+def _add(block: _Block, values: list[float], number: int, where: str, scores: bool) -> None:
+    if len(values) < 7 or (scores and len(values) > 8):
+        hint = _WIDTH_HINT if len(values) == 9 else ""
+        raise bad_input(where, f"{len(values)} values", f"{_LAYOUT} and perhaps a score{hint}")
+    # Without scores an eighth value is kept only to tell whether the first one is a width.
+    row = values if scores else [*values, 0.0][:8]
+    if block.lines and len(row) * len(block.lines) != len(block.values):
+        raise bad_input(
+            where,
+            f"{len(row)} values",
+            f"as many as line {block.lines[0]} has: a score for all of a shape's grasps or for none",
+        )
+    block.lines.append(number)
+    block.values.extend(row)
+
+
+def _table(block: _Block) -> Floats:
+    return np.array(block.values).reshape(len(block.lines), -1)
+
+
+def _refuse_leading_width(path: Path, blocks: list[_Block]) -> None:
+    """A width shifts the quaternion by one column, which shows in where the unit vectors are."""
+    tables = [_table(block) for block in blocks if block.lines]
+    if not tables or any(table.shape[1] < 8 for table in tables):
+        return
+    rows = np.vstack(tables)
+    in_place, shifted = (np.abs(lengths(rows[:, at : at + 4]) - 1).max() for at in (3, 4))
+    if in_place > 1e-5 and shifted < min(in_place / 10, 1e-3):
+        raise InputError(
+            f"{path}: found unit quaternions in columns 5 to 8; expected {_LAYOUT}{_WIDTH_HINT}"
+        )
+
+
+def _grasps(block: _Block, path: Path, scores: bool) -> Grasps:
+    if not block.lines:
+        return NO_GRASPS
+    table = _table(block)
+    poses = checked(table[:, :7], path, block.lines)
+    if not scores or table.shape[1] == 7:
+        return Grasps(poses)
+    if not (finite := np.isfinite(table[:, 7])).all():
+        row = int(finite.argmin())
+        raise bad_input(f"{path}, line {block.lines[row]}", str(table[row, 7]), "a finite score")
+    return Grasps(poses, table[:, 7])
