@@ -1,0 +1,124 @@
+"""What the reports show beside the numbers: distributions, overlays and quoted figures."""
+
+import io
+from collections.abc import Sequence
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from benchgate.core.arrays import Floats
+from benchgate.core.exhibits import Curve, Picture, Table
+from benchgate.core.track import Row
+from benchgate.perception.detection import Detection
+from benchgate.perception.images import Rgb, read_frame
+from benchgate.perception.manifest import Frame, Label
+
+PICTURES = 2
+
+_PANEL_PX = 256
+_CURVE_POINTS = 200
+_NEAR_TO_FAR = np.array([(253, 231, 37), (53, 183, 121), (49, 104, 142), (68, 1, 84)])
+
+# From Yunsmn/RoboticsPerceptionTest.
+_QUOTED: list[list[str | float | None]] = [
+    ["HSV + plane", 2.0, "85%", "an earlier, unpublished harness"],
+    ["FastSAM + plane", 1.7, "68%", "an earlier, unpublished harness"],
+    ["FastSAM + Depth Anything V2, affine", 12.0, "53%", "an earlier, unpublished harness"],
+    ["Three-camera triangulation", 1.1, None, "an earlier, unpublished harness"],
+    ["Depth Pro, floor anchor", 11.2, None, "SO-101 frames, uncorrected"],
+    ["UniDepthV2, base anchor", 14.6, None, "SO-101 frames, uncorrected"],
+]
+
+
+def quoted(rows: Sequence[Row]) -> list[Table]:
+    title = "Quoted from Yunsmn/RoboticsPerceptionTest, not measured here"
+    columns = ["quoted pipeline", "median mm", "picks", "measured on"]
+    return [Table(title=title, columns=columns, rows=_QUOTED)] if rows else []
+
+
+def distribution(title: str, errors: Floats, unit: str, mark: float | None = None) -> Curve:
+    """The share of all frames within each error. With misses it never reaches 1."""
+    ordered = np.sort(errors[np.isfinite(errors)])
+    ranks = np.unique(np.linspace(0, len(ordered) - 1, min(len(ordered), _CURVE_POINTS)).round())
+    return Curve(
+        title=title,
+        x_label=f"error ({unit})",
+        y_label="share of frames",
+        x=np.maximum(ordered[ranks.astype(int)], 0.01).tolist(),
+        y=((ranks + 1) / len(errors)).tolist(),
+        x_mark=mark,
+        log_x=True,
+    )
+
+
+def worst(errors: Floats) -> list[int]:
+    return [int(index) for index in np.argsort(-errors, kind="stable")[:PICTURES]]
+
+
+def overlay(
+    frame: Frame,
+    label: Label,
+    detection: Detection | None,
+    error: float,
+    unit: str,
+    estimate_m: Floats | None = None,
+    depth_m: Floats | None = None,
+) -> Picture:
+    """A close-up of the label and the detection, on the image and on the depth map."""
+    camera = frame.views[0].camera
+    layers = [read_frame(frame.views[0].image, camera)]
+    size = np.array(camera.shape[::-1])
+    marks = [label.uv, *([detection.uv] if detection else [])]
+    if detection and detection.box:
+        marks += list(np.reshape(detection.box, (2, 2)))
+    spots = np.clip(np.array(marks), 0, size)
+    side = int(min(max(1.5 * np.ptp(spots, axis=0).max(), size.min() / 7.5), size.min()))
+    corner = np.clip((spots.min(axis=0) + spots.max(axis=0) - side) // 2, 0, size - side)
+    left, top = corner.astype(int)
+    window = np.s_[top : top + side, left : left + side]
+    layers = [layers[0][window], *([] if depth_m is None else [_coloured(depth_m[window])])]
+
+    def placed(uv: Sequence[float] | Floats) -> Floats:
+        spot: Floats = np.clip((np.asarray(uv) - corner) * _PANEL_PX / side, -50, _PANEL_PX + 50)
+        return spot
+
+    legend = ["white +: label"]
+    legend += ["cyan: detection"] if detection else []
+    estimated = estimate_m is not None and np.isfinite(estimate_m).all()
+    legend += ["orange ×: estimated centre"] if estimated else []
+    legend += [] if depth_m is None else ["right: depth, yellow is near and black a hole"]
+    sheet = Image.new("RGB", (_PANEL_PX * len(layers), _PANEL_PX))
+    for index, layer in enumerate(layers):
+        panel = Image.fromarray(layer).resize((_PANEL_PX, _PANEL_PX), Image.Resampling.NEAREST)
+        pen = ImageDraw.Draw(panel)
+        if detection:
+            u, v = placed(detection.uv)
+            pen.ellipse((u - 5, v - 5, u + 5, v + 5), outline="cyan", width=2)
+        if detection and detection.box:
+            low, high = np.sort([placed(detection.box[:2]), placed(detection.box[2:])], axis=0)
+            pen.rectangle((*low, *high), outline="cyan")
+        _cross(pen, placed(label.uv), [(10, 0), (0, 10)], "white")
+        if estimated:
+            _cross(pen, placed(camera.project(estimate_m)[0]), [(7, 7), (7, -7)], "orange")
+        sheet.paste(panel, (index * _PANEL_PX, 0))
+    buffer = io.BytesIO()
+    sheet.quantize(method=Image.Quantize.FASTOCTREE).save(buffer, format="png")
+    outcome = f"{error:.2f} {unit} off" if np.isfinite(error) else "missed"
+    return Picture.of(f"{frame.id}: {outcome} ({'; '.join(legend)})", buffer.getvalue())
+
+
+def _cross(
+    pen: ImageDraw.ImageDraw, spot: Floats, arms: list[tuple[int, int]], colour: str
+) -> None:
+    for arm in arms:
+        pen.line((*(spot - arm), *(spot + arm)), fill=colour, width=2)
+
+
+def _coloured(depth_m: Floats) -> Rgb:
+    valid = np.isfinite(depth_m)
+    picture = np.zeros((*depth_m.shape, 3), dtype=np.uint8)
+    if valid.any():
+        stops = np.linspace(depth_m[valid].min(), depth_m[valid].max(), len(_NEAR_TO_FAR))
+        channels = [np.interp(depth_m[valid], stops, channel) for channel in _NEAR_TO_FAR.T]
+        picture[valid] = np.column_stack(channels)
+    return picture

@@ -1,0 +1,147 @@
+"""Running a network or a user's callable on frames: in a worker, once, through the cache."""
+
+import os
+import platform
+import sys
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+from benchgate.core.context import Context
+from benchgate.core.digest import digest
+from benchgate.core.errors import CrashError, bad_input
+from benchgate.core.worker import Worker
+from benchgate.perception.images import DepthKind, DepthMap, Rgb, check_metres, read_frame
+from benchgate.perception.manifest import View
+from benchgate.perception.models import serve
+from benchgate.perception.models.answers import Answer
+from benchgate.perception.models.catalog import find_weights
+from benchgate.perception.stamps import Stamps
+
+_KIND = "model-output"
+_CRASHES_IN_A_ROW = 3
+_DOWNLOAD_TIMEOUT_S = 6 * 3600
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Which model to run, and where. `folder` is where a user's callable is imported from."""
+
+    name: str
+    folder: Path
+    models: Mapping[str, str] = field(default_factory=dict)
+    device: str = "auto"
+    python: Path | None = None
+    depends_on: Sequence[Path] = ()
+    timeout_s: float = 600.0
+
+
+class Model:
+    """One model's answers. Making it raises UnavailableError if the model is not on disk.
+
+    Its worker starts at the first answer that is not cached, and from then until it is closed no
+    other model that shares the cache gets the device. A frame on which the worker crashes or hangs
+    has no answer, and adds to `faults`.
+    """
+
+    def __init__(self, recipe: Recipe, context: Context) -> None:
+        self.faults: list[str] = []
+        self._recipe, self._cache, self._stamps = recipe, context.cache, Stamps(context.cache)
+        self._held = ExitStack()
+        self._worker: Worker | None = None
+        self._record, self._started_ns, self._crashes = "", 0, 0
+        self._built_in = recipe.name in serve.ADAPTERS
+        networks = serve.ADAPTERS[recipe.name][2] if self._built_in else ()
+        weights = tuple(self._find(network, context.allow_download) for network in networks)
+        self._job = serve.Job(recipe.name, weights, recipe.device, str(recipe.folder.absolute()))
+        for path in recipe.depends_on:
+            if not path.exists():
+                raise bad_input(path, "nothing", "a file or folder, as `depends_on` lists it")
+        # Where imports are looked for decides which files are read at all.
+        places = [str(recipe.python or sys.executable), os.environ.get("PYTHONPATH")]
+        places += [] if self._built_in else [self._job.folder, str(Path.cwd())]
+        files = [self._stamps.of_tree(Path(path)) for path in (*weights, *recipe.depends_on)]
+        self._identity = digest(recipe.name, recipe.device, places, files)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._held.close()
+        self._worker = None
+
+    def detect(self, view: View, prompt: str, also: Sequence[str] = ()) -> Answer | None:
+        """A network answers the prompts in `also` from the same pass, for the cases to come."""
+        others = [other for other in also if other != prompt] if self._built_in else []
+        return self._answer(view, [prompt, *others])
+
+    def depth(self, view: View, kind: DepthKind = "z") -> tuple[DepthMap, float] | None:
+        """The map, and the seconds that the model took."""
+        answer = self._answer(view, None)
+        if answer is None:
+            return None
+        kind = "relative" if answer.facts["relative"] else kind
+        depth = DepthMap.declared(answer.array, kind, view.camera)
+        if not depth.relative and not self._built_in:
+            check_metres(depth.values, self._where(view), "metres, not millimetres")
+        return depth, answer.facts["time_s"]
+
+    def _find(self, network: str, allow_download: bool) -> str:
+        arguments = (network, self._recipe.models.get(network), allow_download)
+        if self._recipe.python is None:
+            return find_weights(*arguments)
+        with Worker(self._recipe.python) as worker:
+            return worker.call(find_weights, *arguments, timeout_s=_DOWNLOAD_TIMEOUT_S)
+
+    def _answer(self, view: View, prompts: list[str] | None) -> Answer | None:
+        image = read_frame(view.image, view.camera)
+        seen = digest(self._identity, image)
+        keys = [digest(seen, question) for question in prompts or [view.camera.as_dict()]]
+        cached = self._cached(keys[0])
+        if cached is None and self._worker is None:
+            with ExitStack() as stack:
+                stack.enter_context(self._cache.lock("device", *self._device()))
+                cached = self._cached(keys[0])  # whoever held the device may have just done it
+                if cached is None:
+                    self._worker = stack.enter_context(Worker(self._recipe.python))
+                    self._held = stack.pop_all()
+        return cached or self._compute(view, image, prompts, keys)
+
+    def _cached(self, key: str) -> Answer | None:
+        record, _, data = self._cache.get(_KIND, [key]).get(key, b"").partition(b"\n")
+        return Answer.decode(data) if data and self._stamps.is_current(record.decode()) else None
+
+    def _compute(
+        self, view: View, image: Rgb, prompts: list[str] | None, keys: list[str]
+    ) -> Answer | None:
+        assert self._worker is not None
+        self._started_ns = self._started_ns or time.time_ns()
+        where = self._where(view)
+        request = (self._job, image.tobytes(), view.camera.as_dict(), prompts, where)
+        try:
+            answers, read = self._worker.call(
+                serve.answer, *request, timeout_s=self._recipe.timeout_s
+            )
+        except CrashError as crash:
+            self._crashes += 1
+            if self._crashes == _CRASHES_IN_A_ROW:
+                raise CrashError(f"{where}: {crash}; that is {self._crashes} in a row") from None
+            self.faults.append(f"{where}: {crash}")
+            self._record, self._started_ns = "", 0
+            return None
+        self._crashes = 0
+        self._record = self._stamps.record(self._record, read, self._started_ns)
+        prefix = f"{self._record}\n".encode()
+        self._cache.put(_KIND, {k: prefix + data for k, data in zip(keys, answers, strict=True)})
+        return Answer.decode(answers[0])
+
+    def _where(self, view: View) -> str:
+        return f"{self._recipe.name} on {view.image.name}"
+
+    def _device(self) -> tuple[str, str | None, str]:
+        """`auto` is resolved in the worker, so it, the CPU and the first GPU count as one."""
+        index = self._recipe.device.partition(":")[2] or "0"
+        return platform.node(), os.environ.get("CUDA_VISIBLE_DEVICES"), index

@@ -1,0 +1,46 @@
+"""What the adapters share: the device, strict loading and resizing."""
+
+from typing import Any
+
+import torch
+
+from benchgate.core.errors import InputError, bad_input
+
+
+def pick_device(wanted: str) -> Any:
+    present = {
+        "cuda": torch.cuda.device_count(),
+        "mps": int(torch.backends.mps.is_available()),
+        "cpu": 1,
+    }
+    device = torch.device(next(k for k in present if present[k]) if wanted == "auto" else wanted)
+    if (device.index or 0) >= present[device.type]:
+        raise InputError(f"device {wanted!r} is not available to torch {torch.__version__}")
+    return device
+
+
+def pretrained(architecture: Any, folder: str, device: Any) -> Any:
+    """A transformers model in float32. Half precision has steps of a millimetre at this range."""
+    model, report = architecture.from_pretrained(
+        folder,
+        dtype=torch.float32,
+        use_safetensors=True,
+        local_files_only=True,
+        output_loading_info=True,
+    )
+    refuse_missing(sorted(report["missing_keys"]), folder)
+    return model.to(device).eval()
+
+
+def refuse_missing(parameters: list[str], where: str) -> None:
+    """The libraries fill in missing weights at random, and the result would look like a score."""
+    if parameters:
+        found = f"no weights for {len(parameters)} parameters, such as {parameters[0]}"
+        raise bad_input(where, found, "a complete checkpoint of this architecture")
+
+
+def resize(values: Any, shape: tuple[int, ...], mode: str = "bilinear") -> Any:
+    """Resize the last two axes of a tensor (..., H, W), keeping pixel centres aligned."""
+    batch = values.float().reshape(1, -1, *values.shape[-2:])
+    resized = torch.nn.functional.interpolate(batch, shape, mode=mode, align_corners=False)
+    return resized.reshape(*values.shape[:-2], *shape)

@@ -1,0 +1,113 @@
+"""The worker's side: load one model, answer for one image at a time, report what was read."""
+
+import functools
+import importlib
+import os
+import site
+import sys
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchgate.core.arrays import as_array
+from benchgate.core.callables import load_callable, users_code
+from benchgate.core.errors import bad_input
+from benchgate.perception.camera import Camera
+from benchgate.perception.detection import as_detection
+from benchgate.perception.models.answers import Answer
+
+# Each adapter's module and class, and the networks whose weights it is given.
+ADAPTERS = {
+    "owlvit": ("detectors", "OwlVit", ("owlvit",)),
+    "owlvit_sam": ("detectors", "OwlVitSam", ("owlvit", "sam")),
+    "sam3": ("detectors", "Sam3", ("sam3",)),
+    "depthpro": ("depth", "DepthPro", ("depthpro",)),
+    "depthanything": ("depth", "DepthAnything", ("depthanything",)),
+    "unidepthv2": ("depth", "UniDepthV2", ("unidepthv2",)),
+    "metric3dv2": ("depth", "Metric3DV2", ("metric3dv2",)),
+}
+
+_read: set[str] = set()
+_written: set[str] = set()
+_reported: set[str] = set()
+
+
+@dataclass(frozen=True)
+class Job:
+    """An adapter with its weights, or a user's callable with the folder to import it from."""
+
+    name: str
+    weights: tuple[str, ...]
+    device: str
+    folder: str
+
+
+def answer(
+    job: Job, pixels: bytes, camera_fields: dict[str, Any], prompts: list[str] | None, where: str
+) -> tuple[list[bytes], list[str]]:
+    """A detection per prompt, or without prompts a depth map; and the files newly depended on."""
+    model, no_gradients = _load(job)
+    camera = Camera(**camera_fields)
+    image = np.frombuffer(pixels, np.uint8).reshape(*camera.shape, 3).copy()
+    start = time.perf_counter()
+    with users_code(where), no_gradients():
+        if prompts is None:
+            array = as_array(model(image, camera), where).squeeze()
+            if array.shape != camera.shape:
+                raise bad_input(where, f"a map of shape {array.shape}", f"{camera.shape}")
+            facts = {"relative": job.name in ADAPTERS and model.relative}
+            answers = [Answer(facts | {"time_s": time.perf_counter() - start}, array.astype("<f4"))]
+        else:
+            found = model(image, prompts) if job.name in ADAPTERS else [model(image, *prompts)]
+            time_s = (time.perf_counter() - start) / len(prompts)
+            detections = (as_detection(one, camera.shape, where) for one in found)
+            answers = [Answer.of_detection(detection, time_s) for detection in detections]
+    return [one.encode() for one in answers], _new_dependencies()
+
+
+@functools.cache
+def _load(job: Job) -> tuple[Any, Callable[[], AbstractContextManager[Any]]]:
+    if job.name not in ADAPTERS:
+        sys.dont_write_bytecode = True  # bytecode hides an edit made within the same second
+        sys.addaudithook(_note_open)
+        return load_callable(job.name, Path(job.folder)), nullcontext
+    module, name, _ = ADAPTERS[job.name]
+    with users_code(f"loading {job.name}"):
+        import torch
+
+        from benchgate.perception.models.loading import pick_device
+
+        adapter = getattr(importlib.import_module(f"{__package__}.{module}"), name)
+        return adapter(pick_device(job.device), *job.weights), torch.no_grad
+
+
+def _note_open(event: str, arguments: tuple[Any, ...]) -> None:
+    if event == "open" and isinstance(arguments[0], str | bytes | os.PathLike):
+        path = os.path.abspath(os.fsdecode(arguments[0]))  # noqa: PTH100 (pathlib raises events)
+        (_written if arguments[2] & (os.O_WRONLY | os.O_CREAT) else _read).add(path)
+
+
+def _new_dependencies() -> list[str]:
+    """The modules imported and the files read. A folder of installed packages stands for its own."""
+    modules = (getattr(module, "__dict__", {}) for module in list(sys.modules.values()))
+    files = {file for names in modules if isinstance(file := names.get("__file__"), str)}
+    fresh = (files | _read) - _written - _reported
+    _reported.update(fresh)
+    installed = tuple(f"{path}{os.sep}" for path in (*site.getsitepackages(), str(site.USER_SITE)))
+    system = (os.path.dirname(os.__file__), "/proc/", "/sys/", "/dev/")  # noqa: PTH120
+    ours = f"{Path(__file__).parents[2]}{os.sep}"
+    paths = set()
+    for file in fresh:
+        folder = next((folder for folder in installed if file.startswith(folder)), None)
+        if "__pycache__" in file or not Path(file).is_absolute():
+            continue
+        if folder and not file.startswith(ours):
+            paths.add(folder)
+        elif folder or not file.startswith(system):
+            paths.add(file)
+    return sorted(paths)
