@@ -1,0 +1,95 @@
+"""Which windows of the raw tracks a method's scenes are, however its exporter numbered them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from benchgate.core.arrays import Ints
+from benchgate.core.errors import bad_input
+from benchgate.trajectory.raw import Tracks
+from benchgate.trajectory.scenes import listing
+
+OTHER_ETH = "the other version of ETH, with 6 frames per step where the published split has 10"
+
+
+class Numbering(NamedTuple):
+    """The windows to score, the number that each goes by, and how that differs from the usual."""
+
+    windows: list[int]
+    frames: list[int]
+    note: str | None
+
+
+def match_numbering(
+    place: str, frames: Sequence[int], tracks: Tracks, min_agents: int, *, exact: bool
+) -> Numbering:
+    """Every window of `min_agents` or more must be among `frames`, and nothing else but windows.
+
+    Unless `exact`, the scenes may follow another rule of numbering; their truth then confirms it.
+    """
+    written = np.array(frames, dtype=np.int64)
+    required, crowded = tracks.sizes >= min_agents, tracks.sizes >= max(2, min_agents)
+    rules = _rules(tracks, written, required)[: 1 if exact else None]
+
+    def faults(rule: tuple[str | None, Ints]) -> tuple[int, int]:
+        extra, present = (~np.isin(written, rule[1])).sum(), np.isin(rule[1], written)
+        filtered = 0 if np.array_equal(present, crowded) else (required & ~present).sum()
+        return extra + filtered, (required & ~present).sum()
+
+    note, numbers = min(rules, key=faults)
+    present, extra = np.isin(numbers, written), np.setdiff1d(written, numbers)
+    missing = required & ~present
+    usual = rules[0][1]
+    if missing.any():
+        ids = listing(f"{tracks.sequence}/{frame}" for frame in usual[missing])
+        found = f"{(required & present).sum():,} of {required.sum():,} scenes, without {ids}"
+        cause = _cause(tracks, written, len(extra), np.array_equal(present, crowded))
+        raise bad_input(place, found, f"every scene of {tracks.path}{cause}")
+    if len(extra):
+        found = f"{len(extra):,} scene(s) that the raw tracks do not have: {listing(extra)}"
+        raise bad_input(place, found, f"only the {len(tracks):,} scenes of {tracks.path}")
+    return Numbering(np.flatnonzero(required).tolist(), numbers[required].tolist(), note)
+
+
+def _rules(tracks: Tracks, written: Ints, required: np.ndarray) -> list[tuple[str | None, Ints]]:
+    steps = {
+        "last observed": tracks.observed_steps - 1,
+        "first observed": 0,
+        "first predicted": tracks.observed_steps,
+    }
+    usual, start = tracks.frames[tracks.starts + steps["last observed"]], tracks.frames[0]
+    rules: list[tuple[str | None, Ints]] = [(None, usual)]
+    for name, step in steps.items():
+        frames, named = tracks.frames[tracks.starts + step], f"named by their {name} frame"
+        rules += [
+            (named, frames),
+            (f"{named}, counted from the sequence's first", frames - start),
+            (f"{named}, counted in steps", frames // tracks.frame_step),
+            (f"{named}, counted in steps from the first", (frames - start) // tracks.frame_step),
+        ]
+    if len(written) == required.sum():
+        shift = written[0] - usual[required][0]
+        rules.append((f"shifted by {shift} frames", usual + shift))
+        in_order = np.where(
+            required, written[0] + np.cumsum(required) - 1, -(2**62) + tracks.starts
+        )
+        rules.append(("numbered in order", in_order))
+    return [rule for rule in rules if len(np.unique(rule[1])) == len(tracks)]
+
+
+def _cause(tracks: Tracks, written: Ints, extra: int, filtered: bool) -> str:
+    if filtered and not extra:
+        return (
+            ". Likely cause: the two-pedestrian filter of the S-GAN loader, which drops scenes "
+            "with one agent; export those too, or set min_agents = 2"
+        )
+    step = int(np.median(np.diff(written))) if len(written) > 1 else 0
+    if tracks.sequence == "biwi_eth" and {step, tracks.frame_step} == {6, 10}:
+        return f". Likely cause: the {'predictions' if step == 6 else 'tracks'} are {OTHER_ETH}"
+    if extra:
+        return (
+            f". {extra:,} other scene(s) are not in the tracks. Likely cause: another version of "
+            "the data, or other window lengths"
+        )
+    return ""

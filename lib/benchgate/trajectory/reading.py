@@ -1,0 +1,55 @@
+"""What is asked of a sequence's predictions, whatever their format."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from benchgate.core.errors import bad_input
+from benchgate.trajectory.scenes import Scene
+
+DEFAULT_SAMPLES = 20
+
+
+@dataclass
+class Request:
+    """The shape that all scenes of a case must share.
+
+    Where `samples` is None, the first scene settles it: as many as it has, up to 20. With
+    `truth_only`, the truth is the one sample. `observed_steps` is None if the past is not wanted.
+    """
+
+    predicted_steps: int
+    observed_steps: int | None = None
+    samples: int | None = None
+    truth_only: bool = False
+    unused_samples: int = 0
+    _settled_by: str | None = None
+
+    def take(self, present: int, where: str) -> int:
+        """How many of a scene's `present` samples to use."""
+        if self.samples is None and present:
+            self.samples, self._settled_by = min(present, DEFAULT_SAMPLES), where
+        if self.samples is None:
+            raise bad_input(where, "no samples", "sample_000.txt, sample_001.txt and so on")
+        if self._settled_by and min(present, DEFAULT_SAMPLES) != self.samples:
+            raise bad_input(
+                where, f"{present} samples", f"{self.samples}, as in {self._settled_by}"
+            )
+        if present < self.samples:
+            raise bad_input(where, f"{present} samples", f"at least the {self.samples} asked for")
+        if self._settled_by:
+            self.unused_samples = max(self.unused_samples, present - self.samples)
+        return self.samples
+
+
+class Source(Protocol):
+    """One sequence's predictions. `frames` are its scenes' numbers as written, ascending.
+
+    Without `has_truth`, the truth of its scenes has no steps.
+    """
+
+    place: str
+    frames: Sequence[int]
+    has_truth: bool
+
+    def read(self, sequence: str, frames: Sequence[int], request: Request) -> Iterator[Scene]: ...

@@ -1,0 +1,156 @@
+"""From per-agent values to a value per scene, with the weights that pool scenes into a dataset."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from benchgate.core.arrays import Bools, Floats, Ints
+from benchgate.trajectory import metrics
+from benchgate.trajectory.pairs import starts_of
+from benchgate.trajectory.scenes import Scene
+
+AGGREGATIONS = {"min": np.min, "mean": np.mean, "max": np.max}
+MIN_KDE_SAMPLES = 3
+
+_BATCH_POINTS = 2**17
+
+
+class Definition(NamedTuple):
+    """`per_agent` metrics weight a scene by its agents. The others count each scene once."""
+
+    per_agent: bool
+    is_distance: bool = False
+
+
+METRICS = {
+    f"{aggregation}_{error}": Definition(per_agent=not error.startswith("j"), is_distance=True)
+    for aggregation in AGGREGATIONS
+    for error in ("ade", "fde", "jade", "jfde")
+} | {
+    "collision_rate_mean": Definition(per_agent=False),
+    "collision_rate_max": Definition(per_agent=False),
+    "collision_rate_best_jade": Definition(per_agent=False),
+    "collision_rate_with_truth": Definition(per_agent=False),
+    "truth_collision_rate": Definition(per_agent=False),
+    "miss_rate": Definition(per_agent=True),
+    "kde_nll": Definition(per_agent=True),
+}
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Each metric's (S, C) values, for S scenes and C groups of agents of `members` (S, C) each.
+
+    The first group is everyone; the categories follow, if agents were labelled. A value is NaN
+    where its group is empty. `horizon` (S, T) sums over agents the error of the best joint sample.
+    """
+
+    values: Mapping[str, Floats]
+    members: Floats
+    horizon: Floats
+    singular_steps: int
+
+    def weights(self, name: str) -> Floats:
+        """(S, C). Within a category, every metric weights a scene by its members."""
+        weights = self.members.copy()
+        if not METRICS[name].per_agent:
+            weights[:, 0] = 1
+        return weights
+
+    def pooled(self, name: str) -> Floats:
+        """(C,) values over all scenes, NaN for a group without members."""
+        weights = self.weights(name)
+        total = (np.where(weights > 0, self.values[name], 0) * weights).sum(axis=0)
+        return _ratio(total, weights.sum(axis=0))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Scores"]) -> "Scores":
+        """Keeps the groups that all parts have."""
+        groups = min(part.members.shape[1] for part in parts)
+        return cls(
+            {
+                name: np.concatenate([part.values[name][:, :groups] for part in parts])
+                for name in parts[0].values
+            },
+            np.concatenate([part.members[:, :groups] for part in parts]),
+            np.concatenate([part.horizon for part in parts]),
+            sum(part.singular_steps for part in parts),
+        )
+
+
+def batches(scenes: Iterable[Scene]) -> Iterator[list[Scene]]:
+    """Enough scenes at a time to hide numpy's overhead, and few enough to stay in the cache."""
+    batch, points = [], 0
+    for scene in scenes:
+        batch.append(scene)
+        points += scene.samples.size // 2
+        if points >= _BATCH_POINTS:
+            yield batch
+            batch, points = [], 0
+    if batch:
+        yield batch
+
+
+def score_scenes(
+    samples: Floats,
+    truth: Floats,
+    sizes: Ints,
+    *,
+    radius: float,
+    miss_threshold: float,
+    labels: Bools | None = None,
+    wanted: Collection[str] = METRICS,
+) -> Scores:
+    """Score (K, N, T, 2) samples of scenes that hold `sizes` agents, by (N, C - 1) `labels` too.
+
+    The costly metrics that are not `wanted` are left out, as is KDE-NLL below three samples.
+    """
+    starts = starts_of(sizes)
+    everyone = np.ones((len(truth), 1))
+    groups = everyone if labels is None else np.hstack([everyone, labels])
+    members = np.add.reduceat(groups, starts)
+
+    def per_scene(values: Floats | Bools) -> Floats:
+        """(..., N) to the (..., S, C) means over each group."""
+        return _ratio(np.add.reduceat(values[..., None] * groups, starts, axis=-2), members)
+
+    errors = metrics.displacement_errors(samples, truth)
+    values, joint = {}, {}
+    for name, error in (
+        ("ade", np.einsum("knt->kn", errors) / errors.shape[2]),
+        ("fde", errors[..., -1]),
+    ):
+        joint[name] = per_scene(error)
+        for aggregation, over_samples in AGGREGATIONS.items():
+            values[f"{aggregation}_{name}"] = per_scene(over_samples(error, axis=0))
+            values[f"{aggregation}_j{name}"] = over_samples(joint[name], axis=0)
+    values["miss_rate"] = per_scene(errors[..., -1].min(axis=0) > miss_threshold)
+    best = joint["ade"][..., 0].argmin(axis=0)
+    horizon = np.add.reduceat(errors[np.repeat(best, sizes), np.arange(len(truth))], starts)
+
+    rates = per_scene(metrics.collisions(samples, radius, sizes))
+    values["collision_rate_mean"] = rates.mean(axis=0)
+    values["collision_rate_max"] = rates.max(axis=0)
+    values["collision_rate_best_jade"] = rates[best, np.arange(len(sizes))]
+    if "collision_rate_with_truth" in wanted:
+        hits = metrics.collisions(samples, radius, sizes, truth)
+        values["collision_rate_with_truth"] = per_scene(hits.mean(axis=0))
+    if "truth_collision_rate" in wanted:
+        values["truth_collision_rate"] = per_scene(
+            metrics.collisions(truth[None], radius, sizes)[0]
+        )
+
+    singular_steps = 0
+    if "kde_nll" in wanted and len(samples) >= MIN_KDE_SAMPLES:
+        log_density = metrics.kde_log_density(samples, truth)
+        singular = np.isnan(log_density)
+        log_density[singular], singular_steps = metrics.LOG_DENSITY_FLOOR, int(singular.sum())
+        values["kde_nll"] = per_scene(-log_density.mean(axis=1))
+    kept = {name: values[name] for name in METRICS if name in values}
+    return Scores(kept, members, horizon, singular_steps)
+
+
+def _ratio(total: Floats, count: Floats) -> Floats:
+    return total / np.where(count > 0, count, np.nan)
