@@ -1,0 +1,1 @@
+"""grasp-evaluator's command and calls, on top of benchgate."""

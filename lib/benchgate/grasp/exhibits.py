@@ -63,7 +63,7 @@ def outcome_counts(shapes: Sequence[Outcomes]) -> dict[str, int]:
 
 def worst_failures(view: ByShape, count: int) -> dict[str, int]:
     """The rank of the best-ranked failure on each of the shapes that are lifted least often."""
-    failures = {}
+    failures: dict[str, int] = {}
     for name, shape in sorted(view.items(), key=lambda item: np.nan_to_num(rate(item[1].lifted))):
         statuses = [] if shape.statuses is None else shape.statuses.tolist()
         ranks = [rank for rank, code in enumerate(statuses) if 0 < code <= Status.TIME_OUT]

@@ -1,4 +1,4 @@
-"""Pose lists: a line that names a shape, then `x,y,z,qw,qx,qy,qz[,score]` for each of its grasps."""
+"""Pose lists: a line that names a shape, then `x,y,z,qw,qx,qy,qz[,score]` for each grasp."""
 
 import re
 from array import array
@@ -33,12 +33,12 @@ class _Block:
 
 
 def read_pose_list(
-    path: Path, *, leading_width: bool = False, scores: bool = True
+    path: Path, *, leading_width: bool = False, lenient: bool = False
 ) -> tuple[dict[str, Grasps], list[str]]:
     """Each shape's grasps in file order, and notes for the user.
 
-    With `leading_width`, a line starts with one more value, which is ignored. Without `scores`, so
-    is whatever follows the pose.
+    With `leading_width`, a line starts with one more value, which is ignored. With `lenient`, any
+    number of values may follow the pose: the first is the score, or 0 if there is none.
     """
     blocks: dict[str, _Block] = {}
     repeated: dict[str, None] = {}
@@ -55,10 +55,10 @@ def read_pose_list(
             raise bad_input(where, "a grasp before any shape's name", "the name on a line above")
         count += 1
         check_limit(path, count, MAX_GRASPS, "grasps")
-        _add(block, content[leading_width:], number, where, scores)
+        _add(block, content[leading_width:], number, where, lenient)
     if not leading_width:
         _refuse_leading_width(path, list(blocks.values()))
-    shapes = {shape: _grasps(block, path, scores) for shape, block in blocks.items()}
+    shapes = {shape: _grasps(block, path) for shape, block in blocks.items()}
     note = f"{path.name} names {name_some(list(repeated))} more than once; the blocks are joined."
     return shapes, [note] if repeated else []
 
@@ -120,17 +120,16 @@ def _check_header(cells: list[str], where: str) -> None:
         raise bad_input(where, f"the columns {','.join(cells)}", f"the order {_LAYOUT}")
 
 
-def _add(block: _Block, values: list[float], number: int, where: str, scores: bool) -> None:
-    if len(values) < 7 or (scores and len(values) > 8):
+def _add(block: _Block, values: list[float], number: int, where: str, lenient: bool) -> None:
+    if len(values) < 7 or (len(values) > 8 and not lenient):
         hint = _WIDTH_HINT if len(values) == 9 else ""
         raise bad_input(where, f"{len(values)} values", f"{_LAYOUT} and perhaps a score{hint}")
-    # Without scores an eighth value is kept only to tell whether the first one is a width.
-    row = values if scores else [*values, 0.0][:8]
+    row = [*values, 0.0][:8] if lenient else values
     if block.lines and len(row) * len(block.lines) != len(block.values):
         raise bad_input(
             where,
             f"{len(row)} values",
-            f"as many as line {block.lines[0]} has: a score for all of a shape's grasps or for none",
+            f"as many as line {block.lines[0]} has: scores for all of a shape's grasps or none",
         )
     block.lines.append(number)
     block.values.extend(row)
@@ -153,12 +152,12 @@ def _refuse_leading_width(path: Path, blocks: list[_Block]) -> None:
         )
 
 
-def _grasps(block: _Block, path: Path, scores: bool) -> Grasps:
+def _grasps(block: _Block, path: Path) -> Grasps:
     if not block.lines:
         return NO_GRASPS
     table = _table(block)
     poses = checked(table[:, :7], path, block.lines)
-    if not scores or table.shape[1] == 7:
+    if table.shape[1] == 7:
         return Grasps(poses)
     if not (finite := np.isfinite(table[:, 7])).all():
         row = int(finite.argmin())

@@ -64,7 +64,7 @@ def checked(poses: Floats, where: object, lines: Sequence[int] | None = None) ->
     if not len(poses):
         return poses
     if not np.abs(poses).max() < _LARGEST_VALUE:
-        refuse(~(np.abs(poses) < _LARGEST_VALUE).all(axis=1), "finite numbers below a million")
+        refuse(~(np.abs(poses).max(axis=1) < _LARGEST_VALUE), "finite numbers below a million")
     norms = lengths(poses[:, 3:])
     refuse(norms < 1e-4, "a quaternion that is not zero")
     reach_m = lengths(poses[:, :3])

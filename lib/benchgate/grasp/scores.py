@@ -30,8 +30,8 @@ def score_view(shapes: Sequence[Outcomes], skip_missing: bool) -> dict[str, Metr
     """A shape without predictions scores 0, or is left out with `skip_missing`."""
     counts = np.array([shape.count for shape in shapes])
     counted = counts > 0 if skip_missing else np.ones(len(shapes), dtype=bool)
-    trials = np.array([top_counts(shape.count) for shape in shapes])
-    metrics = {}
+    trials = np.array([top_counts(shape.count) for shape in shapes], dtype=np.float64)
+    metrics: dict[str, Metric] = {}
     for kind, simulated in (("sim_success", True), ("rule_success", False)):
         successes = [shape.success(simulated) for shape in shapes]
         if (measured := _measured(successes)).any():

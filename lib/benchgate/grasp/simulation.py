@@ -25,7 +25,7 @@ from benchgate.grasp.urdf import Urdf
 RETREAT_M = 0.015
 
 # Raise this with any change in `engine` that can alter a status: it is part of every cache key.
-_PROCEDURE = 1
+_PROCEDURE = 2
 _CACHE = "grasp-simulation"
 _BATCH_GRASPS = 48
 _FEWEST_BATCHES = 16

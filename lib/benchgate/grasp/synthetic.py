@@ -23,13 +23,14 @@ _PREDICTIONS = 20
 
 def _box(size_mm: tuple[int, int, int], base_mm: tuple[int, int, int] = (0, 0, 0)) -> Floats:
     corners = [(x, y, z) for x in (-0.5, 0.5) for y in (-0.5, 0.5) for z in (0, 1)]
-    return (np.array(corners) * size_mm + base_mm) / 1000
+    return np.asarray((np.array(corners) * size_mm + base_mm) / 1000)
 
 
 def _turned(*rings_mm: tuple[int, int]) -> Floats:
     """A solid of revolution through rings of the given radius and height."""
     angles = np.linspace(0, 2 * np.pi, 16, endpoint=False)
-    return np.array([(r * np.cos(a), r * np.sin(a), z) for r, z in rings_mm for a in angles]) / 1000
+    points_mm = [(r * np.cos(a), r * np.sin(a), z) for r, z in rings_mm for a in angles]
+    return np.asarray(np.array(points_mm) / 1000)
 
 
 # Each object is a union of convex pieces, given by their vertices.
@@ -48,7 +49,7 @@ _OBJECTS = {
 
 
 def write_sample(folder: Path) -> None:
-    """`careful` is a model that improves over two epochs; `hasty` is a noisy one, as a pose list."""
+    """`careful` is a model that improves over two epochs; `hasty` is a noisy one, as text."""
     root = folder / "dataset"
     models = {shape: _write_object(root, shape, pieces) for shape, pieces in _OBJECTS.items()}
     annotations = annotate(models, _CANDIDATES, 0, Protocol(), Context())
@@ -81,7 +82,9 @@ def _write_object(root: Path, shape: str, pieces: list[Floats]) -> ObjectModel:
     centre_m = np.average([piece.mean(axis=0) for piece in pieces], axis=0, weights=volumes_m3)
     mesh = f'<mesh filename="../meshes/{shape}.obj"/>'
     path = root / f"urdf/{shape}.urdf"
-    write_atomic(path, rigid_body(shape, mesh, DENSITY_KG_M3 * sum(volumes_m3), centre_m.round(6)))
+    write_atomic(
+        path, rigid_body(shape, mesh, DENSITY_KG_M3 * sum(volumes_m3), centre_m.round(6).tolist())
+    )
     return ObjectModel.from_urdf(path)
 
 
@@ -97,11 +100,7 @@ def _predict(annotations: Annotations, noise: float, random: np.random.Generator
 
 
 def _write_npz(path: Path, grasps: Grasps) -> None:
-    arrays = {
-        "centers": grasps.poses[:, :3],
-        "quaternions": grasps.poses[:, 3:],
-        "scores": grasps.scores,
-    }
+    poses, scores = grasps.poses.astype(np.float32), np.asarray(grasps.scores, dtype=np.float32)
     buffer = io.BytesIO()
-    np.savez(buffer, **{key: np.float32(array) for key, array in arrays.items()})
+    np.savez(buffer, centers=poses[:, :3], quaternions=poses[:, 3:], scores=scores)
     write_atomic(path, buffer.getvalue())

@@ -1,6 +1,7 @@
 """One grasp in a fresh world: test for collisions, close, lift, and see what is still held.
 
-This follows GPNet's simulation (Wu et al. 2020) call for call where a call can change a bit.
+This follows GPNet's simulation (Wu et al. 2020) call for call where a call can change a bit. Two
+shortcuts end an attempt whose outcome is plain; perf/grasp_shortcuts.py counts what they change.
 """
 
 import math
@@ -21,6 +22,14 @@ LIFT_M = 0.05
 STILL = 1e-4
 MAX_STEPS = 15_000
 
+# Fingers that tremble this long are in a cycle: those that settle take a few hundred steps at most.
+STALLED_STEPS = 1_000
+# A hold that changes less than this between two looks lasts. The change is the object's shift in
+# the hand, plus the arc that its turn sweeps at the lever's end, plus that of each pad's depth.
+STEADY_M = 0.00025
+STEADY_LEVER_M = 0.1
+STEADY_LOOK_STEPS = 5
+
 _FRICTION = {"lateralFriction": 0.5, "spinningFriction": 0.1, "rollingFriction": 0.1}
 _DISTANCE = 8  # the field of a contact point
 
@@ -30,6 +39,19 @@ class Joint(NamedTuple):
     freedom: int  # its place in the result of the inverse kinematics
     force: float
     speed: float
+
+
+class Hold(NamedTuple):
+    """The object's offset from the wrist and its quaternion, and each finger's depth in it."""
+
+    offset_m: Pose
+    orientation: Pose
+    depths_m: tuple[float, ...]
+
+    def change_m(self, other: "Hold") -> float:
+        turn_rad = 2 * math.dist(self.orientation, other.orientation)
+        pressed_m = sum(abs(a - b) for a, b in zip(self.depths_m, other.depths_m, strict=True))
+        return math.dist(self.offset_m, other.offset_m) + turn_rad * STEADY_LEVER_M + pressed_m
 
 
 def find_joints(hand: int, model: Urdf) -> list[Joint]:
@@ -46,6 +68,7 @@ def find_joints(hand: int, model: Urdf) -> list[Joint]:
 class Attempt:
     def __init__(self, world: World, model: Urdf, setup: Setup, pose: Pose) -> None:
         self._setup = setup
+        self._max_steps = STALLED_STEPS if setup.shortcuts else MAX_STEPS
         self._position, self._orientation = split(pose)
         self._ground = world.start()
         self._body = world.load(model)
@@ -61,9 +84,9 @@ class Attempt:
 
     def run(self) -> Status:
         self.step()
-        if _deeper(pybullet.getContactPoints(self._hand, self._ground), COLLISION_DEPTH_M):
+        if depth_m(pybullet.getContactPoints(self._hand, self._ground)) > COLLISION_DEPTH_M:
             return Status.COLLISION_WITH_GROUND
-        if _deeper(pybullet.getContactPoints(self._hand, self._body), COLLISION_DEPTH_M):
+        if depth_m(pybullet.getContactPoints(self._hand, self._body)) > COLLISION_DEPTH_M:
             return Status.COLLISION_WITH_OBJECT
         for joint in self._arm:
             self._command(joint, 0.0)  # sets the speed limit, which batched commands then keep
@@ -72,7 +95,7 @@ class Attempt:
                 self._command(finger, target_m)
             if not self._settle():
                 return Status.TIME_OUT
-            if _deeper(self._grip(), GRIP_DEPTH_M):
+            if max(self._grip(), default=0) > GRIP_DEPTH_M:
                 return self._lift()
         return Status.OBJECT_UNTOUCHED
 
@@ -82,7 +105,7 @@ class Attempt:
     def _settle(self) -> bool:
         """Step until both fingers are still."""
         before = self._finger_poses()
-        for _ in range(MAX_STEPS):
+        for _ in range(self._max_steps):
             self._drive(self._position)
             after = self._finger_poses()
             if math.dist(before[0], after[0]) < STILL and math.dist(before[1], after[1]) < STILL:
@@ -93,11 +116,27 @@ class Attempt:
     def _lift(self) -> Status:
         x, y, z = self._position
         goal = (x, y, z + LIFT_M)
-        for _ in range(MAX_STEPS):
+        before = None
+        for step in range(MAX_STEPS):
             self._drive(goal)
-            if abs(pybullet.getLinkState(self._hand, self._wrist)[0][2] - goal[2]) < STILL:
+            wrist = pybullet.getLinkState(self._hand, self._wrist)[0]
+            if abs(wrist[2] - goal[2]) < STILL:
                 return Status.SUCCESS if self._grip() else Status.OBJECT_FALLEN
+            if self._setup.shortcuts and step % STEADY_LOOK_STEPS == 0:
+                after = self._hold(wrist)
+                if before and after and after.change_m(before) < STEADY_M and self._is_airborne():
+                    return Status.SUCCESS
+                before = after
         return Status.TIME_OUT
+
+    def _hold(self, wrist: Pose) -> Hold | None:
+        if not (depths_m := self._grip()):
+            return None
+        (x, y, z), orientation = pybullet.getBasePositionAndOrientation(self._body)
+        return Hold((x - wrist[0], y - wrist[1], z - wrist[2]), orientation, depths_m)
+
+    def _is_airborne(self) -> bool:
+        return not pybullet.getContactPoints(self._body, self._ground)
 
     def _drive(self, goal: Pose) -> None:
         solution = pybullet.calculateInverseKinematics(
@@ -123,12 +162,13 @@ class Attempt:
         left, right = pybullet.getLinkStates(self._hand, self._finger_links)
         return left[0] + left[1], right[0] + right[1]
 
-    def _grip(self) -> Any:
-        """The fingers' contact points with the object, or none unless both touch it."""
+    def _grip(self) -> tuple[float, ...]:
+        """How deep each finger presses into the object. Empty unless both touch it."""
         left = pybullet.getContactPoints(self._hand, self._body, self._finger_links[0])
         right = left and pybullet.getContactPoints(self._hand, self._body, self._finger_links[1])
-        return right and left + right
+        return (depth_m(left), depth_m(right)) if right else ()
 
 
-def _deeper(contacts: Any, depth_m: float) -> bool:
-    return any(contact[_DISTANCE] < -depth_m for contact in contacts)
+def depth_m(contacts: Any) -> float:
+    """The greatest overlap among pybullet's contact points."""
+    return -min((float(contact[_DISTANCE]) for contact in contacts), default=math.inf)

@@ -4,7 +4,7 @@ import numpy as np
 import pybullet
 
 from benchgate.core.arrays import Floats
-from benchgate.grasp.engine.attempt import COLLISION_DEPTH_M, Attempt, find_joints
+from benchgate.grasp.engine.attempt import COLLISION_DEPTH_M, Attempt, depth_m, find_joints
 from benchgate.grasp.engine.world import World, connected, split
 from benchgate.grasp.poses import axes_of, lengths
 from benchgate.grasp.simulation import Batch
@@ -40,8 +40,8 @@ def clear_collisions(world: World, batch: Batch) -> list[Status]:
             statuses[row] = Status.COLLISION_WITH_GROUND
         elif clearances_m[row] > _GROUND_MARGIN_M:
             pybullet.resetBasePositionAndOrientation(hand, *split(batch.poses[row].tolist()))
-            points = pybullet.getClosestPoints(hand, body, 0.0)
-            if any(point[8] < -COLLISION_DEPTH_M - _OBJECT_MARGIN_M for point in points):
+            overlap_m = depth_m(pybullet.getClosestPoints(hand, body, 0.0))
+            if overlap_m > COLLISION_DEPTH_M + _OBJECT_MARGIN_M:
                 statuses[row] = Status.COLLISION_WITH_OBJECT
     return statuses
 

@@ -33,9 +33,9 @@ def perform(request: Sampling) -> Floats:
 
 
 def _sample(bounds_m: Floats, opening_m: float, random: np.random.Generator) -> Floats:
-    """Run lines through surface points, near their normals, and keep those that two pads can pinch."""
+    """Run lines through surface points, near their normals, and keep those that pads can pinch."""
     reach_m = float(np.linalg.norm(bounds_m[1] - bounds_m[0]))
-    inside_m = random.uniform(*bounds_m, size=(_RAYS, 3))
+    inside_m = random.uniform(bounds_m[0], bounds_m[1], size=(_RAYS, 3))
     hit, points_m, normals = _cast(inside_m, _unit(random.normal(size=(_RAYS, 3))), reach_m)
     points_m = points_m[hit]
     closing = _unit(normals[hit] + random.normal(0, 0.12, points_m.shape))

@@ -1,0 +1,72 @@
+"""`benchgate grasp draw`."""
+
+import argparse
+from collections.abc import Sequence
+from pathlib import Path
+
+from benchgate.cli.grasp import options as shared
+from benchgate.core.arrays import Floats
+from benchgate.core.errors import CrashError, bad_input, check_limit
+from benchgate.core.files import write_atomic
+from benchgate.grasp import ObjectModel, Status, simulate
+from benchgate.grasp.picture import Scene, render
+from benchgate.grasp.pose_list import read_pose_list
+from benchgate.grasp.poses import NO_GRASPS, as_poses, to_six_decimals
+from benchgate.grasp.predictions import read_npz
+
+_MAX_HEIGHT_PX = 2000
+
+
+def main(argv: Sequence[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="benchgate grasp draw",
+        description="Simulate one grasp and save a picture of its starting pose, with no display.",
+    )
+    add = parser.add_argument
+    add("object", type=Path, metavar="URDF", help="the object; its file name is the shape's id")
+    source = parser.add_mutually_exclusive_group(required=True).add_argument
+    source("--pose", type=float, nargs=7, metavar=("X", "Y", "Z", "QW", "QX", "QY", "QZ"))
+    source("--predictions", type=Path, metavar="FILE", help="an .npz file or a pose list")
+    add("--rank", type=int, default=0, help="which prediction, from 0 for the best; default: 0")
+    add("--width", action="store_true", help="each line of the pose list starts with a width")
+    add("--out", type=Path, default=Path("grasp.png"), metavar="PNG", help="default: %(default)s")
+    add("--height-px", type=shared.positive, default=480, metavar="N", help="default: %(default)s")
+    shared.add_simulation_options(parser)
+    options = parser.parse_args(argv)
+    check_limit("--height-px", options.height_px, _MAX_HEIGHT_PX, "pixels")
+
+    model, pose = ObjectModel.from_urdf(options.object), to_six_decimals(_pose(options))
+    gripper = shared.gripper_of(options, options.gripper_urdf)
+    context = shared.context_of(options, options.workers)
+    simulation = simulate(
+        model,
+        pose[:, :3],
+        pose[:, 3:],
+        gripper=gripper,
+        retreat_m=options.retreat_m,
+        shortcuts=not options.no_shortcuts,
+        context=context,
+    )
+    scene = Scene(model, gripper.model(), simulation.poses[0].tolist(), options.height_px)
+    picture = render([scene], context)[0]
+    if isinstance(picture, CrashError):
+        raise picture
+    write_atomic(options.out, picture)
+    print(f"{options.out}: {Status(simulation.statuses[0]).label}")
+    shared.raise_faults(simulation.faults)
+    return 0
+
+
+def _pose(options: argparse.Namespace) -> Floats:
+    path: Path | None = options.predictions
+    if path is None:
+        return as_poses(options.pose[:3], options.pose[3:], "--pose")
+    if path.suffix == ".npz":
+        grasps = read_npz(path)
+    else:
+        shapes, _ = read_pose_list(path, leading_width=options.width)
+        grasps = shapes.get(options.object.stem, NO_GRASPS)
+    if not 0 <= options.rank < len(grasps):
+        found = f"{len(grasps)} grasps on {options.object.stem!r}"
+        raise bad_input(path, found, f"one of rank {options.rank}, counting from 0")
+    return grasps.poses[grasps.ranking()[[options.rank]]]

@@ -1,0 +1,82 @@
+"""Options and messages that the grasp commands share."""
+
+import argparse
+import sys
+from collections.abc import Iterable, Sequence
+
+from benchgate.core.context import Context
+from benchgate.core.errors import CrashError
+from benchgate.core.executor import available_cores
+from benchgate.grasp import Gripper
+from benchgate.grasp.simulation import RETREAT_M
+
+_FAULTS_SHOWN = 10
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"found {text!r}; expected a whole number above 0")
+    return int(text)
+
+
+def retreat(text: str) -> float:
+    if not abs(float(text)) < 1:
+        raise argparse.ArgumentTypeError(f"found {text}; expected less than a metre")
+    return float(text)
+
+
+def add_simulation_options(parser: argparse.ArgumentParser, *, own_names: bool = True) -> None:
+    """Without `own_names`, leave out the options that GPNet-simulator has other names for."""
+    group = parser.add_argument_group("simulation")
+    add = group.add_argument
+    add(
+        "--opening-m",
+        type=float,
+        default=Gripper.opening_m,
+        metavar="M",
+        help="default: %(default)s",
+    )
+    add(
+        "--pad-size-m",
+        type=float,
+        nargs=3,
+        default=Gripper.pad_size_m,
+        metavar=("THICK", "WIDE", "LONG"),
+        help="default: %(default)s",
+    )
+    if own_names:
+        add("--gripper-urdf", metavar="FILE", help="a gripper with GPNet's joint names")
+        add(
+            "--retreat-m",
+            type=retreat,
+            default=RETREAT_M,
+            metavar="M",
+            help="how far behind a centre the gripper starts; default: %(default)s",
+        )
+        add("--workers", type=positive, metavar="N", help="default: one for each core")
+    add("--no-shortcuts", action="store_true", help="run every attempt to its last step")
+    add("--bg-no-cache", action="store_true", help="neither read nor write the cache")
+    add("--bg-cluster", metavar="ADDRESS", help="simulate on this Dask scheduler's workers")
+
+
+def gripper_of(options: argparse.Namespace, urdf: str | None) -> Gripper:
+    return Gripper(options.opening_m, options.pad_size_m, urdf)
+
+
+def context_of(options: argparse.Namespace, workers: int | None) -> Context:
+    cores = min(workers, available_cores()) if workers else None
+    return Context.for_command(
+        cache=not options.bg_no_cache, workers=cores, cluster=options.bg_cluster
+    )
+
+
+def warn(notes: Iterable[str]) -> None:
+    for note in notes:
+        print(f"warning: {note}", file=sys.stderr)
+
+
+def raise_faults(faults: Sequence[str]) -> None:
+    """Call once the results are written: a run with crashes is kept, but does not end well."""
+    if faults:
+        heading = f"the simulator crashed or hung on {len(faults):,} grasps, counted as failures:"
+        raise CrashError("\n  ".join([heading, *faults[:_FAULTS_SHOWN]]))

@@ -1,0 +1,111 @@
+"""`benchgate grasp simulate` and `python -m gpnet_sim`."""
+
+import argparse
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from tabulate import tabulate
+
+from benchgate.cli.grasp import options as shared
+from benchgate.core.errors import InputError
+from benchgate.grasp import engine
+from benchgate.grasp.evaluation import list_faults
+from benchgate.grasp.legacy import simulator
+from benchgate.grasp.legacy.log_file import log_path, write_log
+from benchgate.grasp.simulation import RETREAT_M, Batch, Setup, Simulation
+
+
+def switch(value: object) -> bool:
+    """GPNet-simulator's switches take a value. Any means on, unless it plainly says off."""
+    return str(value).strip().lower() not in {"", "0", "false", "no", "off", "none"}
+
+
+def parser(prog: str = "benchgate grasp simulate") -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog=prog, description="Simulate a list of grasps.")
+    add = parser.add_argument
+    add("-t", "--testFile", metavar="FILE", help="the pose list; its log is written beside it")
+    add("-d", "--dir", metavar="DIR", help=f"simulate every {simulator.POSE_LIST} below DIR")
+    add("--objMeshRoot", metavar="DIR", help="the URDFs; default: the nearest folder named urdf")
+    add("--gripperFile", metavar="FILE", help="a gripper with GPNet's joint names")
+    add("-p", "--processNum", type=shared.positive, metavar="N", help="default: one for each core")
+    add("-w", "--width", action="store_true", help="each grasp's line starts with a width")
+    for names, summary in (
+        (("-z", "--z_move"), "start 15 mm behind each centre, as the evaluator does"),
+        (("-v", "--visual"), "watch each grasp in a window"),
+    ):
+        add(*names, type=switch, nargs="?", const=True, default=False, metavar="ON", help=summary)
+    add("--verbose", action="store_true", help="also print each shape's success rate")
+    shared.add_simulation_options(parser, own_names=False)
+    return parser
+
+
+def main(argv: Sequence[str], prog: str = "benchgate grasp simulate") -> int:
+    options = parser(prog).parse_args(argv)
+    run_files(options, report=True)
+    return 0
+
+
+def setup_of(options: argparse.Namespace) -> Setup:
+    engine.version()
+    return Setup.of(shared.gripper_of(options, options.gripperFile), not options.no_shortcuts)
+
+
+def retreat_of(options: argparse.Namespace) -> float:
+    return RETREAT_M if switch(options.z_move) else 0.0
+
+
+def run_files(options: argparse.Namespace, report: bool) -> list[simulator.FileRun]:
+    """Read every pose list first, so that a bad one is found before the long work."""
+    folder = None if options.dir in (None, "None") else Path(options.dir)
+    if folder is None and options.testFile is None:
+        raise InputError("name the grasps with --testFile FILE or --dir DIR")
+    setup, files = setup_of(options), {}
+    for path in simulator.find_pose_lists(folder) if folder else [Path(options.testFile)]:
+        objects = simulator.find_models(options.objMeshRoot, path)
+        files[path], notes = simulator.read_batches(
+            path, objects, setup, retreat_of(options), options.width
+        )
+        shared.warn(notes)
+    runs = []
+    for path, batches in files.items():
+        if switch(options.visual):
+            runs.append(_watch(path, batches))
+        else:
+            context = shared.context_of(options, options.processNum)
+            runs.append(simulator.simulate_file(path, batches, context))
+        if report:
+            print(_summary(runs[-1], options.verbose), flush=True)
+    if folder:
+        simulator.write_summary(folder, runs)
+    shared.raise_faults(
+        [f"{r.path}: {fault}" for r in runs for fault in list_faults(r.simulations)]
+    )
+    return runs
+
+
+def _watch(path: Path, batches: Mapping[str, Batch]) -> simulator.FileRun:
+    from benchgate.grasp.engine.window import watch
+
+    whole = [replace(b, setup=replace(b.setup, shortcuts=False)) for b in batches.values()]
+    grasps = [(shape, row) for shape, batch in batches.items() for row in range(len(batch.poses))]
+    statuses = {shape: np.zeros(len(batch.poses), np.uint8) for shape, batch in batches.items()}
+    for (shape, row), status in zip(grasps, watch(whole), strict=True):
+        print(f"{shape}, grasp {row}: {status.label}")
+        statuses[shape][row] = status
+    simulations = {shape: Simulation(batches[shape].poses, statuses[shape]) for shape in batches}
+    write_log(log_path(path), simulations)
+    return simulator.FileRun(path, simulations)
+
+
+def _summary(run: simulator.FileRun, verbose: bool) -> str:
+    tables = [
+        tabulate([run.rates], ["top10", "top30", "top50", "top100"], floatfmt=".4f"),
+        tabulate(run.counts.items(), ["outcome", "grasps"]),
+    ]
+    if verbose:
+        rows = [(s, len(own.statuses), own.success.mean()) for s, own in run.simulations.items()]
+        headings = ["shape", "grasps", "success"]
+        tables.insert(0, tabulate(rows, headings, floatfmt=".4f", disable_numparse=[0]))
+    return "\n\n".join([str(run.path), *tables, f"The log is {log_path(run.path)}"])

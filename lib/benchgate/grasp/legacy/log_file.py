@@ -1,0 +1,49 @@
+"""The simulation log: `shape,index,status,0.0,x,y,z,qx,qy,qz,qw` for each grasp."""
+
+import csv
+import io
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from benchgate.core.arrays import Floats
+from benchgate.core.cells import spreadsheet_text
+from benchgate.core.errors import bad_input
+from benchgate.core.files import read_text, write_atomic
+from benchgate.grasp.simulation import Simulation
+from benchgate.grasp.status import Status
+
+_LAYOUT = "shape,index,status,0.0,x,y,z,qx,qy,qz,qw"
+
+
+def log_path(pose_list: Path) -> Path:
+    return pose_list.with_name(f"{pose_list.stem}_log.csv")
+
+
+def write_log(path: Path, simulations: Mapping[str, Simulation]) -> None:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    for shape, simulation in simulations.items():
+        name = spreadsheet_text(shape)
+        rows = zip(simulation.statuses.tolist(), simulation.poses.tolist(), strict=True)
+        for index, (status, pose) in enumerate(rows):
+            writer.writerow([name, index, status, 0.0, *pose[:3], *pose[4:], pose[3]])
+    write_atomic(path, text.getvalue())
+
+
+def read_log(path: Path) -> dict[str, Floats]:
+    """By shape, (N, 10) rows in index order: the pose with w first, index, status and success."""
+    shapes: dict[str, list[list[float]]] = {}
+    for number, line in enumerate(read_text(path).splitlines(), 1):
+        if not line.strip(", \t"):
+            continue
+        try:
+            name, *cells = next(csv.reader([line]))
+            index, status, _, x, y, z, qx, qy, qz, qw = map(float, cells)
+            success = Status(int(cells[1])) == Status.SUCCESS
+        except (ValueError, csv.Error):
+            raise bad_input(f"{path}, line {number}", repr(line[:80]), _LAYOUT) from None
+        shape = name[1:] if spreadsheet_text(name[1:]) == name else name
+        shapes.setdefault(shape, []).append([x, y, z, qw, qx, qy, qz, index, status, success])
+    return {shape: np.array(sorted(rows, key=lambda row: row[7])) for shape, rows in shapes.items()}

@@ -1,0 +1,122 @@
+"""GPNet-simulator's run: simulate a pose list and write the log beside it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from benchgate.core.arrays import Bools
+from benchgate.core.context import Context
+from benchgate.core.errors import bad_input
+from benchgate.core.files import is_clutter, write_atomic
+from benchgate.grasp.dataset import name_some, read_model
+from benchgate.grasp.legacy.log_file import log_path, write_log
+from benchgate.grasp.pose_list import read_pose_list
+from benchgate.grasp.poses import retreated
+from benchgate.grasp.simulation import Batch, Setup, Simulation, simulate_batches
+from benchgate.grasp.status import Status
+
+Rates = tuple[float, float, float, float]
+
+POSE_LIST = "nms_poses_view0.txt"
+SUMMARY = "simulation_log_file.txt"
+
+
+@dataclass(frozen=True)
+class FileRun:
+    """The simulations of one pose list, for the shapes that have grasps."""
+
+    path: Path
+    simulations: Mapping[str, Simulation]
+
+    @property
+    def rates(self) -> Rates:
+        """Success in the top 10, 30, 50 and 100%, as means over shapes."""
+        by_shape = [simulator_rates(own.success) for own in self.simulations.values()]
+        top10, top30, top50, top100 = (
+            float(np.mean(rates)) for rates in zip(*by_shape, strict=True)
+        )
+        return top10, top30, top50, top100
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """The number of grasps with each of GPNet-simulator's statuses, and of all grasps."""
+        statuses = np.concatenate([own.statuses for own in self.simulations.values()])
+        counts = {s.label: int((statuses == s).sum()) for s in Status if s <= Status.TIME_OUT}
+        return counts | {"total": len(statuses)}
+
+
+def simulator_rates(success: Bools) -> list[float]:
+    """One shape's rates. Unlike the evaluator, the simulator rounds the counts of 30 and 50%."""
+    n = len(success)
+    counts = (int(0.1 * n), round(0.3 * n), round(0.5 * n), n)
+    return [float(success[: max(1, count)].mean()) for count in counts]
+
+
+def find_pose_lists(folder: Path) -> list[Path]:
+    found = [
+        path
+        for path in sorted(folder.rglob(POSE_LIST))
+        if not any(map(is_clutter, path.relative_to(folder).parts))
+    ]
+    if not found:
+        raise bad_input(folder, f"no {POSE_LIST}", "one in this folder or below it")
+    return found
+
+
+def find_models(given: str | Path | None, near: Path) -> Path:
+    """The folder given, or else the nearest `urdf` folder beside or above `near`."""
+    if given is not None:
+        return Path(given)
+    for folder in near.absolute().parents:
+        if (folder / "urdf").is_dir():
+            return folder / "urdf"
+    raise bad_input(near, "no folder urdf beside or above it", "--objMeshRoot, the object models")
+
+
+def read_batches(
+    path: Path, objects: Path, setup: Setup, retreat_m: float, leading_width: bool
+) -> tuple[dict[str, Batch], list[str]]:
+    """A pose list's grasps in file order, which is the ranking here, and notes for the user."""
+    shapes, notes = read_pose_list(path, leading_width=leading_width, lenient=True)
+    batches = {
+        shape: Batch(read_model(objects, shape), setup, retreated(grasps.poses, retreat_m))
+        for shape, grasps in shapes.items()
+        if len(grasps)
+    }
+    if not batches:
+        raise bad_input(path, "no grasp", "a shape's name, then a line for each grasp")
+    if empty := [shape for shape in shapes if shape not in batches]:
+        notes.append(f"Left out of the rates of {path}, having no grasps: {name_some(empty)}.")
+    if unsorted := [shape for shape, grasps in shapes.items() if not grasps.is_ranked()]:
+        notes.append(
+            f"{path}: the value after the pose does not fall for {name_some(unsorted)}. "
+            "The simulator ranks by line; the evaluator sorts by score."
+        )
+    return batches, notes
+
+
+def simulate_file(path: Path, batches: Mapping[str, Batch], context: Context) -> FileRun:
+    simulations = dict(zip(batches, simulate_batches([*batches.values()], context), strict=True))
+    write_log(log_path(path), simulations)
+    return FileRun(path, simulations)
+
+
+def write_summary(folder: Path, runs: Sequence[FileRun]) -> None:
+    """The captions and the trailing tabs are part of the format."""
+    lines = []
+    for run in runs:
+        lines += [
+            "FILE:",
+            str(run.path),
+            "Simulation success rate at top k %%:",
+            "Top10\tTop30\tTop50\tTop100",
+            "\t".join(map(str, run.rates)),
+            "Simulation absolute results:",
+            "".join(f"{label}\t" for label in run.counts),
+            "".join(f"{count}\t" for count in run.counts.values()),
+            "",
+        ]
+    text = "".join(f"{line}\n" for line in lines)
+    write_atomic(folder / SUMMARY, text.encode(errors="surrogateescape"))

@@ -1,0 +1,143 @@
+"""The evaluator's text reports and plots."""
+
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from benchgate.core.arrays import Floats
+from benchgate.core.cells import spreadsheet_text
+from benchgate.core.files import write_atomic
+from benchgate.grasp.evaluation import ByShape
+from benchgate.grasp.legacy.results_file import Results
+from benchgate.grasp.metrics import (
+    CONFIDENCE_LEVELS,
+    TOP_FRACTIONS,
+    confident_counts,
+    confident_rates,
+    mean_of_measured,
+    success_coverage_curve,
+    top_counts,
+    top_coverage,
+    top_rates,
+)
+from benchgate.grasp.scores import is_simulated
+
+# Scripts that parse the two reports meet these captions in line 1, so they are part of the format.
+_STANDARD_CAPTION = "rule based results with topk% predictions, averaged over all shapes"
+_PER_SHAPE_CAPTION = (
+    "rule based results with predictions that have score above k%, "
+    "aggregated over all views of a shape"
+)
+_TOPS = [f"t{fraction}" if fraction else "best" for fraction in TOP_FRACTIONS.values()]
+
+
+def by_epoch(results: Results) -> dict[int, dict[int, ByShape]]:
+    """The views that have any prediction, in numerical order."""
+    epochs: dict[int, dict[int, ByShape]] = {}
+    for epoch, view in sorted(results):
+        if any(shape.count for shape in results[epoch, view].values()):
+            epochs.setdefault(epoch, {})[view] = results[epoch, view]
+    return epochs
+
+
+def ranked_rows(view: ByShape) -> Floats:
+    """(S, 20): each shape's count, simulated and rule-based success and coverage at each top."""
+    return np.array(
+        [
+            np.r_[
+                top_counts(s.count),
+                top_rates(s.lifted),
+                top_rates(s.matched),
+                top_coverage(s.coverage),
+            ]
+            for s in view.values()
+        ]
+    )
+
+
+def standard_rows(views: dict[int, ByShape]) -> dict[int | str, Floats]:
+    """The mean of `ranked_rows` over shapes for each view, and then over views."""
+    rows: dict[int | str, Floats] = {v: mean_of_measured(ranked_rows(views[v])) for v in views}
+    return rows | {"avg": mean_of_measured(list(rows.values()))}
+
+
+def write_standard_stats(test_dir: str, results: Results, with_coverage: bool) -> None:
+    """Also writes the rows behind the means, which need no scores, to `per_shape_ranked.txt`."""
+    kinds = ("k", "sim", "rb", "cov") if with_coverage else ("k", "sim", "rb")
+    columns = [f"{top}_{kind}" for kind in kinds for top in _TOPS]
+    means = [test_dir + _STANDARD_CAPTION, _line("epoch", "view", *columns)]
+    details = [_line("epoch", "view", "shape", *columns)]
+    for epoch, views in by_epoch(results).items():
+        for view, row in standard_rows(views).items():
+            means.append(_line(epoch, view, *row[: len(columns)].tolist()))
+        means.append("")
+        for view, shapes in views.items():
+            for shape, row in zip(shapes, ranked_rows(shapes), strict=True):
+                cells = row[: len(columns)].tolist()
+                details.append(_line(epoch, view, spreadsheet_text(shape), *cells))
+    _write(Path(test_dir, "standard_stats.txt"), means)
+    _write(Path(test_dir, "per_shape_ranked.txt"), details)
+
+
+def write_per_shape_stats(test_dir: str, results: Results) -> None:
+    columns = [f"t{level}_{kind}" for kind in ("k", "sim", "rb") for level in CONFIDENCE_LEVELS]
+    lines = [test_dir + _PER_SHAPE_CAPTION]
+    for epoch, views in by_epoch(results).items():
+        lines.append(_line("epoch", "shape", *columns))
+        rows = dict(_confident_rows(list(views.values())))
+        lines += [_line(epoch, spreadsheet_text(shape), *row) for shape, row in rows.items()]
+        lines += [_line(epoch, "avg", *mean_of_measured(list(rows.values())).tolist()), ""]
+    _write(Path(test_dir, "per_shape_stats.txt"), lines)
+
+
+def curves_by_epoch(results: Results, points: int) -> dict[int, tuple[list[float], list[float]]]:
+    """The success/coverage curves that have any point: simulated success, or else the rule's."""
+    curves = {}
+    for epoch, views in by_epoch(results).items():
+        shapes = [list(view.values()) for view in views.values()]
+        curve = success_coverage_curve(shapes, is_simulated(shapes[0]), points)
+        if curve[0]:
+            curves[epoch] = curve
+    return curves
+
+
+def write_plots(folder: Path, results: Results, points: int) -> bool:
+    """Whether there was a curve to plot."""
+    curves = curves_by_epoch(results, points)
+    if not curves:
+        return False
+    from matplotlib.figure import Figure
+
+    simulated = is_simulated(list(next(iter(results.values())).values()))
+    plots = {f"ep{epoch}": [epoch] for epoch in curves} | {"all_epochs": list(curves)}
+    drawn: dict[tuple[int, ...], bytes] = {}
+    for name, epochs in plots.items():
+        if tuple(epochs) not in drawn:
+            figure, image = Figure(), io.BytesIO()
+            axes = figure.subplots()
+            for epoch in epochs:
+                axes.plot(*curves[epoch], marker=".", label=f"epoch {epoch}")
+            axes.set_xlabel("coverage")
+            axes.set_ylabel("simulated success" if simulated else "rule-based success")
+            axes.legend(loc="upper right")
+            figure.savefig(image, format="png")
+            drawn[tuple(epochs)] = image.getvalue()
+        write_atomic(folder / f"{name}_precision_coverage.png", drawn[tuple(epochs)])
+    return True
+
+
+def _confident_rows(views: Sequence[ByShape]) -> Iterator[tuple[str, list[float]]]:
+    for shape in views[0]:
+        pooled = [view[shape] for view in views]
+        rates = np.r_[confident_rates(pooled, True), confident_rates(pooled, False)]
+        yield shape, [*confident_counts(pooled).tolist(), *rates.tolist()]
+
+
+def _line(*cells: object) -> str:
+    return ";".join(map(str, cells))
+
+
+def _write(path: Path, lines: Iterable[str]) -> None:
+    write_atomic(path, "".join(f"{line}\n" for line in lines).encode(errors="surrogateescape"))

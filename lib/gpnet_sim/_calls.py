@@ -1,0 +1,79 @@
+"""The library calls, under GPNet-simulator's names."""
+
+import argparse
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchgate.cli.grasp import options as shared
+from benchgate.cli.grasp import simulate as command
+from benchgate.core.arrays import Floats
+from benchgate.core.errors import InputError
+from benchgate.grasp.dataset import read_model
+from benchgate.grasp.legacy.log_file import read_log
+from benchgate.grasp.legacy.simulator import Rates
+from benchgate.grasp.poses import as_poses, retreated
+from benchgate.grasp.simulation import Batch, simulate_batches
+
+
+class Conf(dict[str, Any]):
+    """Options, as items and as attributes."""
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return self[name]
+        except KeyError:
+            raise AttributeError(name) from None
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        self[name] = value
+
+
+def default_conf() -> Conf:
+    """The command's options under their long names."""
+    return Conf(vars(command.parser().parse_args([])))
+
+
+def simulate(cfg: Any) -> Rates:
+    """Simulate `cfg.testFile`, write its log, and return success in the top 10, 30, 50 and 100%.
+
+    With `cfg.dir`, the rates are means over the files found.
+    """
+    options = _options(cfg)
+    runs = command.run_files(options, report=options.verbose)
+    top10, top30, top50, top100 = np.mean([run.rates for run in runs], axis=0).tolist()
+    return top10, top30, top50, top100
+
+
+def simulate_direct(
+    cfg: Any, shape: str, centers: Any, quats: Any
+) -> tuple[Floats, dict[str, int]]:
+    """(N,) successes as 0.0 or 1.0, and the number of grasps by status, for one shape."""
+    options = _options(cfg)
+    if options.objMeshRoot is None:
+        raise InputError("set objMeshRoot to the folder of the object models")
+    poses = retreated(as_poses(centers, quats, shape), command.retreat_of(options))
+    batch = Batch(read_model(Path(options.objMeshRoot), shape), command.setup_of(options), poses)
+    (simulation,) = simulate_batches([batch], shared.context_of(options, options.processNum))
+    shared.raise_faults(simulation.faults)
+    if options.verbose:
+        print(f"{shape}: {simulation.counts}")
+    return simulation.success.astype(np.float64), simulation.counts
+
+
+def read_sim_csv_file(
+    filename: str | os.PathLike[str], keep_num: int | None = None, initial_array_size: int = 0
+) -> dict[str, Floats]:
+    """By shape, the first `keep_num` rows of: centre, quaternion (w first), index, status, success.
+
+    `initial_array_size` is accepted for old callers and has no effect.
+    """
+    return {shape: rows[:keep_num] for shape, rows in read_log(Path(filename)).items()}
+
+
+def _options(cfg: Any) -> argparse.Namespace:
+    given = cfg if isinstance(cfg, Mapping) else vars(cfg)
+    return argparse.Namespace(**{**default_conf(), **given})
