@@ -115,7 +115,7 @@ class Aligner:
         if frames[0] == _RAW and self._fits(_RAW, scene.truth, window):
             self._frames, self._first = [_RAW, _TURNED], self._first or scene.place
             return _RAW, None
-        fitting = {}
+        fitting: dict[_Frame, Ints | None] = {}
         for frame in frames:
             if self._fits(frame, scene.truth, window):
                 fitting[frame] = None
@@ -139,12 +139,11 @@ class Aligner:
         frame = self._frames[0] if self._frames else _RAW
         gaps = np.abs(_complex(frame.undo(scene.truth, scene.truth, window) - window.truth))
         agent, step = np.unravel_index(gaps.argmax(), gaps.shape)
-        found = "agent {} at ({:g}, {:g}) on predicted step {}".format(
-            scene.agents[agent], *scene.truth[agent, step], step + 1
+        written, raw = (
+            "({:g}, {:g})".format(*truth[agent, step]) for truth in (scene.truth, window.truth)
         )
-        expected = "({:g}, {:g}), as in the raw tracks of scene {}/{}".format(
-            *window.truth[agent, step], window.sequence, window.frame
-        )
+        found = f"agent {scene.agents[agent]} at {written} on predicted step {step + 1}"
+        expected = f"{raw}, as in the raw tracks of scene {window.sequence}/{window.frame}"
         if frame != _RAW:
             expected += f", in the other coordinates that {self._first} is written in"
         cause = _unit_cause(scene.truth, window.truth) or (

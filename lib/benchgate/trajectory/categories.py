@@ -4,6 +4,8 @@ Positions are rounded to 0.1 mm and handled in float32, as they were for the pub
 recorded steps sit exactly on a threshold. Speeds are in metres per step.
 """
 
+from functools import partial
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -51,12 +53,12 @@ def label_agents(paths_m: Floats, split: int, sizes: Ints) -> Bools:
             distance.std(axis=0) < GROUP_SPREAD_M
         )
         tests = (
-            (avoids, ~future.static[i] & ~exempt, lambda a, b: _approaches(future, a, b)),
-            (grouped, steady, lambda a, b: _walks_beside(whole, a, b)),
+            (avoids, ~future.static[i] & ~exempt, partial(_approaches, future)),
+            (grouped, steady, partial(_walks_beside, whole)),
             (
                 follows,
                 ~whole.static[i] & whole.overlaps(i, j),
-                lambda a, b: _takes_turns(whole, past, future, a, b),
+                partial(_takes_turns, whole, past, future),
             ),
         )
         for label, candidates, test in tests:
@@ -105,7 +107,8 @@ class _Stretch:
     def overlaps(self, i: Ints, j: Ints) -> Bools:
         """(P,): whether the paths come close enough for one to follow the other."""
         gaps = [np.maximum(low[i] - high[j], low[j] - high[i]) for low, high in self._box]
-        return np.maximum(*gaps) < FOLLOWING_DISTANCE_M
+        near: Bools = np.maximum(gaps[0], gaps[1]) < FOLLOWING_DISTANCE_M
+        return near
 
     def retraces(self, i: Ints, j: Ints) -> Bools:
         """(P,): whether, at one lag, i is where j was on at least four steps."""
@@ -123,7 +126,8 @@ def _length(dx: _Singles, dy: _Singles) -> _Singles:
 
 def _degrees(angle_rad: Floats) -> Floats:
     angle = angle_rad * 180 / np.pi
-    return angle - 360 * np.floor(angle / 360)
+    angle -= 360 * np.floor(angle / 360)
+    return angle
 
 
 def _within(angle: Floats, centre: float, reach: float) -> Bools:

@@ -1,6 +1,7 @@
 """The published splits: their sequences, their sizes and the scales of the drone videos."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -12,6 +13,7 @@ Split = Literal["train", "val", "test"]
 OBSERVED_STEPS = 8
 PREDICTED_STEPS = 12
 SDD = "trajnet_sdd"
+AVERAGE = "ETH/UCY avg"
 
 
 class Published(NamedTuple):
@@ -93,6 +95,12 @@ def dataset_of(sequence: str) -> str | None:
 
 def is_sdd(name: str) -> bool:
     return name == SDD or _SDD_NAME.fullmatch(name) is not None
+
+
+def eth_ucy_average(values: Mapping[str, float | None]) -> float | None:
+    """The plain mean of the five datasets, if all five have a value."""
+    five = [value for name in ETH_UCY if (value := values.get(name)) is not None]
+    return sum(five) / len(five) if len(five) == len(ETH_UCY) else None
 
 
 def read_scale(path: Path, sequence: str) -> float:

@@ -15,7 +15,7 @@ from benchgate.trajectory.loading import Loader, Stream
 from benchgate.trajectory.methods import GROUND_TRUTH, Method, forecaster
 from benchgate.trajectory.predictions import PredictionSet
 from benchgate.trajectory.reading import DEFAULT_SAMPLES, Request
-from benchgate.trajectory.scenes import Scene
+from benchgate.trajectory.scenes import Scene, listing
 from benchgate.trajectory.scoring import METRICS, Scores, batches, score_scenes
 from benchgate.trajectory.settings import Settings
 
@@ -37,7 +37,7 @@ class Evaluation:
     notes: Sequence[str]
     scores: Scores = field(repr=False)
     fingerprint: str = field(repr=False)
-    worst: Scene = field(repr=False)
+    shown: Scene = field(repr=False)
 
     @property
     def metrics(self) -> dict[str, float]:
@@ -62,12 +62,16 @@ class Evaluation:
 
 @dataclass(frozen=True)
 class Evaluator:
-    """`folder` is where a method's module may lie. `masks` gives a scene's stored labels, if any."""
+    """`masks` gives a scene's stored labels, if it has any. A method's module may lie in `folder`.
+
+    `shown` names the scene to keep for a picture, by its id or frame; the default is the worst.
+    """
 
     settings: Settings
     wanted: Collection[str] = tuple(METRICS)
     categories: bool = True
-    masks: Callable[[Scene], Bools | None] = lambda scene: None
+    masks: Callable[[Scene], Bools | None] | None = None
+    shown: str | None = None
     folder: Path = field(default_factory=Path.cwd)
     progress: Progress = field(default_factory=Progress)
 
@@ -101,12 +105,15 @@ class Evaluator:
                     parts.append(self._score_batch(batch, m_per_unit))
                     ids += [scene.id for scene in batch]
                     jade = parts[-1].values["min_jade"][:, 0]
+                    jade = np.where([self._is_shown(scene) for scene in batch], np.inf, jade)
                     if worst is None or jade.max() > worst[0]:
                         worst = jade.max(), batch[jade.argmax()]
                     advance(len(batch))
         if worst is None:
             found = f"no scene with {self.settings.min_agents} or more agents"
             raise bad_input(loader.dataset, found, "a lower min_agents")
+        if self.shown is not None and not self._is_shown(worst[1]):
+            raise bad_input(loader.dataset, f"no scene {self.shown}", f"one of {listing(ids)}")
 
         scores = Scores.joined(parts)
         if loader.turned:
@@ -124,8 +131,11 @@ class Evaluator:
             notes=[*loader.notes, *self._notes(loader, scores, published)],
             scores=scores,
             fingerprint=loader.fingerprint,
-            worst=worst[1],
+            shown=worst[1],
         )
+
+    def _is_shown(self, scene: Scene) -> bool:
+        return self.shown in (scene.id, str(scene.frame))
 
     def _score_batch(self, batch: Sequence[Scene], m_per_unit: float) -> Scores:
         sizes = np.array([len(scene.agents) for scene in batch])
@@ -144,7 +154,7 @@ class Evaluator:
         )
 
     def _labels(self, batch: Sequence[Scene], m_per_unit: float) -> Bools | None:
-        stored = [self.masks(scene) for scene in batch]
+        stored = [self.masks(scene) if self.masks else None for scene in batch]
         unlabelled = [scene for scene, mask in zip(batch, stored, strict=True) if mask is None]
         paths = [scene.paths for scene in unlabelled if scene.paths is not None]
         if len(paths) < len(unlabelled):

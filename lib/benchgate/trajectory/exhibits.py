@@ -1,6 +1,6 @@
 """The tables, curves and picture of a case, and the tables of methods by datasets."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from benchgate.core.exhibits import Cell, Curve, Table
 from benchgate.core.track import Row
 from benchgate.trajectory.categories import CATEGORIES
-from benchgate.trajectory.datasets import DATASETS, ETH_UCY
+from benchgate.trajectory.datasets import AVERAGE, DATASETS, eth_ucy_average
 from benchgate.trajectory.evaluation import Evaluation
 from benchgate.trajectory.plot import draw_scene
 from benchgate.trajectory.scenes import Scene
@@ -17,15 +17,7 @@ from benchgate.trajectory.settings import Settings
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-AVERAGE = "ETH/UCY avg"
-
 _COMPARED = ("min_ade", "min_fde", "min_jade", "min_jfde", "collision_rate_mean")
-
-
-def eth_ucy_average(values: Mapping[str, float | None]) -> float | None:
-    """The plain mean of the five datasets, if all five have a value."""
-    five = [value for name in ETH_UCY if (value := values.get(name)) is not None]
-    return sum(five) / len(five) if len(five) == len(ETH_UCY) else None
 
 
 def methods_by_datasets(rows: Sequence[Row]) -> list[Table]:

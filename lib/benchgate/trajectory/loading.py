@@ -14,6 +14,7 @@ from benchgate.trajectory.alignment import Aligner
 from benchgate.trajectory.datasets import sequences_of
 from benchgate.trajectory.methods import Query
 from benchgate.trajectory.numbering import OTHER_ETH, match_numbering
+from benchgate.trajectory.plausibility import UnitCheck
 from benchgate.trajectory.predictions import PredictionSet
 from benchgate.trajectory.raw import Tracks, require_tracks
 from benchgate.trajectory.reading import DEFAULT_SAMPLES, Request, Source
@@ -105,12 +106,15 @@ class Loader:
         units = self.settings.units(sequence)
 
         def scenes() -> Iterator[Scene]:
+            check = UnitCheck(sequence, "unit", units.predictions_m, self.settings.radius_m)
             for scene in source.read(sequence, frames, self.request):
+                check.add(scene.truth, self.settings.predicted_steps - 1)
                 if len(scene.agents) >= self.settings.min_agents:
                     # Three decimals survive float32 and the usual export alike.
                     rounded = np.rint(scene.truth * 1e3).astype(np.int64)
                     self.fingerprint = digest(self.fingerprint, scene.id, rounded)
                     yield _scaled(scene, units.predictions_m / units.report_m)
+            check.finish(source.place)
 
         return Stream(sequence, len(frames), scenes())
 
@@ -139,6 +143,7 @@ class Loader:
     def _tracks(self) -> dict[str, Tracks]:
         loaded = load_tracks(self.dataset, self.settings)
         for tracks in loaded:
+            check_tracks_unit(tracks, self.settings)
             self.fingerprint = digest(self.fingerprint, tracks.sequence, tracks.fingerprint())
             self.notes += _oddities(tracks, self.settings)
         return {tracks.sequence: tracks for tracks in loaded}
@@ -152,6 +157,13 @@ def load_tracks(dataset: str, settings: Settings) -> list[Tracks]:
         raise bad_input(root, "one file", f"a folder with the sequences of {dataset}")
     steps = settings.observed_steps, settings.predicted_steps
     return [Tracks(require_tracks(root, name), name, *steps) for name in sequences]
+
+
+def check_tracks_unit(tracks: Tracks, settings: Settings) -> None:
+    m_per_unit = settings.units(tracks.sequence).tracks_m
+    check = UnitCheck(tracks.sequence, "tracks_unit", m_per_unit, settings.radius_m)
+    check.add(tracks.ends(), settings.observed_steps + settings.predicted_steps - 1)
+    check.finish(tracks.path)
 
 
 def _oddities(tracks: Tracks, settings: Settings) -> Iterator[str]:

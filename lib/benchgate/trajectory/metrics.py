@@ -70,7 +70,8 @@ class _Paths:
 
     def of(self, sample: Ints | int, agent: Ints) -> Floats:
         """(2, P, T) coordinates."""
-        return self._points.take(sample * self._agents + agent, axis=1)
+        points: Floats = self._points.take(sample * self._agents + agent, axis=1)
+        return points
 
 
 def _closest_squared(x: Floats, y: Floats) -> Floats:

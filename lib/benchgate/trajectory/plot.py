@@ -34,7 +34,7 @@ def draw_scene(
             lines = LineCollection(list(paths), label=label, color=colour, lw=width, alpha=alpha)
             axes.add_collection(lines)
             if alpha == 1:
-                axes.scatter(*paths[:, -1].T, s=10, color=colour, zorder=3)
+                axes.scatter(paths[:, -1, 0], paths[:, -1, 1], s=10, color=colour, zorder=3)
 
     def continued(future: Floats) -> Floats:
         """Start each path at the last observed point."""

@@ -138,7 +138,7 @@ class PredictionSet:
                 sequences[above] = folders = SpooledFolders(place.rsplit("/", 2)[0], self._spool)
                 name = above[-1] if above else str(archive_stem(path.name))
                 yield _Found(name, folders.place, partial(TextSource, folders))
-            sequences[above].add(*parts[-2:], span=span)
+            sequences[above].add(parts[-2], parts[-1], span)
 
 
 def _candidates(path: Path, top: bool = False) -> Iterator[Path]:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchgate.core.arrays import Floats
 from benchgate.core.digest import digest
 from benchgate.core.errors import InputError, bad_input, check_limit, suggest
 from benchgate.core.files import is_clutter, read_bytes
@@ -73,6 +74,10 @@ class Tracks:
     def windows(self, min_agents: int = 1) -> Iterator[Window]:
         return (self.window(index) for index in np.flatnonzero(self.sizes >= min_agents).tolist())
 
+    def ends(self) -> Floats:
+        """(A, 2, 2): the first and last position of each agent of each window."""
+        return self._positions[self._first_rows[:, None] + [0, self._length - 1]]
+
     @property
     def frame_step(self) -> int:
         return int(np.median(np.diff(self.frames)))
@@ -115,6 +120,15 @@ def require_tracks(root: Path, sequence: str) -> Path:
     published = dataset_of(sequence) is not None
     hint = "; `benchgate fetch` downloads the public test data" if published else hint
     raise InputError(f"{root}: found no raw tracks; expected {sequence}.txt{hint}")
+
+
+def sequence_files(root: Path) -> dict[str, Path]:
+    """The files of `root/<dataset>/test`, or else those nearest to `root`, by sequence."""
+    found = (_files(root, depth) for depth in ("*/test/", *_DEPTHS))
+    paths = [root] if root.is_file() else next(filter(None, found), None)
+    if paths is None:
+        raise bad_input(root, "no raw tracks", "<dataset>/test/<sequence>.txt, or <sequence>.txt")
+    return {path.stem: path for path in paths}
 
 
 def looks_like_tracks(path: Path) -> bool:

@@ -1,6 +1,6 @@
 """From per-agent values to a value per scene, with the weights that pool scenes into a dataset."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from benchgate.trajectory import metrics
 from benchgate.trajectory.pairs import starts_of
 from benchgate.trajectory.scenes import Scene
 
-AGGREGATIONS = {"min": np.min, "mean": np.mean, "max": np.max}
+AGGREGATIONS: dict[str, Callable[..., Floats]] = {"min": np.min, "mean": np.mean, "max": np.max}
 MIN_KDE_SAMPLES = 3
 
 _BATCH_POINTS = 2**17
@@ -61,9 +61,13 @@ class Scores:
 
     def pooled(self, name: str) -> Floats:
         """(C,) values over all scenes, NaN for a group without members."""
+        return _ratio(self.total(name), self.weights(name).sum(axis=0))
+
+    def total(self, name: str) -> Floats:
+        """(C,) weighted sums over all scenes."""
         weights = self.weights(name)
-        total = (np.where(weights > 0, self.values[name], 0) * weights).sum(axis=0)
-        return _ratio(total, weights.sum(axis=0))
+        total: Floats = (np.where(weights > 0, self.values[name], 0) * weights).sum(axis=0)
+        return total
 
     @classmethod
     def joined(cls, parts: Sequence["Scores"]) -> "Scores":

@@ -78,10 +78,9 @@ def _party(rng: np.random.Generator) -> Floats:
     velocity = direction * (0 if standing else rng.uniform(0.4, 0.58))
     turn_rad = rng.choice([-0.3, 0.3]) if kind == "turning" else 0
     companions = {"abreast": [0.75 * left], "file": [-1.4 * direction]}.get(kind, [])
+    places = [start, *(start + offset for offset in companions)]
     stay = rng.integers(28, 38)
-    return np.array(
-        [[0, *start + offset, *velocity, *velocity, turn_rad, stay] for offset in [0, *companions]]
-    )
+    return np.array([[0, *place, *velocity, *velocity, turn_rad, stay] for place in places])
 
 
 def _rotated(vectors: Floats, angle_rad: Floats) -> Floats:

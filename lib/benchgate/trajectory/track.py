@@ -26,7 +26,7 @@ def measure(case: Case[TrajectoryEntry], context: Context) -> Measurement:
         with PredictionSet(entry.predictions) as predictions:
             evaluation = evaluator.of_predictions(predictions, dataset)
     is_truth = entry.method == GROUND_TRUTH
-    worst = evaluation.worst
+    worst = evaluation.shown
     return Measurement(
         items=Items("scene", evaluation.scene_ids, overlapping=True),
         metrics={name: _metric(evaluation, name) for name in evaluation.scores.values},

@@ -48,7 +48,7 @@ class PredictionWriter:
     def write(self, window: Window, samples: Any) -> None:
         """`samples` is an array or tensor of shape (K, N, T, 2), or (N, T, 2) for one sample."""
         where = f"scene {plain_name(window.sequence, 'sequence')}/{window.frame}"
-        forecasts = as_samples(samples, *window.truth.shape[:2], where)
+        forecasts = as_samples(samples, len(window.agents), window.truth.shape[1], where)
         if self._format == "text":
             self._write_text(window, forecasts)
         elif self._held is None:
