@@ -21,15 +21,16 @@ def plain_status(object_file, gripper_file, pose):
     """Simulate one grasp in a connection of its own, commanding each joint before every step."""
     bullet.connect(bullet.DIRECT)
     try:
-        return _attempt(str(object_file), str(gripper_file), pose[:3], [*pose[4:], pose[3]])
+        return attempt(object_file, gripper_file, pose)
     finally:
         bullet.disconnect()
 
 
-def _attempt(object_file, gripper_file, position, orientation):
+def attempt(object_file, gripper_file, pose):
+    position, orientation = pose[:3], [*pose[4:], pose[3]]
     bullet.setGravity(0, 0, -9.8)
     plane = bullet.loadURDF(f"{pybullet_data.getDataPath()}/plane.urdf")
-    body = bullet.loadURDF(object_file)
+    body = bullet.loadURDF(str(object_file))
     hand = bullet.loadURDF(gripper_file, position, orientation)
     limits = [bullet.getJointInfo(hand, joint)[10:12] for joint in range(9)]
     for link in ((body, -1), (hand, 7), (hand, 8)):

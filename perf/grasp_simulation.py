@@ -73,7 +73,8 @@ def warm_cache(folder):
         warm = sorted(cost_of(command, env) for _ in range(3))[1]
         for name, cost in (("cold", cold), ("warm", warm)):
             print(
-                f"{count:,} {name}: {cost.wall_s:.2f} s, {cost.cpu_s:.2f} CPU s, {cost.peak_mb:.0f} MB"
+                f"{count:,} {name}: {cost.wall_s:.2f} s, {cost.cpu_s:.2f} CPU s, "
+                f"{cost.peak_mb:.0f} MB"
             )
         print(
             f"warm is {cold.wall_s / warm.wall_s:.0f}x, {cold.cpu_s / warm.cpu_s:.0f}x in CPU time"

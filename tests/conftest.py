@@ -1,4 +1,9 @@
+import json
 import os
+import subprocess
+import sys
+import textwrap
+from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
@@ -50,3 +55,60 @@ def _isolated_session(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def _empty_cache(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("BENCHGATE_CACHE", str(tmp_path_factory.mktemp("cache")))
+
+
+@dataclass
+class Ran:
+    status: int
+    output: str
+    folder: Path
+
+    @property
+    def results(self):
+        return json.loads((self.folder / "benchgate-results/results.json").read_text())
+
+    @property
+    def cases(self):
+        return self.results["cases"]
+
+    @property
+    def outcomes(self):
+        return {key: case["outcome"] for key, case in self.cases.items()}
+
+    def value(self, key, metric):
+        return self.cases[key]["metrics"][metric]["value"]
+
+
+@pytest.fixture(scope="session")
+def run_in():
+    """Run a command in a folder, as a user would, with this environment's programs on the path."""
+
+    def run(folder, *command, env=None):
+        path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith("PYTEST_")}
+        done = subprocess.run(
+            [str(word) for word in command],
+            cwd=folder,
+            env=inherited | {"PATH": path} | (env or {}),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            timeout=900,
+        )
+        print(done.stdout)
+        return Ran(done.returncode, done.stdout, Path(folder))
+
+    return run
+
+
+@pytest.fixture
+def bench(run_in, tmp_path, sample, monkeypatch):
+    """Write suite.toml, if given, and run it in a real pytest. `${SAMPLE}` is the bundled data."""
+    monkeypatch.setenv("SAMPLE", str(sample))
+
+    def run(suite, *arguments, env=None):
+        if suite is not None:
+            (tmp_path / "suite.toml").write_text(textwrap.dedent(suite), encoding="utf-8")
+        return run_in(tmp_path, "benchgate", "run", "suite.toml", *arguments, env=env)
+
+    return run

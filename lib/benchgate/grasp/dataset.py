@@ -18,6 +18,7 @@ MAX_SHAPES = 100_000
 MAX_LIST_BYTES = 16 * 2**20
 SHAPE_LIST = "test_set.csv"
 
+_FILLER = re.compile(r"""[\s,;"]*|sep=.?|```\w*|#(?![A-Z/0]+[!?]|N/A).*""")
 _HEADING = re.compile(r"(shape|object|obj|model|mesh)?[ _-]?(id|name)?s?", re.IGNORECASE)
 
 
@@ -32,6 +33,11 @@ def read_model(folder: Path, shape: str) -> ObjectModel:
     if not _exists(path):
         raise bad_input(folder, f"no {path.name}", f"a model of the shape {shape!r}")
     return ObjectModel.from_urdf(path)
+
+
+def is_filler(line: str) -> bool:
+    """Whether a line is empty, a comment or a spreadsheet's `sep=`. A cell like #N/A is data."""
+    return _FILLER.fullmatch(line.strip()) is not None
 
 
 def name_some(names: list[str]) -> str:
@@ -52,7 +58,7 @@ class Dataset:
     def read(cls, root: Path) -> Self:
         path = root / SHAPE_LIST
         lines = read_text(path, MAX_LIST_BYTES).splitlines()
-        rows = [(n, line) for n, line in enumerate(lines, 1) if _has_content(line)]
+        rows = [(n, line) for n, line in enumerate(lines, 1) if not is_filler(line)]
         check_limit(path, len(rows), MAX_SHAPES, "shapes")
         names = [plain_name(_first_cell(line, root), f"{path}, line {n}") for n, line in rows]
         if names and _HEADING.fullmatch(names[0]) and not _has_files(root, names[0]):
@@ -79,10 +85,6 @@ class Dataset:
         labels = as_rows(load_npy(files[2]), 1, files[2], len(centres))[:, 0]
         positives = np.hstack([centres, quaternions]).compress(labels == 1, axis=0)
         return checked(positives, f"{files[0].parent}, positive annotations of {shape!r}")
-
-
-def _has_content(line: str) -> bool:
-    return bool(line.strip(' \t,;"')) and not line.lstrip().startswith("#")
 
 
 def _first_cell(line: str, root: Path) -> str:

@@ -11,7 +11,7 @@ import numpy as np
 from benchgate.core.arrays import Floats
 from benchgate.core.errors import InputError, bad_input, check_limit
 from benchgate.core.files import plain_name, read_text
-from benchgate.grasp.dataset import MAX_SHAPES, name_some
+from benchgate.grasp.dataset import MAX_SHAPES, is_filler, name_some
 from benchgate.grasp.poses import MAX_GRASPS, NO_GRASPS, Grasps, checked, lengths
 
 MAX_TEXT_BYTES = 256 * 2**20
@@ -19,6 +19,7 @@ MAX_TEXT_BYTES = 256 * 2**20
 _COLUMNS = ("x", "y", "z", "qw", "qx", "qy", "qz")
 _LAYOUT = ",".join(_COLUMNS)
 _NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
+_PART_OF_A_GRASP = re.compile(r"-?\d*\.\d+(\s|$)|-\d*\.?$")
 _HEADING = re.compile(r"(?!nan|inf)[a-z]", re.IGNORECASE)
 _WIDTH_HINT = ". If each line starts with a width, pass --width, or leading_width = true in a suite"
 _LONGEST_LINE = 4096
@@ -82,35 +83,30 @@ def _records(path: Path) -> Iterator[tuple[int, str | list[float]]]:
             values = []
         if len(values) > 1 and "." in line and "_" not in line:
             yield number, values
-        elif record := _irregular(line.strip(), f"{path}, line {number}"):
+        elif not is_filler(line) and (record := _irregular(line, f"{path}, line {number}")):
             yield number, record
 
 
 def _irregular(line: str, where: str) -> str | list[float] | None:
-    separator = next((mark for mark in ";\t," if mark in line.strip(",")), ",")
-    cells = [cell.strip().strip('"').strip() for cell in line.rstrip(";\t, ").split(separator)]
-    while cells and not cells[-1]:
-        cells.pop()
-    if not cells or line.startswith("#"):
-        return None
+    """A name, a header (None), or values that are not plain decimals between commas."""
+    bare = line.replace('"', "").strip().rstrip(";\t, ")
+    separator = next((mark for mark in ";\t" if mark in bare), ",")
+    cells = [cell.strip() for cell in bare.split(separator)]
     if len(cells) == 1:
-        words = cells[0].split()
-        if len(words) < len(_COLUMNS) and not re.fullmatch(r"-?\d*\.\d+|-\d*\.?", words[0]):
-            return cells[0]
+        words = bare.split()
+        if len(words) < len(_COLUMNS) and not _PART_OF_A_GRASP.match(bare):
+            return bare
         cells = words
     if len(cells) >= len(_COLUMNS) and all(map(_HEADING.match, cells)):
         _check_header(cells, where)
         return None
-    if "." not in line and (len(re.findall(r"\d,\d", line)) > 9 or _has_decimal_comma(cells)):
+    split_numbers = "." not in bare and len(cells) > 9
+    if split_numbers or any(re.fullmatch(r"-?\d+,\d+|\d+\s+-?\d+", cell) for cell in cells):
         raise bad_input(where, "decimal commas", "decimal points, as in 0.025")
     for cell in cells:
         if not _NUMBER.fullmatch(cell):
             raise bad_input(where, repr(cell), f"a finite number, in a line like {_LAYOUT}")
     return [float(cell) for cell in cells]
-
-
-def _has_decimal_comma(cells: list[str]) -> bool:
-    return any(re.search(r"\d[, ]+-?\d", cell) for cell in cells)
 
 
 def _check_header(cells: list[str], where: str) -> None:

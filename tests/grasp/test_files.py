@@ -1,0 +1,229 @@
+"""Files as people save them, and damaged ones."""
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from benchgate.core.errors import InputError
+from benchgate.grasp import ObjectModel
+from benchgate.grasp.dataset import Dataset, annotation_files
+from benchgate.grasp.pose_list import MAX_TEXT_BYTES, read_pose_list
+from benchgate.grasp.predictions import read_npz
+
+CLEAN = "red mug\n0.01,0,0.02,1,0,0,0,0.9\n-0.5,0,0.02,0.6,0,0,0.8,0.7\n002\n0,0,0,1,0,0,0,1\n"
+HEADER = "x,y,z,qw,qx,qy,qz,score\n"
+SAMPLE = {"dataset_root": "dataset", "predictions": "careful"}
+
+reusing_files = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+
+
+@pytest.fixture
+def read(tmp_path):
+    def rows_of(text, **options):
+        (tmp_path / "poses.txt").write_bytes(text.encode())
+        shapes, _ = read_pose_list(tmp_path / "poses.txt", **options)
+        return {shape: np.c_[own.poses, own.scores].tolist() for shape, own in shapes.items()}
+
+    return rows_of
+
+
+def values(measurement):
+    return {name: metric.value for name, metric in measurement.metrics.items()}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        pytest.param(CLEAN, id="clean"),
+        pytest.param(CLEAN.replace("\n", "\r\n"), id="CRLF"),
+        pytest.param("\ufeff" + CLEAN, id="byte-order mark"),
+        pytest.param(CLEAN.replace(",", "\t"), id="tabs"),
+        pytest.param(CLEAN.replace(",", "   "), id="runs of spaces"),
+        pytest.param(CLEAN.replace(",", ", "), id="spaces after commas"),
+        pytest.param(CLEAN.replace(",", ";"), id="semicolons"),
+        pytest.param("\n" + CLEAN.replace("\n", "\n \n"), id="blank lines"),
+        pytest.param(CLEAN.rstrip(), id="no last newline"),
+        pytest.param(HEADER + CLEAN, id="header"),
+        pytest.param((HEADER + CLEAN).replace(",", " "), id="header with spaces"),
+        pytest.param("sep=,\n# epoch 3, view 0\n" + CLEAN, id="comments"),
+        pytest.param(CLEAN.replace("0.02", "2E-2"), id="exponents"),
+        pytest.param(CLEAN.replace("red mug", '"red mug",,,,,,,') + ",,,,,,,\n", id="spreadsheet"),
+    ],
+)
+def test_pose_lists(read, text):
+    assert read(text) == {
+        "red mug": [[0.01, 0, 0.02, 1, 0, 0, 0, 0.9], [-0.5, 0, 0.02, 0.6, 0, 0, 0.8, 0.7]],
+        "002": [[0, 0, 0, 1, 0, 0, 0, 1]],
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a\n0,01;0;0,02;1;0;0;0\n", "line 2: found decimal commas"),
+        ("a\n0,01 0,0 0,02 1 0 0 0\n", "line 2: found decimal commas"),
+        ('a\n"0,01","0,0","0,02","1,0",0,0,0\n', "line 2: found decimal commas"),
+        ("a\n10.0,5,40,1,0,0,0\n", "millimetres"),
+        ("0.1,0,0,1,0,0,0\na\n", "line 1: found a grasp before any shape"),
+        ("a\n0.1,0,0,1,0,0,0\n0.1,0,0,1,0,0,0,0.9\n", "line 3: found 8 values; .* line 2"),
+        ("a\n0.1,0,0,1,0,0\n", "line 2: found 6 values"),
+        ("a\n0.1,0,0,1,0,0,0\n-0.01", "line 3: found 1 values"),
+        ("a\n\nnan,0.0,0,1,0,0,0\n", "line 3: .*finite"),
+        ("a\nnan,nan,nan,nan,nan,nan,nan\n", "line 2: .*finite"),
+        ("a\n#DIV/0!,0.0,0,1,0,0,0\n", "line 2: found '#DIV/0!'"),
+        ("a\n0.1,0,0,1,0,0,0,inf\n", "line 2: .*finite score"),
+        ("a\n0.1,0,0,0,0,0,0\n", "line 2: .*not zero"),
+        ("a\n0.04,0.1,0,0.02,0.6,0,0,0.8\n", "starts with a width"),
+        ("a\n0.04,0.1,0,0.02,1,0,0,0\n", "starts with a width"),
+        ("a\n0.04,0.1,0,0.02,1,0,0,0,0.9\n", "starts with a width"),
+        ("x,y,z,qx,qy,qz,qw\na\n0.1,0,0,0,0,0,1\n", "line 1: .*the order x,y,z,qw"),
+        ("../a\n0.1,0,0,1,0,0,0\n", "line 1: .*not a path"),
+        pytest.param("a\n" + "0.1," * 5000, "line 2: .*limit", id="endless line"),
+    ],
+)
+def test_ambiguous_pose_lists_name_the_cause(read, text, message):
+    with pytest.raises(InputError, match=message):
+        read(text)
+
+
+def test_a_declared_leading_width_is_dropped(read):
+    rows = read("a\n0.04,0.1,0,0.02,1,0,0,0,0.9\n", leading_width=True)
+    assert rows == {"a": [[0.1, 0, 0.02, 1, 0, 0, 0, 0.9]]}
+
+
+def test_an_oversized_pose_list_is_refused_unread(tmp_path):
+    with (tmp_path / "huge.txt").open("wb") as file:
+        file.truncate(MAX_TEXT_BYTES + 1)
+    with pytest.raises(InputError, match="limit"):
+        read_pose_list(tmp_path / "huge.txt")
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["a\r\nb", "\ufeffa\n\nb\n\n", "shape_id,kind\na,x\nb,y\n", '"a"\t1\n"b"\t2\n', "a 1\nb   2\n"],
+)
+def test_shape_lists(toy, text):
+    (toy / "dataset/test_set.csv").write_bytes(text.encode())
+    assert Dataset.read(toy / "dataset").shapes == ("a", "b")
+
+
+def test_a_shape_may_be_named_like_a_heading(copied):
+    (copied / "dataset/urdf/can.urdf").rename(copied / "dataset/urdf/object.urdf")
+    (copied / "dataset/test_set.csv").write_text("object\nred mug\n")
+    assert Dataset.read(copied / "dataset").shapes == ("object", "red mug")
+
+
+@pytest.mark.parametrize(("text", "message"), [("a\n../b\n", "line 2.*path"), ("\n", "no shape")])
+def test_bad_shape_lists(toy, text, message):
+    (toy / "dataset/test_set.csv").write_text(text)
+    with pytest.raises(InputError, match=message):
+        Dataset.read(toy / "dataset")
+
+
+def test_precision_column_scores_and_clutter_change_nothing(copied, measure):
+    clean = measure(copied, **SAMPLE)
+    for file in (copied / "careful/epoch1/view0").iterdir():
+        arrays = {key: array.astype(np.float64)[::-1] for key, array in np.load(file).items()}
+        np.savez_compressed(file, **arrays | {"scores": arrays["scores"][:, None], "extra": [None]})
+    for file in (copied / "dataset/annotations").glob("*/*.npy"):
+        np.save(file, np.load(file).astype(np.float32))
+    for folder in ("careful", "careful/epoch1", "careful/epoch1/view0"):
+        (copied / folder / ".ipynb_checkpoints").mkdir()
+        for name in (".DS_Store", "._can.npz"):
+            (copied / folder / name).write_bytes(b"\0\5")
+    saved = measure(copied, **SAMPLE)
+    assert values(saved) == pytest.approx(values(clean))
+    assert (saved.truth, saved.notes) == (clean.truth, [])
+
+
+def test_empty_arrays_are_a_shape_without_predictions(copied, measure):
+    np.savez(copied / "careful/epoch1/view0/can.npz", centers=[], quaternions=[], scores=[])
+    assert values(measure(copied, **SAMPLE))["shapes_without_predictions"] == 1
+
+
+def test_tied_scores_keep_the_files_order(tmp_path):
+    centres, scores = np.arange(300).reshape(100, 3) / 1000, np.tile([0.5, 0.9], 50)
+    np.savez(tmp_path / "a.npz", centers=centres, quaternions=[[1, 0, 0, 0]] * 100, scores=scores)
+    assert read_npz(tmp_path / "a.npz").ranking().tolist() == [*range(1, 100, 2), *range(0, 100, 2)]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [({"scores": np.array([None])}, "pickle"), ({"scores": [1, 1]}, "2 rows"), ({}, "'scores'")],
+)
+def test_bad_npz_files(tmp_path, change, message):
+    np.savez(tmp_path / "a.npz", centers=[[0, 0, 0]], quaternions=[[1, 0, 0, 0]], **change)
+    with pytest.raises(InputError, match=f"a.npz.*{message}"):
+        read_npz(tmp_path / "a.npz")
+
+
+def test_half_of_a_shapes_annotation_files_is_an_error(toy):
+    annotation_files(toy / "dataset", "a")[1].unlink()
+    with pytest.raises(InputError, match=r"a_q\.npy: is missing"):
+        Dataset.read(toy / "dataset").annotations("a")
+
+
+def test_a_model_is_the_same_however_it_was_saved(copied):
+    urdf, mesh = copied / "dataset/urdf/can.urdf", copied / "dataset/meshes/can.obj"
+    clean = ObjectModel.from_urdf(urdf).fingerprint
+    visual = '<!-- hi --><visual><geometry><mesh filename="gone.obj"/></geometry></visual></link>'
+    text = urdf.read_text().replace("</link>", visual).replace("../", "package://")
+    urdf.write_text('\ufeff\n<?xml version="1.0"?>\n' + text, "utf-8", newline="\r\n")
+    mesh.write_text("\ufeff" + mesh.read_text(), "utf-8", newline="\r\n")
+    assert ObjectModel.from_urdf(urdf).fingerprint == clean
+    mesh.unlink()
+    with pytest.raises(InputError, match=r"can\.urdf: found the mesh"):
+        ObjectModel.from_urdf(urdf)
+
+
+@st.composite
+def damage(draw):
+    start, length = draw(st.floats(0, 1)), draw(st.sampled_from([0, 1, 7, 10**6]))
+    patch = draw(st.binary(max_size=4) | st.text("0.,-e\n n", max_size=4).map(str.encode))
+
+    def apply(content):
+        at = int(start * len(content))
+        return content[:at] + patch + content[at + length :]
+
+    return apply
+
+
+@reusing_files
+@given(damage())
+def test_a_damaged_npz_gives_the_same_grasps_or_our_error(sample, tmp_path, spoil):
+    clean = sample / "grasp/careful/epoch1/view0/can.npz"
+    (tmp_path / "can.npz").write_bytes(spoil(clean.read_bytes()))
+    try:
+        grasps = read_npz(tmp_path / "can.npz")
+    except InputError:
+        return
+    assert np.array_equal(grasps.poses, read_npz(clean).poses)
+    assert np.array_equal(grasps.scores, read_npz(clean).scores)
+
+
+@settings(reusing_files, max_examples=150)
+@given(damage())
+def test_a_damaged_pose_list_never_turns_misses_into_matches(toy, measure, spoil):
+    misses = "0.111111,0.222222,0.333333,0.500000,0.500000,0.500000,0.500000,0.75\n" * 2
+    (toy / "test/epoch1/nms_poses_view0.txt").write_bytes(spoil(f"a\n{misses}b\n{misses}".encode()))
+    try:
+        found = measure(toy, dataset_root="dataset", predictions="test", format="text")
+    except InputError:
+        return
+    assert values(found)["rule_success_top100"] == values(found)["coverage_top100"] == 0
+
+
+@reusing_files
+@given(damage(), st.sampled_from(["test_set.csv", "annotations/candidate/can_q.npy"]))
+def test_a_damaged_dataset_gives_our_error_or_another_truth(copied, measure, spoil, name):
+    clean, file = measure(copied, **SAMPLE), copied / "dataset" / name
+    content = file.read_bytes()
+    file.write_bytes(spoil(content))
+    try:
+        found = measure(copied, **SAMPLE)
+    except InputError:
+        return
+    finally:
+        file.write_bytes(content)
+    assert found.truth != clean.truth or values(found) == values(clean)
