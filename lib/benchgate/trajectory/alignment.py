@@ -120,17 +120,19 @@ class Aligner:
             if self._fits(frame, scene.truth, window):
                 fitting[frame] = None
             elif len(scene.agents) > 1:
-                order = _assign(frame.costs(scene.truth, window))
-                if self._fits(frame, scene.truth[order], window):
-                    fitting[frame] = order
+                nearest = _assign(frame.costs(scene.truth, window))
+                if self._fits(frame, scene.truth[nearest], window):
+                    fitting[frame] = nearest
         if not fitting:
             raise self._truth_error(scene, window)
         frame = next(iter(fitting))
-        if frame.turned:
+        order = fitting[frame]
+        ordered = scene.truth if order is None else scene.truth[order]
+        if frame.turned and not self._fits(_RAW, ordered, window):
             self._turned_scenes += 1
             self._first_turned = self._first_turned or self._truth_error(scene, window)
         self._frames, self._first = list(fitting), self._first or scene.place
-        return frame, fitting[frame]
+        return frame, order
 
     def _fits(self, frame: _Frame, true: Floats, window: Window) -> bool:
         return bool(np.abs(frame.undo(true, true, window) - window.truth).max() <= self._tolerance)

@@ -109,9 +109,10 @@ def read_scale(path: Path, sequence: str) -> float:
 
     place, _, number = sequence.rpartition("_")
     expected = f"a positive number at {place}: video{number}: scale"
+    text = read_text(path, 2**20)
     try:
-        scale = yaml.safe_load(read_text(path, 2**20))[place][f"video{number}"]["scale"]
-    except (yaml.YAMLError, RecursionError):
+        scale = yaml.safe_load(text)[place][f"video{number}"]["scale"]
+    except (yaml.YAMLError, RecursionError, ValueError):
         raise bad_input(path, "text that is not YAML", expected) from None
     except (KeyError, TypeError):
         raise bad_input(path, f"no scale for {sequence}", expected) from None

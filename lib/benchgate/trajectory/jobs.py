@@ -118,7 +118,7 @@ class Job:
                 and (record := stats_files.load(folder, statistic))
                 and record.settings == used
             }
-            if all(one in existing for one in self.statistics if one.metric != "nll") and existing:
+            if len(existing) == len(self.statistics):
                 return Outcome(dataset, existing, ["Skipped: these results exist already."])
 
         by_category = any(statistic.by_category for statistic in self.statistics)

@@ -14,7 +14,7 @@ from benchgate.trajectory.datasets import DATASETS, dataset_of
 from benchgate.trajectory.rows import SUFFIXES, parse_files
 from benchgate.trajectory.scenes import MAX_AGENTS, Window, listing
 
-MAX_TRACKS_BYTES = 128 * 2**20
+MAX_TRACKS_BYTES = 64 * 2**20
 
 _DEPTHS = ("", "*/", "*/*/")
 
@@ -76,7 +76,8 @@ class Tracks:
 
     def ends(self) -> Floats:
         """(A, 2, 2): the first and last position of each agent of each window."""
-        return self._positions[self._first_rows[:, None] + [0, self._length - 1]]
+        ends: Floats = self._positions[self._first_rows[:, None] + [0, self._length - 1]]
+        return ends
 
     @property
     def frame_step(self) -> int:

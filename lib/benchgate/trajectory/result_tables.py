@@ -57,7 +57,8 @@ def as_tsv(table: Table) -> str:
             spreadsheet_text(cell) if isinstance(cell, str) else "" if cell is None else str(cell)
         )
 
-    return "".join("\t".join(map(text, row)) + "\n" for row in [table.columns, *table.rows])
+    rows: list[Sequence[Cell]] = [table.columns, *table.rows]
+    return "".join("\t".join(map(text, row)) + "\n" for row in rows)
 
 
 def caveats(records: Records) -> Iterator[str]:
@@ -67,7 +68,8 @@ def caveats(records: Records) -> Iterator[str]:
         yield f"Not verified against raw tracks: {', '.join(unverified)}."
     for (method, dataset), record in records.items():
         if record.published_scenes not in (None, record.scenes):
-            yield f"{method} has {record.scenes} of the {record.published_scenes} scenes of {dataset}."
+            published = f"the published split has {record.published_scenes}"
+            yield f"{method} has {record.scenes} scenes of {dataset}, where {published}."
     for key in ("samples", "radius_m", "min_agents", "split", "predicted_steps"):
         values = sorted({str(record.settings.get(key)) for record in records.values()})
         if len(values) > 1:

@@ -1,5 +1,6 @@
 """From per-agent values to a value per scene, with the weights that pool scenes into a dataset."""
 
+import math
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -64,10 +65,10 @@ class Scores:
         return _ratio(self.total(name), self.weights(name).sum(axis=0))
 
     def total(self, name: str) -> Floats:
-        """(C,) weighted sums over all scenes."""
+        """(C,) weighted sums over all scenes, correctly rounded."""
         weights = self.weights(name)
-        total: Floats = (np.where(weights > 0, self.values[name], 0) * weights).sum(axis=0)
-        return total
+        terms = np.where(weights > 0, self.values[name], 0) * weights
+        return np.array([math.fsum(group) for group in terms.T.tolist()])
 
     @classmethod
     def joined(cls, parts: Sequence["Scores"]) -> "Scores":

@@ -1,6 +1,7 @@
 """The trajectory track's registration: one case for each dataset of an entry."""
 
 from benchgate.core.context import Context
+from benchgate.core.digest import digest
 from benchgate.core.exhibits import Picture
 from benchgate.core.measurement import Items, Measurement, Metric
 from benchgate.core.track import Case, Track
@@ -30,7 +31,7 @@ def measure(case: Case[TrajectoryEntry], context: Context) -> Measurement:
     return Measurement(
         items=Items("scene", evaluation.scene_ids, overlapping=True),
         metrics={name: _metric(evaluation, name) for name in evaluation.scores.values},
-        truth=evaluation.fingerprint,
+        truth=digest(evaluation.fingerprint, entry.min_agents, evaluation.unit),
         settings=_settings(entry, evaluation),
         labels={"K": str(evaluation.samples), "scenes": _scene_count(evaluation)},
         notes=evaluation.notes,

@@ -1,0 +1,106 @@
+import base64
+
+import numpy as np
+import pytest
+from pydantic import ValidationError
+
+from benchgate.core.track import Row
+from benchgate.trajectory import evaluate, plot_scene
+from benchgate.trajectory.categories import CATEGORIES
+from benchgate.trajectory.datasets import ETH_UCY
+from benchgate.trajectory.synthetic import write_sample
+from benchgate.trajectory.track import TRACK
+
+
+@pytest.fixture
+def measured(measure):
+    def run(export, **keys):
+        return measure(export.root, predictions=export.folder, datasets=export.sequence, **keys)
+
+    return run
+
+
+def test_a_measurement(saved, measured, clean):
+    measurement = measured(saved, tracks="raw")
+    assert {k: m.value for k, m in measurement.metrics.items()} == pytest.approx(clean.metrics)
+    assert set(measurement.metrics) == set(TRACK.metrics) >= set(TRACK.columns)
+    assert (measurement.metrics["min_ade"].n, measurement.metrics["min_jade"].n) == (17, 8)
+    assert measurement.items.overlapping
+    assert measurement.labels == {"K": "4", "scenes": "8"}
+    by_horizon, by_category = measurement.curves
+    weights = measurement.metrics["min_ade"].weights
+    assert np.mean(by_horizon.y) == pytest.approx(
+        np.average(clean.per_scene["min_jade"], weights=weights)
+    )
+    assert by_category.y[:2] == [None, pytest.approx(np.mean(by_horizon.y))]
+    (picture,) = measurement.pictures
+    assert picture.caption.endswith(clean.scene_ids[clean.per_scene["min_jade"].argmax()])
+    assert base64.b64decode(picture.png_base64).startswith(b"\x89PNG")
+
+
+def test_unverified_results_are_marked_beside_the_published_count(new_export, measured):
+    assert measured(new_export(sequence="biwi_eth").write()).labels["scenes"] == "8/253 unverified"
+
+
+def test_fingerprints_follow_the_truth_and_the_definitions_alone(saved, new_export, measured):
+    def prints(export, **keys):
+        measurement = measured(export, tracks="raw", **keys)
+        return measurement.truth, measurement.settings
+
+    truth, settings = prints(saved)
+    assert prints(new_export().write(lambda w, s: (w, s + 1), format="npz")) == (truth, settings)
+    assert prints(new_export(scale=1.01).write())[0] != truth
+    assert prints(saved, radius_m=0.2)[1] != settings != prints(saved, samples=3)[1]
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ({}, "either predictions or method"),
+        ({"method": "constant_velocity"}, "needs tracks"),
+        ({"method": "constant", "tracks": "."}, "did you mean 'constant_velocity'"),
+        ({"predictions": ".", "datasets": ["../eth"]}, "a plain name"),
+        ({"predictions": ".", "seed": 1}, "seed has no effect"),
+    ],
+)
+def test_bad_entries(table, message):
+    with pytest.raises(ValidationError, match=message):
+        TRACK.entry.model_validate({"datasets": ["eth"]} | table)
+
+
+def test_the_average_needs_all_five_datasets_and_leaves_sdd_out():
+    def row(name, dataset, value, unit="m"):
+        return Row(name, (dataset,), {"min_ade": value}, {"min_ade": unit}, {})
+
+    rows = [row("whole", "trajnet_sdd", 30, "px")]
+    rows += [row("whole", dataset, n) for n, dataset in enumerate(ETH_UCY)]
+    rows += [
+        *(row("part", dataset, 0) for dataset in list(ETH_UCY)[1:]),
+        Row("part", ("eth",), {}, {}, {}),
+    ]
+    (table,) = TRACK.summarise(rows)
+    assert table.columns == ["method", *ETH_UCY, "ETH/UCY avg", "trajnet_sdd (px)"]
+    assert table.rows == [["whole", 0, 1, 2, 3, 4, 2, 30], ["part", None, 0, 0, 0, 0, None, None]]
+
+
+def test_the_plot_shows_the_best_joint_sample_and_its_collisions():
+    truth = np.array([[(0, 0), (1, 0)], [(0, 1), (1, 1)], [(0, 5), (1, 5)]], dtype=float)
+    best = truth.copy()
+    best[1, 1] = (1, 0.1)
+    (axes,) = plot_scene([truth + 3, best], truth, title="$costs_").axes
+    lines = {line.get_label(): line for line in axes.collections}
+    assert np.array_equal(lines["best joint sample, colliding"].get_segments(), best[:2])
+    assert np.array_equal(lines["best joint sample"].get_segments(), best[2:])
+    assert np.array_equal(lines["truth"].get_segments(), truth)
+
+
+def test_the_sample_is_what_its_generator_makes(tmp_path, sample):
+    write_sample(tmp_path)
+    for method in ("social", "straight"):
+        made, kept = (
+            evaluate("plaza", predictions=folder / method, tracks=folder)
+            for folder in (tmp_path, sample / "trajectory")
+        )
+        assert made.metrics == pytest.approx(kept.metrics, abs=1e-3)
+        assert len(kept.scene_ids) >= 300
+        assert tuple(kept.by_category) == CATEGORIES
