@@ -3,6 +3,7 @@
 import argparse
 import io
 import json
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import get_args
@@ -14,7 +15,7 @@ from benchgate.core.callables import is_reference
 from benchgate.core.context import Context
 from benchgate.core.errors import CrashError, InputError, UnavailableError, check_limit, suggest
 from benchgate.core.files import list_folder, write_atomic
-from benchgate.perception.entries import DEPTH_MODELS, Described, name_or_folder
+from benchgate.perception.entries import DEPTH_MODELS, DEVICE_PATTERN, Described, name_or_folder
 from benchgate.perception.images import DepthKind
 from benchgate.perception.inference import Model, Recipe
 from benchgate.perception.labelled_set import (
@@ -29,6 +30,7 @@ from benchgate.perception.maps import check_distinct_names
 from benchgate.perception.solids import Shape
 
 _SIZES_M = {"box": [0.03], "sphere": [0.04], "cylinder": [0.03, 0.05]}
+_DEVICES = "auto, cpu, mps, cuda or cuda:N"
 _RENDERABLE_M = (0.01, 0.2)
 
 
@@ -56,7 +58,7 @@ def main(argv: Sequence[str]) -> int:
     backends = f"{', '.join(DEPTH_MODELS)} or package.module:callable"
     record.add_argument("--backend", required=True, help=backends)
     record.add_argument("--model", help="a name on the hub, or a folder")
-    record.add_argument("--device", default="auto", help="auto, cpu, mps, cuda or cuda:N")
+    record.add_argument("--device", default="auto", help=_DEVICES)
     record.add_argument("--python", type=Path, help="another environment's interpreter")
     record.add_argument("--depth-kind", choices=get_args(DepthKind), help="what a callable gives")
     record.add_argument("--download", action="store_true", help="allow weights to be downloaded")
@@ -106,6 +108,8 @@ def _record(arguments: argparse.Namespace) -> None:
         raise InputError(f"no backend {backend!r}; {suggest(backend, DEPTH_MODELS)}")
     elif arguments.depth_kind:
         raise InputError("--depth-kind is for callables; the built-in backends know their own")
+    if not re.fullmatch(DEVICE_PATTERN, arguments.device):
+        raise InputError(f"--device {arguments.device} is none of {_DEVICES}")
     views = [frame.views[0] for frame in read_manifest(arguments.manifest).frames]
     check_distinct_names([view.image for view in views], out)
     context = Context.for_command(allow_download=arguments.download)

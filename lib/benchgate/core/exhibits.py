@@ -11,7 +11,8 @@ from pydantic import BaseModel, BeforeValidator, Field
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-Better = Literal["lower", "higher"]
+# "neither" is for a signed figure, such as a bias: it has no best value and no verdict.
+Better = Literal["lower", "higher", "neither"]
 
 
 def plain(value: Any) -> Any:

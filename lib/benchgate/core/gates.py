@@ -69,6 +69,8 @@ def _worst_items(metric: MetricRecord, scores: Scores) -> str:
     if sample is None:
         return ""
     counted = np.flatnonzero(sample.weights > 0)
-    order = counted[np.argsort(-metric.worse_sign * sample.values[counted], kind="stable")]
+    signed = metric.worse_sign * sample.values[counted]
+    badness = np.abs(signed) if metric.better == "neither" else signed
+    order = counted[np.argsort(-badness, kind="stable")]
     shown = (f"{scores.item_ids[i]} ({number(sample.values[i])})" for i in order[:_WORST_SHOWN])
     return f"\n  worst {scores.item_noun}s: {', '.join(shown)}"

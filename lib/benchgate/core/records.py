@@ -79,7 +79,7 @@ class MetricRecord(BaseModel):
     @property
     def worse_sign(self) -> float:
         """The sign of a change for the worse."""
-        return 1.0 if self.better == "lower" else -1.0
+        return -1.0 if self.better == "higher" else 1.0
 
     def sample(self) -> Sample | None:
         """The per-item values, with a missing one as the worst possible."""

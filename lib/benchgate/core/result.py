@@ -179,7 +179,7 @@ class Result:
         ):
             if gated:
                 self.regressions.append(f"{name} is incomparable: its unit or direction changed")
-        else:
+        elif metric.better != "neither":
             allowed = DEFAULT_TOLERANCE if tolerance is None else tolerance
             metric.comparison = compare(
                 name, self._baseline, record, allowed, tolerance_only=self._policy.tolerance_only

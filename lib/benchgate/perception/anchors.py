@@ -60,7 +60,8 @@ def check_anchor(anchor: Anchor, camera: Camera, floor_z_m: float) -> None:
         if not (depth_m > 0 and (uv >= 0).all() and (uv < camera.shape[::-1]).all()):
             raise InputError("anchor 'base' needs the world's origin in the image, and it is not")
     elif anchor in {"floor", "affine", "ring"}:
-        floor_m = camera.plane_depth(*_floor_grid(camera).T, floor_z_m)
+        u, v = _floor_grid(camera).T
+        floor_m = camera.plane_depth(u, v, floor_z_m)
         if np.isfinite(floor_m).sum() < _FEWEST_POINTS:
             raise InputError(f"anchor {anchor!r} needs the floor, z = {floor_z_m:g} m, in view")
         if anchor != "floor" and np.nanmax(floor_m) < 1.02 * np.nanmin(floor_m):
@@ -73,7 +74,7 @@ def check_anchor(anchor: Anchor, camera: Camera, floor_z_m: float) -> None:
 def robust_line(x: Floats, y: Floats) -> tuple[float, float]:
     """The slope and shift of y against x, each (N,), or NaN unless y rises with x.
 
-    From the median of the pairwise slopes, the worst fifth is dropped and the rest refitted, thrice.
+    It starts from the median pairwise slope, then thrice drops the worst fifth and refits.
     """
     first, second = np.triu_indices(len(x), 1)
     run, rise = x[first] - x[second], y[first] - y[second]

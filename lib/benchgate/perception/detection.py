@@ -14,30 +14,35 @@ from benchgate.core.errors import bad_input
 class Detection:
     """A centre `uv` in pixels and, if known, a box (u0, v0, u1, v1) and a mask.
 
-    `pixels` (K, 2) lists the mask's elements as (col, row).
+    `of_mask` fills `pixels` (K, 2) with the mask's elements as (col, row), and `mask_shape`.
     """
 
     uv: tuple[float, float]
     box: tuple[float, float, float, float] | None = None
     pixels: Ints | None = None
     score: float | None = None
+    mask_shape: tuple[int, ...] | None = None
 
     @classmethod
     def of_box(cls, box: ArrayLike, score: float | None = None) -> Self:
         """Box coordinates are continuous already, so their centre takes no half pixel."""
-        u0, v0, u1, v1 = map(float, np.asarray(box))
+        u0, v0, u1, v1 = map(float, as_array(box, "a box"))
         return cls(((u0 + u1) / 2, (v0 + v1) / 2), (u0, v0, u1, v1), None, score)
 
     @classmethod
     def of_mask(cls, mask: ArrayLike, score: float | None = None) -> Self | None:
         """From a mask (H, W). An empty one is no detection."""
-        array = np.asarray(mask, dtype=bool)
+        array = as_array(mask, "a mask")
+        if array.ndim != 2:
+            raise bad_input("a mask", f"shape {array.shape}", "(height, width)")
+        if array.dtype != bool and not np.isin(array, (0, 1, 255)).all():
+            raise bad_input("a mask", "scores", "true and false: apply a threshold")
         rows, columns = np.divmod(np.flatnonzero(array), array.shape[1])
         if not len(rows):
             return None
         box = (float(columns.min()), float(rows.min()), columns.max() + 1.0, rows.max() + 1.0)
         uv = (float(columns.mean()) + 0.5, float(rows.mean()) + 0.5)
-        return cls(uv, box, np.column_stack([columns, rows]), score)
+        return cls(uv, box, np.column_stack([columns, rows]), score, array.shape)
 
     def mask(self, shape: tuple[int, ...]) -> Bools:
         mask = np.zeros(shape, dtype=bool)
@@ -51,14 +56,12 @@ def as_detection(answer: Any, shape: tuple[int, ...], where: str) -> Detection |
     if answer is None:
         return None
     if isinstance(answer, Detection):
-        if answer.pixels is not None and (answer.pixels >= shape[::-1]).any():
-            raise bad_input(where, "a mask larger than the image", f"one of shape {shape}")
+        if answer.mask_shape not in {None, shape}:
+            raise bad_input(where, f"a mask of shape {answer.mask_shape}", f"the image's {shape}")
         found = answer
     else:
         array = as_array(answer, where).squeeze()
         if array.shape == shape:
-            if not np.isin(array, (0, 1, 255)).all():
-                raise bad_input(where, "a mask of scores", "true and false: apply a threshold")
             return Detection.of_mask(array)
         if array.shape not in {(2,), (4,)}:
             expected = f"None, (u, v), (u0, v0, u1, v1), a mask of shape {shape} or a Detection"

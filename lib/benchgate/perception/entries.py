@@ -23,6 +23,7 @@ from benchgate.perception.solids import Shape, Solid
 DETECTORS = ("hsv", "truth", "owlvit", "owlvit_sam", "sam3")
 DEPTH_MODELS = ("depthpro", "unidepthv2", "metric3dv2", "depthanything")
 GEOMETRIC = ("plane", "silhouette", "triangulation")
+DEVICE_PATTERN = r"^(auto|cpu|mps|cuda(:\d+)?)$"
 MAX_SIZE_M = 5.0
 
 Network = Literal["owlvit", "sam", "sam3", "depthpro", "unidepthv2", "metric3dv2", "depthanything"]
@@ -112,8 +113,8 @@ class PerceptionEntry(Entry):
     detector: OneOrMore[Annotated[str, _built_in_or_callable(*DETECTORS)]]
     min_score: Number | None = None
     match_radius_m: Annotated[Positive, Field(le=MAX_SIZE_M)] = 0.03
-    models: dict[Network, Annotated[str, AfterValidator(_model_source)]] = {}
-    device: Annotated[str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")] = "auto"
+    models: dict[Network, Annotated[str, AfterValidator(_model_source)]] = Field(default={})
+    device: Annotated[str, Field(pattern=DEVICE_PATTERN)] = "auto"
     python: SuitePath | None = None
     depends_on: OneOrMore[SuitePath] | None = None
     timeout_s: Annotated[Positive, Field(le=86_400)] = 600.0
@@ -172,7 +173,8 @@ class DepthEntry(PerceptionEntry):
 
     @model_validator(mode="after")
     def _priors_are_declared(self) -> Self:
-        for name in list(self.objects or ()) or [None]:
+        names: list[str | None] = [*self.objects] if self.objects else [None]
+        for name in names:
             if self.described(name).solid is not None or self.backend == "triangulation":
                 continue
             where = "`object`" if name is None else f"`objects.{name}`"

@@ -84,7 +84,8 @@ def overlay(
 
     legend = ["white +: label"]
     legend += ["cyan: detection"] if detection else []
-    estimated = estimate_m is not None and np.isfinite(estimate_m).all()
+    estimate_uv = np.full(2, np.nan) if estimate_m is None else camera.project(estimate_m)[0]
+    estimated = np.isfinite(estimate_uv).all()
     legend += ["orange ×: estimated centre"] if estimated else []
     legend += [] if depth_m is None else ["right: depth, yellow is near and black a hole"]
     sheet = Image.new("RGB", (_PANEL_PX * len(layers), _PANEL_PX))
@@ -99,7 +100,7 @@ def overlay(
             pen.rectangle((*low, *high), outline="cyan")
         _cross(pen, placed(label.uv), [(10, 0), (0, 10)], "white")
         if estimated:
-            _cross(pen, placed(camera.project(estimate_m)[0]), [(7, 7), (7, -7)], "orange")
+            _cross(pen, placed(estimate_uv), [(7, 7), (7, -7)], "orange")
         sheet.paste(panel, (index * _PANEL_PX, 0))
     buffer = io.BytesIO()
     sheet.quantize(method=Image.Quantize.FASTOCTREE).save(buffer, format="png")

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, UnidentifiedImageError
 
 from benchgate.core.arrays import Bools, Floats, as_array, load_npy
 from benchgate.core.errors import InputError, bad_input
@@ -112,7 +112,7 @@ def _open(path: Path, camera: Camera) -> Image.Image:
         image.load()
     except InputError:
         raise
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise bad_input(path, "a damaged or foreign file", "a PNG or JPEG image") from None
     except Exception as error:  # Pillow has no common base for damage
         raise bad_input(path, f"a damaged image ({error})", "a PNG or JPEG image") from None

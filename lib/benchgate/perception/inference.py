@@ -63,7 +63,7 @@ class Model:
         # Where imports are looked for decides which files are read at all.
         places = [str(recipe.python or sys.executable), os.environ.get("PYTHONPATH")]
         places += [] if self._built_in else [self._job.folder, str(Path.cwd())]
-        files = [self._stamps.of_tree(Path(path)) for path in (*weights, *recipe.depends_on)]
+        files = [self._stamps.of_tree(path) for path in (*map(Path, weights), *recipe.depends_on)]
         self._identity = digest(recipe.name, recipe.device, places, files)
 
     def __enter__(self) -> Self:
@@ -99,7 +99,8 @@ class Model:
     def _answer(self, view: View, prompts: list[str] | None) -> Answer | None:
         image = read_frame(view.image, view.camera)
         seen = digest(self._identity, image)
-        keys = [digest(seen, question) for question in prompts or [view.camera.as_dict()]]
+        questions: Sequence[object] = prompts or (view.camera.as_dict(),)
+        keys = [digest(seen, question) for question in questions]
         cached = self._cached(keys[0])
         if cached is None and self._worker is None:
             with ExitStack() as stack:

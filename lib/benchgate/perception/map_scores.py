@@ -38,7 +38,7 @@ class Truth:
         return _or_infinite(1000 * np.linalg.norm(point_m - self._label.centre_m))
 
     def surface_error_mm(self, depth_m: Floats, uv: Pixel) -> float:
-        """The map less the truth at one pixel: positive is too deep. NaN where there is no truth."""
+        """The map less the truth at one pixel: positive is too deep. NaN without a truth."""
         true_m = self._surface_m(uv)
         return np.nan if np.isnan(true_m) else _or_infinite(1000 * (_at(depth_m, uv) - true_m))
 

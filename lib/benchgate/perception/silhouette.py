@@ -28,7 +28,7 @@ def centre_from_outline(
     right, bottom = detection.pixels.max(axis=0) + _MARGIN_PX + 1
     window = np.s_[top:bottom, left:right]
     mask = detection.mask(camera.shape)[window]
-    edges = _edge_midpoints(mask) + (left, top)
+    edges = _edge_midpoints(mask) + np.array([left, top])
 
     def inside_px(points: Floats, centre_m: Floats, yaw_rad: float) -> Floats:
         return _inside_px(points, solid.rim(camera, centre_m, yaw_rad))
@@ -112,4 +112,4 @@ def _coverage(image: Rgb, mask: Bools) -> tuple[Floats, Floats]:
     contrast = (pure**2).sum(axis=1)
     share = 1 - (mixed * pure).sum(axis=1) / np.maximum(contrast, 1.0)
     coverage = np.where(contrast > 100, np.clip(share, 0, 1), mask[band])
-    return np.argwhere(band)[:, ::-1] + 0.5, coverage
+    return np.argwhere(band)[:, ::-1].astype(float) + 0.5, coverage

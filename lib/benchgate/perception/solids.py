@@ -31,7 +31,7 @@ class Solid:
 
     @property
     def half_m(self) -> Floats:
-        return np.array(self.size_m) / 2
+        return np.array([side / 2 for side in self.size_m])
 
     @property
     def inner_radius_m(self) -> float:
@@ -39,7 +39,7 @@ class Solid:
 
     @property
     def outer_radius_m(self) -> float:
-        x, y, z = self.half_m
+        x, y, z = (side / 2 for side in self.size_m)
         return {"box": math.hypot(x, y, z), "cylinder": math.hypot(x, z), "sphere": x}[self.shape]
 
     def distance(self, points_m: Floats, centre_m: Floats, yaw_rad: float) -> Floats:
@@ -79,7 +79,8 @@ class Solid:
         Without `yaw_deg` the declared yaw is used, and failing that 0.
         """
         turn = _turn(math.radians((self.yaw_deg or 0.0) if yaw_deg is None else yaw_deg))
-        origin, rays, half = (camera.cam_pos - centre_m) @ turn, rays @ turn, self.half_m
+        origin = (camera.cam_pos - np.asarray(centre_m)) @ turn
+        rays, half = rays @ turn, self.half_m
         round_axes = {"box": 0, "cylinder": 2, "sphere": 3}[self.shape]
         enter, leave = np.zeros(rays.shape[:-1]), np.full(rays.shape[:-1], np.inf)
         with np.errstate(divide="ignore", invalid="ignore"):

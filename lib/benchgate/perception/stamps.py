@@ -40,7 +40,7 @@ class Stamps:
         for name in paths:
             path = Path(name)
             edited = path.is_file() and path.stat().st_ctime_ns > read_after_ns
-            stamps[name] = "edited meanwhile" if edited else self._stamp(path)
+            stamps[name] = f"edited after {read_after_ns}" if edited else self._stamp(path)
         if not stamps:
             return earlier
         content = json.dumps([earlier, stamps]).encode()

@@ -100,7 +100,7 @@ class Metric3DV2:
 
 def _build_metric3d(checkpoint: Path) -> Any:
     """From the code beside the checkpoint, or else from the pinned commit."""
-    if importlib.util.find_spec("mmcv") is None:
+    if "mmcv" not in sys.modules and importlib.util.find_spec("mmcv") is None:
         # Metric3D imports this one name for its logs. mmcv itself takes a compiler to install.
         utils = types.ModuleType("mmcv.utils")
         vars(utils)["collect_env"] = dict

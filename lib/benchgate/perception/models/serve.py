@@ -93,7 +93,7 @@ def _note_open(event: str, arguments: tuple[Any, ...]) -> None:
 
 
 def _new_dependencies() -> list[str]:
-    """The modules imported and the files read. A folder of installed packages stands for its own."""
+    """The modules imported and files read. A site-packages folder stands for all it holds."""
     modules = (getattr(module, "__dict__", {}) for module in list(sys.modules.values()))
     files = {file for names in modules if isinstance(file := names.get("__file__"), str)}
     fresh = (files | _read) - _written - _reported

@@ -1,0 +1,130 @@
+import json
+import shutil
+import sysconfig
+import textwrap
+import venv
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from benchgate.core.cache import Cache
+from benchgate.core.context import Context
+from benchgate.perception import Camera, Solid, ideal_depth
+from benchgate.perception.manifest import read_manifest
+from benchgate.perception.track import DEPTH, DETECTION
+
+
+@pytest.fixture(scope="session")
+def camera():
+    return Camera.orbit()
+
+
+@pytest.fixture(scope="session")
+def cube():
+    return Solid("box", (0.03, 0.03, 0.03))
+
+
+@pytest.fixture(scope="session")
+def cubes(sample):
+    """Nine rendered frames; in the last the cube is raised."""
+    return sample / "perception" / "cube"
+
+
+@pytest.fixture
+def copied(cubes, tmp_path):
+    """A copy of them to tamper with."""
+    return shutil.copytree(cubes, tmp_path / "données de test")
+
+
+@pytest.fixture(scope="session")
+def edit():
+    """Change a manifest in place, with a function of its parsed JSON."""
+
+    def edit(folder, change):
+        path = folder / "manifest.json"
+        document = json.loads(path.read_text())
+        change(document)
+        path.write_text(json.dumps(document))
+        return path
+
+    return edit
+
+
+@pytest.fixture
+def context(tmp_path):
+    return Context(cache=Cache(tmp_path / "cache"))
+
+
+@pytest.fixture
+def case(cubes, tmp_path):
+    """The one case of an entry on the sample. A key set to None is left out."""
+
+    def case(track=DEPTH, **keys):
+        table = {"manifest": cubes / "manifest.json", "prompt": "red cube", "detector": "hsv"}
+        if track is DEPTH:
+            table["object"] = {"shape": "box", "size_m": 0.03}
+        table = {key: value for key, value in (table | keys).items() if value is not None}
+        (only,) = track.expand(
+            "it", track.entry.model_validate(table, context={"folder": tmp_path})
+        )
+        return only
+
+    return case
+
+
+@pytest.fixture
+def depth(case, context):
+    return lambda **keys: DEPTH.measure(case(DEPTH, **keys), context)
+
+
+@pytest.fixture
+def detection(case, context):
+    return lambda **keys: DETECTION.measure(case(DETECTION, **keys), context)
+
+
+@pytest.fixture
+def module(tmp_path):
+    """Write a user's module beside the suite."""
+
+    def module(source, name="mine"):
+        (tmp_path / f"{name}.py").write_text(textwrap.dedent(source))
+
+    return module
+
+
+@pytest.fixture
+def other_environment(tmp_path):
+    """Make `env/bin/python`, which has numpy alone. Gives the folder of its packages."""
+    venv.create(tmp_path / "env", symlinks=True)
+    packages = Path(sysconfig.get_path("purelib", "venv", {"base": tmp_path / "env"}))
+    for folder in Path(np.__file__).parents[1].glob("numpy*"):
+        (packages / folder.name).symlink_to(folder)
+    return packages
+
+
+@pytest.fixture
+def record(cubes, cube, tmp_path):
+    """Save `change(ideal map, frame number)` for each frame; gives the keys that score them."""
+
+    def record(change=lambda depth_m, number: depth_m, manifest=cubes / "manifest.json"):
+        parsed, folder = read_manifest(manifest), tmp_path / "maps"
+        folder.mkdir(exist_ok=True)
+        for number, frame in enumerate(parsed.frames):
+            label = frame.labels[None]
+            exact_m = ideal_depth(parsed.camera, cube, label.centre_m, label.yaw_deg)
+            np.save(folder / f"{frame.id}.npy", change(exact_m, number))
+        return {"manifest": manifest, "backend": "recorded", "maps": folder}
+
+    return record
+
+
+@pytest.fixture(scope="session")
+def so101(data):
+    return data / "so101" / "data" / "manifest.json"
+
+
+@pytest.fixture(scope="session")
+def reference(expected):
+    checks = json.loads((expected / "perception" / "expected.json").read_text())["checks"]
+    return {name: check["values"] for name, check in checks.items()}
