@@ -1,0 +1,1 @@
+"""What a position error costs: perception's estimates, tried in the grasp simulator."""

@@ -1,0 +1,70 @@
+"""Top-down grasps aimed beside an object's true centre."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from benchgate.core.arrays import Floats
+from benchgate.core.context import Context
+from benchgate.grasp import Gripper, ObjectModel, Status, simulate
+from benchgate.perception.solids import Solid
+
+PICKED = Status.SUCCESS.label
+NOT_LOCATED = "not located"
+OUT_OF_REACH = "out of reach"
+
+_REACH_M = 0.5
+_TIP_BELOW_CENTRE_M = 0.009
+_PALM_CLEARANCE_M = 0.006
+
+
+@dataclass(frozen=True)
+class Attempts:
+    """How each pick ended, in words, and which ones crashed the simulator."""
+
+    outcomes: list[str]
+    faults: list[str]
+
+    @property
+    def picked(self) -> Floats:
+        return np.array([outcome == PICKED for outcome in self.outcomes], dtype=np.float64)
+
+
+def retreat_m(solid: Solid, gripper: Gripper) -> float:
+    """How far above the estimated centre the middle of the pads is held.
+
+    The fingertips go 9 mm below that centre, or less where they would come near the floor or the
+    palm near the object's top. With the default pads on a 30 mm cube this is GPNet's 15 mm.
+    """
+    half_height_m, pad_length_m = solid.size_m[2] / 2, gripper.pad_size_m[2]
+    clear_of_palm_m = pad_length_m - half_height_m - _PALM_CLEARANCE_M
+    tip_m = min(_TIP_BELOW_CENTRE_M, 0.6 * half_height_m, clear_of_palm_m)
+    return round(pad_length_m / 2 - tip_m, 9)
+
+
+def attempt(
+    solid: Solid, gripper: Gripper, offsets_m: Floats, yaws_rad: Floats, context: Context
+) -> Attempts:
+    """Try to lift a resting object.
+
+    `offsets_m` (N, 3) are estimated minus true centres, in the object's frame, with NaN where there
+    is no estimate. `yaws_rad` (N,) turn the closing axis away from the object's x axis.
+    """
+    distances_m = np.linalg.norm(offsets_m, axis=1)
+    outcomes = [OUT_OF_REACH if np.isfinite(d) else NOT_LOCATED for d in distances_m]
+    tried = np.flatnonzero(distances_m <= _REACH_M)
+    if not len(tried):
+        return Attempts(outcomes, [])
+    half_rad, zeros = yaws_rad[tried] / 2, np.zeros(len(tried))
+    simulation = simulate(
+        ObjectModel.primitive(solid.shape, solid.size_m),
+        # A micrometre grid keeps last-digit noise from changing a status or missing the cache.
+        np.round(offsets_m[tried] + (0, 0, solid.size_m[2] / 2), 6),
+        np.round(np.column_stack([np.cos(half_rad), zeros, zeros, np.sin(half_rad)]), 9),
+        gripper=gripper,
+        retreat_m=retreat_m(solid, gripper),
+        context=context,
+    )
+    for index, status in zip(tried, simulation.statuses, strict=True):
+        outcomes[index] = Status(status).label
+    return Attempts(outcomes, list(simulation.faults))

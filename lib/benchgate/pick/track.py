@@ -1,0 +1,109 @@
+"""The depth track with `pick`: each estimate is tried on the object at its true place."""
+
+from collections import Counter
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+from pydantic import model_validator
+
+from benchgate.core.context import Context
+from benchgate.core.exhibits import Cell, Curve, Table
+from benchgate.core.measurement import Measurement, Metric
+from benchgate.core.track import Case, Section, Track
+from benchgate.grasp import Gripper, engine
+from benchgate.perception import track as perception
+from benchgate.perception.entries import DepthEntry
+from benchgate.perception.locating import Located, locate
+from benchgate.perception.scoring import score
+from benchgate.pick.attempts import PICKED, attempt
+
+
+class PickSection(Section):
+    opening_m: float
+    pad_size_m: tuple[float, float, float] = Gripper.pad_size_m
+
+    @property
+    def gripper(self) -> Gripper:
+        return Gripper(self.opening_m, self.pad_size_m)
+
+
+class PickingEntry(DepthEntry):
+    pick: PickSection | None = None
+
+    @model_validator(mode="after")
+    def _can_be_simulated(self) -> Self:
+        if self.pick is None and "pick_rate" in self.gates:
+            raise ValueError("a gate on pick_rate needs a gripper: pick = { opening_m = 0.04 }")
+        if self.pick is not None:
+            _ = self.pick.gripper
+            names: list[str | None] = [*(self.objects or ())]
+            if any(self.described(name).solid is None for name in names or [None]):
+                raise ValueError("`pick` needs each object's `shape` and `size_m`")
+        return self
+
+
+def measure(case: Case[DepthEntry], context: Context) -> Measurement:
+    pick = case.entry.pick if isinstance(case.entry, PickingEntry) else None
+    if pick is None:
+        return perception.DEPTH.measure(case, context)
+    engine.version()  # without the simulator, skip before any model has run
+    located = locate(case, context)
+    return _with_picks(score(case, located), located, pick.gripper, context)
+
+
+def _with_picks(
+    measurement: Measurement, located: Located, gripper: Gripper, context: Context
+) -> Measurement:
+    """The gripper is turned by the declared yaw alone. Labels only place the object."""
+    solid, resting = located.solid, ~located.raised
+    assert solid is not None
+    if not resting.any():
+        note = "the object rests on the floor in no frame, so no pick was tried"
+        return replace(measurement, notes=[*measurement.notes, note])
+    declared_deg = solid.yaw_deg or 0.0
+    true_deg = [declared_deg if yaw is None else yaw for yaw in located.true_yaw_deg]
+    true_rad = np.radians(true_deg)[resting]
+    x, y, z = (located.centres_m - located.true_centres_m)[resting].T
+    cos, sin = np.cos(true_rad), np.sin(true_rad)
+    offsets_m = np.column_stack([cos * x + sin * y, cos * y - sin * x, z])
+    attempts = attempt(solid, gripper, offsets_m, np.radians(declared_deg) - true_rad, context)
+
+    picked = np.zeros(len(resting))
+    picked[resting] = attempts.picked
+    frames = [frame for frame, rests in zip(measurement.items.ids, resting, strict=True) if rests]
+    failed: list[list[Cell]] = [
+        [frame, outcome, *(1000 * offset_m)]
+        for frame, outcome, offset_m in zip(frames, attempts.outcomes, offsets_m, strict=True)
+        if outcome != PICKED
+    ]
+    counts = Counter(attempts.outcomes)
+    causes = ", ".join(f"{why} ({count})" for why, count in counts.most_common() if why != PICKED)
+    columns = ["frame", "why", "x error (mm)", "y error (mm)", "z error (mm)"]
+    outcomes = Curve(
+        title="How picks ended",
+        x_label="outcome",
+        y_label="share of resting frames",
+        x=list(counts),
+        y=[count / len(frames) for count in counts.values()],
+    )
+    rate = Metric.of_items(picked, "", "higher", weights=resting)
+    pick = {"gripper": [gripper.opening_m, *gripper.pad_size_m], "size_m": list(solid.size_m)}
+    return replace(
+        measurement,
+        metrics={**measurement.metrics, "pick_rate": rate},
+        settings={**measurement.settings, "pick": pick | {"shape": solid.shape}},
+        notes=[*measurement.notes, *([f"failed picks: {causes}"] if failed else [])],
+        tables=[*measurement.tables, Table(title="Failed picks", columns=columns, rows=failed)],
+        curves=[*measurement.curves, outcomes],
+        faults=[*measurement.faults, *(f"picking, {fault}" for fault in attempts.faults)],
+    )
+
+
+DEPTH: Track[DepthEntry] = replace(
+    perception.DEPTH,
+    entry=PickingEntry,
+    measure=measure,
+    metrics=(*perception.DEPTH.metrics, "pick_rate"),
+    columns={**perception.DEPTH.columns, "pick_rate": "picks"},
+)
