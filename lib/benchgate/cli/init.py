@@ -1,0 +1,49 @@
+"""`benchgate init`: a first suite and GitHub Actions workflow for a folder."""
+
+import argparse
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+from benchgate.core.errors import InputError, bad_input
+from benchgate.core.files import write_atomic
+from benchgate.starter import installed_from, suite_text, workflow_text
+from benchgate.starter.survey import MAX_DEPTH, Surveyor
+
+
+def main(argv: Sequence[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="benchgate init",
+        description="Write suite.toml and .github/workflows/benchgate.yml for what a folder holds.",
+    )
+    add = parser.add_argument
+    add("folder", nargs="?", type=Path, default=Path(), help="default: the current one")
+    add("--prompt", default="red cube", help="a single-object manifest's (default: %(default)s)")
+    add("--source", help="what CI gives to pip (default: the git address this was installed from)")
+    arguments = parser.parse_args(argv)
+    folder: Path = arguments.folder
+    suite, workflow = folder / "suite.toml", folder / ".github/workflows/benchgate.yml"
+    if suite.exists():
+        raise InputError(f"{suite} exists already; move it away to write a new one")
+
+    survey = Surveyor(folder.resolve(), arguments.prompt).survey()
+    for remark in survey.remarks:
+        print(f"Left out: {remark}")
+    if not survey.names:
+        raise bad_input(
+            folder.resolve(),
+            f"nothing to score within {MAX_DEPTH} levels",
+            "grasps (epoch1/view0/<shape>.npz), forecasts (<sequence>/frame_000870/sample_000.txt)"
+            " or a manifest of labelled frames",
+        )
+    write_atomic(suite, suite_text(survey))
+    print(f"Wrote {suite} with {', '.join(survey.names)}")
+    if workflow.exists():
+        print(f"Kept {workflow}")
+    else:
+        source = arguments.source or installed_from()
+        write_atomic(workflow, workflow_text(source))
+        print(f"Wrote {workflow}" + ("" if source else "; it needs the variable BENCHGATE_SOURCE"))
+    command = f"benchgate run {shlex.quote(str(suite))} -n auto --bg-update-baseline"
+    print(f"Next, check the suite, run this, and commit the baseline with both files:\n  {command}")
+    return 0
