@@ -40,7 +40,7 @@ def test_every_address_is_pinned_to_a_commit():
 
 
 def test_the_fetched_files_run_the_published_suite(
-    serve, data, tmp_path, capsys, pytester, monkeypatch
+    serve, data, tmp_path, capsys, run_in, monkeypatch
 ):
     server, folder = serve(data), tmp_path / "fetched"
     assert main(["fetch", f"--to={folder}", server.option]) == 0
@@ -54,8 +54,10 @@ def test_the_fetched_files_run_the_published_suite(
     assert server.requests == ["/ethucy/biwi_eth.txt"]
 
     monkeypatch.setenv("BENCHGATE_DATA", str(folder))
-    run = pytester.run("benchgate", "run", "published", "-k", "gpnet or eth or hsv or da3 or sdd")
-    assert run.ret == 0
+    run = run_in(
+        tmp_path, "benchgate", "run", "published", "-k", "gpnet or eth or hsv or da3 or sdd"
+    )
+    assert run.status == 0
 
 
 @pytest.mark.parametrize(("content", "message"), [("tampered", "SHA256"), (None, "404")])

@@ -34,6 +34,7 @@ def differences(
         else:
             change = compare(name, a, b, tolerance=0.0)
             interval, verdict = span(change.interval or []), VERDICTS[change.verdict]
+            verdict = "" if new.better == "neither" else verdict
             rows.append([label, old.value, new.value, change.difference, interval, verdict])
     columns = ["metric", "A", "B", "B - A", "95% interval", "B against A"]
     return terminal_table(grid_of(Table(title=title, columns=columns, rows=rows))), True

@@ -50,9 +50,9 @@ def figure(value: float) -> str:
 
 
 def best_of(values: Sequence[float | None], better: Better | None) -> list[bool]:
-    """Which values are the best, ties as printed included. A lone value is best of nothing."""
+    """Which values are the best, ties as printed included. Where all are equal, none is."""
     present = [value for value in values if value is not None]
-    if better is None or len(present) < 2:
+    if better in (None, "neither") or len(set(map(figure, present))) < 2:
         return [False] * len(values)
     best = figure(min(present) if better == "lower" else max(present))
     return [value is not None and figure(value) == best for value in values]

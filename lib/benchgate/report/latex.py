@@ -2,7 +2,7 @@
 
 from benchgate.core.records import Results
 from benchgate.report.grid import Cell, Grid
-from benchgate.report.outline import sections
+from benchgate.report.outline import THRESHOLDS, sections
 
 _ESCAPES = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
@@ -22,7 +22,7 @@ def latex_report(results: Results) -> str:
     tables = ["% Needs \\usepackage{booktabs}. The best values are in bold."]
     for section in sections(results):
         board = section.leaderboard
-        columns = [column for column in board.columns if column.heading != "thresholds"]
+        columns = [column for column in board.columns if column.heading != THRESHOLDS]
         tables += [_table(grid) for grid in (Grid(board.title, columns), *section.tables)]
     return "\n\n".join(tables) + "\n"
 

@@ -23,6 +23,7 @@ VERDICTS = {
     "unchanged": "unchanged",
 }
 LEGEND = "best among the rows scored on the same ground truth"
+THRESHOLDS = "thresholds"
 _TRACK_ORDER = ("grasp", "trajectory", "detection", "depth")
 
 Cases = Mapping[str, CaseRecord]
@@ -109,7 +110,7 @@ def _leaderboard(title: str, cases: Cases, headings: dict[str, str]) -> Grid:
     for label in sorted({label for case in records for label in case.labels}):
         columns.append(text_column(label, [case.labels.get(label, "") for case in records]))
     if any(case.thresholds for case in records):
-        columns.append(text_column("thresholds", [_thresholds(case, shown) for case in records]))
+        columns.append(text_column(THRESHOLDS, [_thresholds(case, shown) for case in records]))
     columns.append(text_column("verdict", [_verdict(case) for case in records]))
     return Grid(title, columns)
 

@@ -1,16 +1,25 @@
 """Plain text that fits 100 columns."""
 
+import itertools
 import textwrap
 from collections.abc import Sequence
 
 from tabulate import tabulate
 
 from benchgate.core.records import Results
-from benchgate.report.grid import Column, Grid
-from benchgate.report.outline import LEGEND, OUTCOMES, baseline_remark, reasons, sections, tally
+from benchgate.report.grid import Cell, Column, Grid
+from benchgate.report.outline import (
+    LEGEND,
+    OUTCOMES,
+    THRESHOLDS,
+    baseline_remark,
+    reasons,
+    sections,
+    tally,
+)
 
 WIDTH = 100
-_NARROWEST_TEXT = 14
+_TEXT_WIDTHS = (WIDTH, 48, 36, 28, 24, 20, 16, 12, 10)
 _WIDEST_NAME = 44
 
 
@@ -40,46 +49,65 @@ def paragraph(text: str) -> str:
 
 
 def terminal_table(grid: Grid) -> str:
-    """Text wraps to fit. What is still too wide continues in a second table."""
-    first, *rest = grid.columns
+    """To fit, thresholds move below their rows, then text wraps, then the table is cut in two."""
+    whole = _render(grid.columns, WIDTH)
+    if _fits(whole):
+        return f"{paragraph(grid.title)}\n{whole}"
+    below = next((column for column in grid.columns if column.heading == THRESHOLDS), None)
+    first, *rest = (column for column in grid.columns if column is not below)
     parts: list[str] = []
     while rest or not parts:
-        count = len(rest)
-        while (text := _fitted([first, *rest[:count]])) is None and count > 1:
-            count -= 1
-        parts.append(text or _render([first, *rest[:count]], _NARROWEST_TEXT))
+        for count, width in itertools.product(range(len(rest) or 1, 0, -1), _TEXT_WIDTHS):
+            text = _render([first, *rest[:count]], width, below if count >= len(rest) else None)
+            if _fits(text):
+                break
+        parts.append(text)
         rest = rest[count:]
     return paragraph(grid.title) + "\n" + "\n\n".join(parts)
 
 
-def _fitted(columns: Sequence[Column]) -> str | None:
-    for text_width in (WIDTH, 48, 36, 28, 24, 20, 18, 16, _NARROWEST_TEXT):
-        text = _render(columns, text_width)
-        if max(map(len, text.splitlines())) <= WIDTH:
-            return text
-    return None
+def _fits(text: str) -> bool:
+    return max(map(len, text.splitlines())) <= WIDTH
 
 
-def _render(columns: Sequence[Column], text_width: int) -> str:
-    def wrapped(text: str, width: int) -> str:
-        lines = _printable(text).splitlines()
-        return "\n".join(piece for line in lines for piece in textwrap.wrap(line, width))
-
-    def content(column: Column) -> list[str]:
+def _render(columns: Sequence[Column], text_width: int, below: Column | None = None) -> str:
+    def lines(column: Column, cell: Cell) -> list[str]:
         if column.numeric:
-            return [f"*{cell.text}" if cell.best else cell.text for cell in column.cells]
-        width = _WIDEST_NAME if column is columns[0] else text_width
-        return [wrapped(cell.text, width) for cell in column.cells]
+            return [f"*{cell.text}" if cell.best else cell.text]
+        return _wrapped(cell.text, _WIDEST_NAME if column is columns[0] else text_width)
 
-    headings = [
-        wrapped(
-            column.label, max(6, *map(len, column.label.split() or [""])) if column.numeric else 24
-        )
-        for column in columns
-    ]
-    rows = list(zip(*map(content, columns), strict=True))
+    def heading(column: Column) -> list[str]:
+        longest_word = max(map(len, column.label.split()), default=0)
+        return _wrapped(column.label, min(max(8, longest_word), 24) if column.numeric else 24)
+
+    blocks = [[heading(column) for column in columns]]
+    for row in zip(*(column.cells for column in columns), strict=True):
+        blocks.append([lines(column, cell) for column, cell in zip(columns, row, strict=True)])
+    # Each block becomes rows of one line each, so that other lines can go between the blocks.
+    rows = [list(itertools.zip_longest(*block, fillvalue="")) for block in blocks]
     align = ["right" if column.numeric else "left" for column in columns]
-    return tabulate(rows, headings, disable_numparse=True, colalign=align if rows else None)
+    table = tabulate(
+        itertools.chain(*rows), tablefmt="plain", disable_numparse=True, colalign=align
+    )
+    remaining = iter(table.split("\n"))
+    rule = "-" * max(map(len, table.splitlines()))
+    after = [rule, *(_beneath(below, index) for index in range(len(blocks) - 1))]
+    output: list[str] = []
+    for block, extra in zip(rows, after, strict=True):
+        output += [*itertools.islice(remaining, len(block)), *([extra] if extra else [])]
+    return "\n".join(output)
+
+
+def _beneath(column: Column | None, row: int) -> str:
+    text = column.cells[row].text.replace("\n", ", ") if column else ""
+    return paragraph(f"  gate: {text}") if text else ""
+
+
+def _wrapped(text: str, width: int) -> list[str]:
+    pieces = [
+        piece for line in _printable(text).splitlines() for piece in textwrap.wrap(line, width)
+    ]
+    return pieces or [""]
 
 
 def _printable(text: str) -> str:

@@ -1,0 +1,39 @@
+import io
+
+import pytest
+from PIL import Image
+
+from benchgate.core.exhibits import Curve, Picture
+from benchgate.core.measurement import Items, Measurement, Metric
+from benchgate.core.records import CaseRecord, Results, TrackRecord
+
+
+@pytest.fixture(scope="session")
+def odd():
+    """A name with every format's special characters."""
+    return "=1|<img src=x onerror=document.title=1>*$\\x_{&}%[a](b)"
+
+
+@pytest.fixture
+def results(odd):
+    png = io.BytesIO()
+    Image.new("RGB", (8, 8)).save(png, "png")
+
+    def case(error, outcome="passed", truth="same", **extras):
+        metric = Metric.of_items([error * 0.9, error * 1.1], "mm", "lower")
+        curve = Curve(title=odd, x_label=odd, y_label="y", x=[1, 2], y=[0, error], x_mark=2)
+        extras |= {"curves": [curve], "pictures": [Picture.of(odd, png.getvalue())], "notes": [odd]}
+        measurement = Measurement(Items("frame", ["a", odd]), {"error_mm": metric}, truth, **extras)
+        reason = None if outcome == "passed" else f"because {odd}"
+        return CaseRecord.of(measurement).model_copy(update={"outcome": outcome, "reason": reason})
+
+    cases = {
+        "depth/best": case(2.0),
+        "depth/crashed": case(0.2, "error"),
+        "depth/elsewhere": case(0.3, truth="other"),
+        "depth/oracle": case(0.1, "known_miss", ineligible="it read the labels"),
+        "depth/skipped": CaseRecord(outcome="skipped", reason="no weights"),
+        f"depth/{odd}": case(10.0, "failed", labels={"priors": odd}),
+    }
+    tracks = {"depth": TrackRecord(columns=[("error_mm", "error")])}
+    return Results(format=1, run={"suite": odd}, cases=cases, tracks=tracks)

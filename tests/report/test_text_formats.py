@@ -1,0 +1,63 @@
+import csv
+import io
+import re
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from benchgate.core.exhibits import Table
+from benchgate.report.grid import grid_of
+from benchgate.report.latex import latex_report
+from benchgate.report.markdown import markdown_report
+from benchgate.report.terminal import terminal_report, terminal_table
+from benchgate.report.tsv import tsv_report
+
+
+def test_only_an_earned_value_on_shared_ground_truth_is_best(results):
+    assert re.findall(r"\*(\d\S*)", terminal_report(results)) == ["2.0000"]
+    assert re.findall(r"\*\*(\d\S*)\*\*", markdown_report(results)) == ["2.0000"]
+    assert re.findall(r"\\textbf\{(.*?)\}", latex_report(results)) == ["2.0000"]
+
+
+def test_the_terminal_gives_units_verdicts_and_reasons(results):
+    text = " ".join(terminal_report(results).split())
+    for words in ("error", "(mm)", "skipped - skipped", "skipped depth/skipped: no weights"):
+        assert words in text
+    assert "1 error, 1 failed, 1 known miss, 1 skipped, 2 passed" in text
+
+
+@given(st.integers(1, 25), st.text("ab/ \x1b", max_size=150))
+def test_any_table_fits_100_columns_and_loses_no_value(count, name):
+    values = [1000 + i for i in range(count)]
+    columns = ["case", "note", *(f"metric_{i}" for i in range(count))]
+    text = terminal_table(grid_of(Table(title="t", columns=columns, rows=[[name, name, *values]])))
+    assert max(map(len, text.splitlines())) <= 100
+    assert all(str(value) in text for value in values)
+    assert "\x1b" not in text
+
+
+def test_names_stay_text_in_markdown(results, odd):
+    from markdown_it import MarkdownIt
+
+    tokens = MarkdownIt("commonmark").enable("table").parse(markdown_report(results))
+    inline = [child for token in tokens for child in token.children or []]
+    assert {child.type for child in inline} == {"text", "strong_open", "strong_close"}
+    assert sum(child.content == odd for child in inline) == 2  # the case and its priors
+
+
+def test_names_stay_text_in_latex(results):
+    text = latex_report(results)
+    assert r"*$" not in text
+    assert r"{*}\$\textbackslash{}x\_\{\&\}\%{[}a{]}(b)" in text
+    rows = [line for line in text.splitlines() if line.endswith(r"\\")]
+    assert {len(re.findall(r"(?<!\\)&", row)) for row in rows} == {3}
+
+
+def test_tsv_has_every_case_unrounded_and_no_formula(results, odd):
+    results.cases[odd] = results.cases["depth/best"]
+    rows = {
+        row["case"]: row for row in csv.DictReader(io.StringIO(tsv_report(results)), delimiter="\t")
+    }
+    assert len(rows) == 7
+    assert (rows["depth/best"]["value"], rows["depth/skipped"]["value"]) == ("2.0", "")
+    assert f"'{odd}" in rows
