@@ -2,13 +2,14 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 import signal
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
@@ -49,6 +50,10 @@ def wait_until(condition, timeout_s=120):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.02)
+
+
+def can_mount(run_in, folder):
+    return shutil.which("unshare") and not run_in(folder, "unshare", "-rm", "true").status
 
 
 def alive(processes):
@@ -103,7 +108,7 @@ def test_a_stopped_run_leaves_nothing_behind_and_resumes(
 )
 @pytest.mark.parametrize("what", ["--bg-out=disk", "--bg-baseline=disk/b.json", "cache"])
 def test_a_full_or_read_only_disk_is_a_clear_error(bench, run_in, tmp_path, mount, message, what):
-    if not shutil.which("unshare") or run_in(tmp_path, "unshare", "-rm", "true").status:
+    if not can_mount(run_in, tmp_path):
         pytest.skip("mounting a small disk needs unshare and user namespaces")
     (tmp_path / "disk").mkdir()
     simulated = SUITE if what == "cache" else SUITE.replace("objects =", "# objects =")
@@ -121,33 +126,57 @@ def test_a_full_or_read_only_disk_is_a_clear_error(bench, run_in, tmp_path, moun
     assert ".partial" not in ran.output
 
 
-def test_a_dask_cluster_that_loses_a_worker_gives_the_local_results(
-    bench, tmp_path, sample, undisturbed
-):
+@pytest.fixture
+def cluster(tmp_path, sample, run_in, monkeypatch):
+    """A scheduler and two workers on loopback. Where possible, they cannot see the data."""
     distributed = pytest.importorskip("distributed")
-    metrics, total = undisturbed
-    away, info = tmp_path / "away", tmp_path / "scheduler.json"
+    away, info, data = tmp_path / "away", tmp_path / "scheduler.json", tmp_path / "data"
     away.mkdir()
+    shutil.copytree(sample / "grasp", data / "grasp")
     (tmp_path / "suite.toml").write_text(SUITE)
+    monkeypatch.setenv("SAMPLE", str(data))
+    hide = ()
+    if can_mount(run_in, tmp_path):
+        script = 'mount -t tmpfs none "$0" && exec "$@"'
+        hide = (shutil.which("unshare"), "-rm", "sh", "-c", script, data)
     loopback = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
-    with started(away, "dask", "scheduler", *loopback, "--port", "0", "--scheduler-file", info):
+    with ExitStack() as stack:
+        options = (*loopback, "--port", "0", "--scheduler-file", info)
+        scheduler = stack.enter_context(started(away, "dask", "scheduler", *options))
         wait_until(lambda: info.exists() and info.read_text().rstrip().endswith("}"))
         address = json.loads(info.read_text())["address"]
-        worker = ("dask", "worker", address, *loopback, "--nthreads", "1", "--no-nanny")
-        with started(away, *worker) as doomed, started(away, *worker):
-            with distributed.Client(address) as client:
-                client.wait_for_workers(2, timeout=120)
-            with started(
-                tmp_path, "benchgate", "run", "suite.toml", f"--bg-cluster={address}"
-            ) as run:
-                wait_until(lambda: cached() > 20 and psutil.Process(doomed.pid).children())
-                simulators = psutil.Process(doomed.pid).children()
-                doomed.kill()
-                assert cached() < total
-                assert run.wait(300) == 0
-            assert not alive(simulators)
-    cases = json.loads((tmp_path / "benchgate-results/results.json").read_text())["cases"]
-    assert {key: case["metrics"] for key, case in cases.items()} == metrics
+        worker = (BIN / "dask", "worker", address, *loopback, "--nthreads", "1", "--no-nanny")
+        workers = [stack.enter_context(started(away, *hide, *worker)) for _ in range(2)]
+        with distributed.Client(address) as client:
+            client.wait_for_workers(2, timeout=120)
+        command = ("benchgate", "run", "suite.toml", f"--bg-cluster={address}")
+        run = stack.enter_context(started(tmp_path, *command))
+        wait_until(lambda: cached() > 20 and all(psutil.Process(w.pid).children() for w in workers))
+        yield scheduler, workers, run
+
+
+def saved_cases(folder):
+    return json.loads((folder / "benchgate-results/results.json").read_text())["cases"]
+
+
+def test_a_dask_cluster_that_loses_a_worker_gives_the_local_results(undisturbed, cluster, tmp_path):
+    (metrics, total), (_, (doomed, _), run) = undisturbed, cluster
+    simulators = psutil.Process(doomed.pid).children()
+    doomed.kill()
+    assert cached() < total
+    assert run.wait(300) == 0
+    assert not alive(simulators)
+    assert {key: case["metrics"] for key, case in saved_cases(tmp_path).items()} == metrics
+
+
+def test_a_lost_scheduler_is_an_error_and_keeps_what_was_done(cluster, tmp_path):
+    scheduler, _, run = cluster
+    scheduler.kill()
+    assert run.wait(300) == 1
+    cases = saved_cases(tmp_path).values()
+    assert {case["outcome"] for case in cases} == {"error"}
+    assert all(re.match("lost the Dask cluster|no Dask scheduler", c["reason"]) for c in cases)
+    assert cached() > 20
 
 
 def test_no_cache_leaves_the_cache_alone_and_the_command_shows_and_clears_it(
@@ -157,6 +186,6 @@ def test_no_cache_leaves_the_cache_alone_and_the_command_shows_and_clears_it(
     assert "It is empty." in run_in(tmp_path, "benchgate", "cache").output
     bench(None)
     count = cached()
-    assert f" {count} " in run_in(tmp_path, "benchgate", "cache").output
+    assert re.search(r"grasp-simulation +120 ", run_in(tmp_path, "benchgate", "cache").output)
     assert f"Removed {count} entries" in run_in(tmp_path, "benchgate", "cache", "clear").output
     assert cached() == 0 < count

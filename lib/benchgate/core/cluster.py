@@ -1,5 +1,6 @@
 """Spreading tasks over a Dask cluster whose workers share no disk with the client."""
 
+import queue
 import threading
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
@@ -36,29 +37,30 @@ class ClusterExecutor:
 
             waiting = enumerate(tasks)
             running: dict[Any, int] = {}
+            finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
             while True:
-                for index, task in islice(waiting, _IN_FLIGHT - len(running)):
-                    arguments = (function, _Sealed(task), timeout_s, __version__)
-                    running[client.submit(_run_isolated, *arguments, pure=False)] = index
-                if not running:
-                    return
                 try:
-                    done = self._wait(client, list(running))
-                    outcomes = [(running.pop(future), _result(future)) for future in done]
+                    for index, task in islice(waiting, _IN_FLIGHT - len(running)):
+                        arguments = (function, _Sealed(task), timeout_s, __version__)
+                        future = client.submit(_run_isolated, *arguments, pure=False)
+                        running[future] = index
+                        future.add_done_callback(finished.put)
+                    if not running:
+                        return
+                    future = self._next(client, finished)
+                    outcome = running.pop(future), _result(future)
                 except (OSError, distributed.CancelledError) as error:
                     raise BenchgateError(
                         f"lost the Dask cluster at {self.address}: {error}"
                     ) from None
-                yield from outcomes
+                yield outcome
 
-    def _wait(self, client: Any, futures: list[Any]) -> list[Any]:
+    def _next(self, client: Any, finished: "queue.SimpleQueue[Any]") -> Any:
         """Wait for a result, but not for ever on a cluster that has no workers."""
-        import distributed
-
         while True:
             try:
-                return list(distributed.wait(futures, 5, "FIRST_COMPLETED").done)
-            except TimeoutError:
+                return finished.get(timeout=5)
+            except queue.Empty:
                 if client.status != "running":
                     raise ConnectionError("the scheduler stopped answering") from None
                 client.wait_for_workers(1, timeout=self.no_worker_timeout_s)
