@@ -136,6 +136,7 @@ def test_the_oracle_has_one_scale_and_cannot_pass(depth, record):
     drifting = record(lambda depth_m, number: depth_m * (1 + number / 10))
     assert value(depth(**drifting, anchor="oracle", frames=FEW)) > 100
     assert depth(backend="triangulation", detector="truth").ineligible
+    assert depth(backend="plane", detector="truth").ineligible
 
 
 def test_range_and_inverse_depth_are_converted_when_declared(depth, record, camera):

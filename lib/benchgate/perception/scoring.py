@@ -1,5 +1,7 @@
 """The metrics of a depth case."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from benchgate.core.arrays import Floats
@@ -8,7 +10,7 @@ from benchgate.core.measurement import Measurement, Metric
 from benchgate.core.track import Case
 from benchgate.perception.dense import DENSE
 from benchgate.perception.detecting import PRIORS, describe_misses, time_metric
-from benchgate.perception.entries import DepthEntry
+from benchgate.perception.entries import GEOMETRIC, DepthEntry
 from benchgate.perception.exhibits import distribution, overlay, worst
 from benchgate.perception.locating import Located, locate
 
@@ -99,7 +101,7 @@ def _map_metrics(located: Located) -> dict[str, Metric]:
         metrics["uncorrected_error_median_mm"] = _median_mm(*column("uncorrected"))
     signed_mm, known = column("surface")
     if known.any():
-        metrics["surface_error_median_mm"] = _median_mm(signed_mm, known)
+        metrics["surface_error_median_mm"] = replace(_median_mm(signed_mm, known), better="neither")
         metrics["surface_abs_error_median_mm"] = _median_mm(np.abs(signed_mm), known)
     for name, (unit, better) in _DENSE.items():
         values, known = column(name)
@@ -126,6 +128,6 @@ def _priors(case: Case[DepthEntry], located: Located) -> list[str]:
 def _ineligible(case: Case[DepthEntry]) -> str | None:
     if case.detail.anchor == "oracle":
         return "the anchor 'oracle' takes its scale from the labels"
-    if case.detail.detector == "truth" and case.entry.backend == "triangulation":
-        return "triangulating the labelled pixels returns the label"
+    if case.detail.detector == "truth" and case.entry.backend in GEOMETRIC:
+        return f"from the labelled pixel, {case.entry.backend!r} returns the label"
     return None

@@ -61,7 +61,7 @@ def test_a_skip_imports_no_torch_and_opens_no_socket(cubes, tmp_path, monkeypatc
     [
         ("depthpro", r"pip install '\.\[models\]'"),
         ("unidepthv2", r"pip install git\+https://github.com/lpiccinelli-eth/UniDepth"),
-        ("metric3dv2", "pip install mmengine timm"),
+        ("metric3dv2", r"pip install '\.\[models\]' mmengine timm"),
     ],
 )
 def test_missing_packages_are_named(depth, other_environment, backend, advice):

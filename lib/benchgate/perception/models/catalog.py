@@ -38,7 +38,7 @@ NETWORKS = {
     "metric3dv2": Network(
         "metric3d_vit_large",
         ("torch", "torchvision", "huggingface_hub", "mmengine", "timm"),
-        "pip install mmengine timm",
+        "pip install '.[models]' mmengine timm in benchgate's checkout",
         ("hubconf.py", "*.pth"),
     ),
 }
