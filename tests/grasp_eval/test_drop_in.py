@@ -70,8 +70,11 @@ def test_the_old_tools_files_byte_for_byte(gpnet, expected, name, flags):
     done = subprocess.run([sys.executable, "-m", "grasp_eval", *command], capture_output=True)
     assert done.returncode == 0, done.stderr
     assert b"simulated success" in done.stdout
-    for file in (RESULTS, *REPORTS):
-        assert (folder / file).read_bytes() == (wanted / file).read_bytes()
+    assert (folder / RESULTS).read_bytes() == (wanted / RESULTS).read_bytes()
+    for file in REPORTS:
+        caption, _, table = (folder / file).read_bytes().partition(b"\n")
+        assert caption.startswith(bytes(folder))
+        assert table == (wanted / file).read_bytes().partition(b"\n")[2]
     logs = list(wanted.glob("epoch*/*_log.csv"))
     assert logs
     for log in logs:

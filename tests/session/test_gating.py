@@ -13,7 +13,8 @@ from benchgate.core.context import Context
 from benchgate.core.measurement import Items, Measurement, Metric
 from benchgate.core.records import CaseRecord
 from benchgate.tracks import TRACKS
-from benchgate.trajectory import evaluate
+from benchgate.trajectory.evaluation import Evaluator
+from benchgate.trajectory.settings import Settings
 
 
 def accept_command(ran, key):
@@ -110,18 +111,21 @@ def test_a_method_on_all_of_eth_ucy_fits_in_a_megabyte(data, tmp_path):
 
 @pytest.mark.slow
 def test_on_hotel_fresh_draws_rarely_fail_and_five_percent_worse_is_caught(data):
-    draws = [
-        evaluate("hotel", method="constant_velocity_sampled", tracks=data / "ethucy", seed=seed)
-        for seed in range(30)
-    ]
+    def draw(seed):
+        settings = Settings(tracks=data / "ethucy", seed=seed)
+        evaluator = Evaluator(settings, wanted=(), categories=False)
+        return evaluator.of_method("constant_velocity_sampled", "hotel")
 
     def scores(draw, factor):
         metric = Metric.of_items(factor * draw.per_scene["min_jade"], "m", "lower")
         return CaseRecord.of(Measurement(Items("scene", draw.scene_ids, True), {"m": metric}, ""))
 
+    # Pairs that share a draw are correlated, so it takes hundreds to pin a rate down to a point.
+    draws = [draw(seed) for seed in range(400)]
+
     def failing(factor, tolerance):
         old, new = ([scores(draw, f) for draw in draws] for f in (1, factor))
-        pairs = [(a, b) for i, a in enumerate(old) for j, b in enumerate(new) if i != j]
+        pairs = [(a, new[(i + k) % len(new)]) for i, a in enumerate(old) for k in range(1, 8)]
         return np.mean([compare("m", a, b, tolerance).verdict == "regressed" for a, b in pairs])
 
     default = TRACKS["trajectory"].tolerance

@@ -69,7 +69,7 @@ def test_every_outcome_is_gathered_alike_serially_and_in_parallel(bench, tmp_pat
     assert "lib/benchgate" not in serial.output
     assert "There is no baseline" in serial.output
     tables = serial.output.partition("= benchgate =")[2].partition("short test summary")[0]
-    assert max(map(len, tables.splitlines())) <= 100
+    assert max(len(line) for line in tables.splitlines() if str(tmp_path) not in line) <= 100
 
     [failed] = ElementTree.parse(tmp_path / "junit.xml").findall(".//testcase[failure]")
     assert "detection/strict/hsv" in failed.get("name")
@@ -104,7 +104,8 @@ def test_depth_is_gated_at_the_basin_by_default(bench):
 
 def test_an_oracle_row_is_shown_and_never_passes(bench):
     oracle = (
-        f'{HSV}object = {{ shape = "box", size_m = 0.03 }}\nbackend = "recorded"\nanchor = "oracle"\n'
+        f'{HSV}object = {{ shape = "box", size_m = 0.03 }}\n'
+        'backend = "recorded"\nanchor = "oracle"\n'
         'maps = "${SAMPLE}/perception/cube/depth"\nmap_unit_m = 0.0001\n'
     )
     ran = bench(f"[depth.a]\n{oracle}[depth.b]\n{oracle}gates.error_median_mm = {{ max = 99 }}")
@@ -161,7 +162,7 @@ def test_an_unrelated_run_is_silent_and_imports_nothing_heavy(run_in, tmp_path):
     (tmp_path / "test_other.py").write_text(
         "import sys\n"
         "def test():\n"
-        "    assert [m for m in sys.modules if m.startswith('benchgate.')] == ['benchgate.plugin']\n"
+        "    assert [m for m in sys.modules if 'benchgate.' in m] == ['benchgate.plugin']\n"
         "    assert not {'numpy', 'pydantic'} & sys.modules.keys()\n"
     )
     env = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}

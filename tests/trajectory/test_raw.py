@@ -23,10 +23,8 @@ def test_a_window_across_a_gap_is_kept_with_a_note(tmp_path):
 
 
 def test_the_splits_leave_the_test_sequences_out():
-    assert sequences_of("univ", "train") == tuple(
-        f"{name}_train"
-        for name in "biwi_eth biwi_hotel crowds_zara01 crowds_zara02 crowds_zara03 uni_examples".split()  # noqa: SIM905
-    )
+    others = ["biwi_eth", "biwi_hotel", *(f"crowds_zara0{n}" for n in (1, 2, 3)), "uni_examples"]
+    assert sequences_of("univ", "train") == tuple(f"{name}_train" for name in others)
     splits = [sequences_of("trajnet_sdd", split) for split in ("train", "val", "test")]
     assert [len(split) for split in splits] == [30, 10, 17]
     assert len(set().union(*splits)) == 57

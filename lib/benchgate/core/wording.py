@@ -1,7 +1,7 @@
 """Numbers and lists as every message and table writes them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 
 def number(value: float | None, digits: int = 4) -> str:
@@ -18,6 +18,8 @@ def span(interval: Sequence[float | None]) -> str:
     return " to ".join("unbounded" if end is None else number(end) for end in interval)
 
 
-def listing(names: Sequence[str], most: int = 5) -> str:
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
+def listing(values: Iterable[object], most: int = 5) -> str:
+    """The first few of some names or numbers, for a message."""
+    words = [f"{value:.15g}" if isinstance(value, float) else str(value) for value in values]
+    more = f" and {len(words) - most:,} more" if len(words) > most else ""
+    return ", ".join(words[:most]) + more

@@ -20,7 +20,8 @@ PROTOCOL = 4
 _PR_SET_PDEATHSIG = 1
 
 
-def _die_with(parent: int) -> None:
+def die_with_parent() -> None:
+    parent = os.getppid()
     if sys.platform == "linux":  # this works even while native code holds the interpreter lock
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
 
@@ -46,7 +47,7 @@ def _import_benchgate() -> None:
 def main() -> None:
     descriptor, *paths = sys.argv[1:]
     sys.argv[1:] = []
-    _die_with(os.getppid())
+    die_with_parent()
     _import_benchgate()
     sys.path.extend(path for path in paths if path not in sys.path)
     from benchgate.core.errors import BenchgateError

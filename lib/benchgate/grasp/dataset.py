@@ -40,12 +40,6 @@ def is_filler(line: str) -> bool:
     return _FILLER.fullmatch(line.strip()) is not None
 
 
-def name_some(names: list[str]) -> str:
-    """Up to three names, for a message."""
-    more = f" and {len(names) - 3:,} more" if len(names) > 3 else ""
-    return ", ".join(names[:3]) + more
-
-
 @dataclass(frozen=True)
 class Dataset:
     """`shapes` are distinct and in the order of the list."""

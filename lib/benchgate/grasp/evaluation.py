@@ -8,8 +8,9 @@ import numpy as np
 
 from benchgate.core.context import Context
 from benchgate.core.digest import digest
+from benchgate.core.wording import listing
 from benchgate.grasp import engine
-from benchgate.grasp.dataset import Dataset, name_some, read_model
+from benchgate.grasp.dataset import Dataset, read_model
 from benchgate.grasp.gripper import Gripper
 from benchgate.grasp.metrics import Outcomes
 from benchgate.grasp.objects import ObjectModel
@@ -119,4 +120,4 @@ def _annotation_notes(dataset: Dataset, annotated: Mapping[str, str]) -> list[st
         return []
     if not annotated:
         return ["The dataset has no positive annotations, so the rule is not measured."]
-    return [f"Left out of the rule's figures, for lack of positive annotations: {name_some(bare)}."]
+    return [f"Left out of the rule's figures, for lack of positive annotations: {listing(bare)}."]

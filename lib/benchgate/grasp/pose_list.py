@@ -11,7 +11,8 @@ import numpy as np
 from benchgate.core.arrays import Floats
 from benchgate.core.errors import InputError, bad_input, check_limit
 from benchgate.core.files import plain_name, read_text
-from benchgate.grasp.dataset import MAX_SHAPES, is_filler, name_some
+from benchgate.core.wording import listing
+from benchgate.grasp.dataset import MAX_SHAPES, is_filler
 from benchgate.grasp.poses import MAX_GRASPS, NO_GRASPS, Grasps, checked, lengths
 
 MAX_TEXT_BYTES = 256 * 2**20
@@ -60,7 +61,7 @@ def read_pose_list(
     if not leading_width:
         _refuse_leading_width(path, list(blocks.values()))
     shapes = {shape: _grasps(block, path) for shape, block in blocks.items()}
-    note = f"{path.name} names {name_some(list(repeated))} more than once; the blocks are joined."
+    note = f"{path.name} names {listing(list(repeated))} more than once; the blocks are joined."
     return shapes, [note] if repeated else []
 
 

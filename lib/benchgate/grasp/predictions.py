@@ -9,7 +9,8 @@ from typing import Literal
 from benchgate.core.arrays import load_npz
 from benchgate.core.errors import bad_input, check_limit
 from benchgate.core.files import list_folder
-from benchgate.grasp.dataset import SHAPE_LIST, Dataset, name_some
+from benchgate.core.wording import listing
+from benchgate.grasp.dataset import SHAPE_LIST, Dataset
 from benchgate.grasp.pose_list import read_pose_list
 from benchgate.grasp.poses import MAX_GRASPS, NO_GRASPS, Grasps
 from benchgate.grasp.suppression import survivors
@@ -79,9 +80,7 @@ def read_view(
         found, notes = read_pose_list(source, leading_width=reading.leading_width)
         names = [shape for shape, grasps in found.items() if len(grasps)]
         if unsorted := [shape for shape, grasps in found.items() if not grasps.is_ranked()]:
-            notes.append(
-                f"{source.name} is not in order of score for {name_some(unsorted)}; sorted."
-            )
+            notes.append(f"{source.name} is not in order of score for {listing(unsorted)}; sorted.")
     else:
         source, notes = view.npz_folder, []
         names, found = _read_npz_folder(view, set(dataset.shapes), reading.suppress)
@@ -89,8 +88,8 @@ def read_view(
     if unlisted := sorted(set(names) - set(dataset.shapes)):
         if len(unlisted) == len(names):
             expected = f"some of those in {dataset.root / SHAPE_LIST}"
-            raise bad_input(source, f"only the shapes {name_some(unlisted)}", expected)
-        notes.append(f"Ignored, as {SHAPE_LIST} does not list them: {name_some(unlisted)}.")
+            raise bad_input(source, f"only the shapes {listing(unlisted)}", expected)
+        notes.append(f"Ignored, as {SHAPE_LIST} does not list them: {listing(unlisted)}.")
     order = survivors if reading.suppress else Grasps.ranking
     listed = {shape: found.get(shape, NO_GRASPS) for shape in dataset.shapes}
     return {shape: grasps.take(order(grasps)) for shape, grasps in listed.items()}, notes

@@ -9,8 +9,9 @@ from benchgate.core.errors import bad_input
 from benchgate.core.exhibits import Cell, Picture, Table
 from benchgate.core.measurement import Items, Measurement
 from benchgate.core.track import Case, Row, Track
+from benchgate.core.wording import listing
 from benchgate.grasp import engine
-from benchgate.grasp.dataset import Dataset, name_some, read_model
+from benchgate.grasp.dataset import Dataset, read_model
 from benchgate.grasp.entry import GraspEntry
 from benchgate.grasp.evaluation import Evaluation, Protocol, evaluate_views, list_faults
 from benchgate.grasp.exhibits import view_curves, view_tables, worst_failures
@@ -65,7 +66,7 @@ def measure(case: Case[GraspEntry], context: Context) -> Measurement:
     if missing := [shape for shape, own in outcomes.items() if not own.count]:
         fate = "left out" if skip else "scored 0"
         share = f"{len(missing)} of {len(outcomes)} shapes"
-        notes.append(f"No predictions for {share}, {fate}: {name_some(missing)}.")
+        notes.append(f"No predictions for {share}, {fate}: {listing(missing)}.")
     truth = {
         shape: [evaluation.annotated.get(shape), models[shape].fingerprint if models else None]
         for shape in dataset.shapes
@@ -113,7 +114,7 @@ def _mean(rows: Sequence[Row], metric: str) -> float | None:
 
 
 def _not_found(where: object, kind: str, number: int, found: Mapping[int, object]) -> Exception:
-    names = name_some([f"{kind}{other}" for other in sorted(found)])
+    names = listing([f"{kind}{other}" for other in sorted(found)])
     return bad_input(where, f"only {names}", f"{kind}{number}, which the suite asks for")
 
 

@@ -3,6 +3,7 @@
 import pytest
 
 from benchgate.core.errors import BenchgateError
+from benchgate.core.worker_main import die_with_parent
 from benchgate.session.cases import CaseHooks
 from benchgate.session.collector import Collector
 from benchgate.session.run import RUN, Run
@@ -15,5 +16,7 @@ def start(config: pytest.Config) -> None:
     except BenchgateError as error:
         raise pytest.UsageError(str(error)) from None
     config.pluginmanager.register(CaseHooks(run), "benchgate-cases")
-    if not hasattr(config, "workerinput"):
+    if hasattr(config, "workerinput"):
+        die_with_parent()  # xdist's own workers go on for a while after `kill -9`
+    else:
         config.pluginmanager.register(Collector(run), "benchgate-collector")

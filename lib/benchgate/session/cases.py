@@ -34,10 +34,14 @@ class CaseHooks:
             ]
             metafunc.parametrize(f"{track}_case", cases or [None], indirect=True)
 
+    @pytest.hookimpl(wrapper=True)
+    def pytest_pycollect_makeitem(self) -> Generator[None, object, object]:
+        """A track that the suite does not use has no test, rather than a skipped one."""
+        made = yield
+        return [i for i in made if None not in _parameters(i)] if isinstance(made, list) else made
+
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
-        """A track that the suite does not use has no test, rather than a skipped one."""
-        items[:] = [item for item in items if None not in _parameters(item)]
         for item in items:
             if case := _case_of(item):
                 item.extra_keyword_matches.add(keyword(case.key))

@@ -7,8 +7,9 @@ import numpy as np
 
 from benchgate.core.arrays import Floats, Ints
 from benchgate.core.errors import InputError, bad_input
+from benchgate.core.wording import listing
 from benchgate.trajectory.numbering import OTHER_ETH
-from benchgate.trajectory.scenes import Scene, Window, listing
+from benchgate.trajectory.scenes import Scene, Window
 
 TOLERANCE_M = 0.01
 ROUNDING_M = 0.0015

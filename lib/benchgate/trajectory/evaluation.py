@@ -10,12 +10,13 @@ import numpy as np
 from benchgate.core.arrays import Bools, Floats
 from benchgate.core.errors import bad_input
 from benchgate.core.progress import Progress
+from benchgate.core.wording import listing
 from benchgate.trajectory.categories import CATEGORIES, label_agents
 from benchgate.trajectory.loading import Loader, Stream
 from benchgate.trajectory.methods import GROUND_TRUTH, Method, forecaster
 from benchgate.trajectory.predictions import PredictionSet
 from benchgate.trajectory.reading import DEFAULT_SAMPLES, Request
-from benchgate.trajectory.scenes import Scene, listing
+from benchgate.trajectory.scenes import Scene
 from benchgate.trajectory.scoring import METRICS, Scores, batches, score_scenes
 from benchgate.trajectory.settings import Settings
 

@@ -15,9 +15,10 @@ from numpy.typing import NDArray
 
 from benchgate.core.arrays import Ints
 from benchgate.core.errors import bad_input, check_limit
+from benchgate.core.wording import listing
 from benchgate.trajectory.archives import MAX_EXPANDED_BYTES, Spool, unpacking
 from benchgate.trajectory.reading import Request
-from benchgate.trajectory.scenes import MAX_ID, Scene, as_positions, check_size, listing
+from benchgate.trajectory.scenes import MAX_ID, Scene, as_positions, check_size
 
 MAX_ROWS = 5_000_000
 

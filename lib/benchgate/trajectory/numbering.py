@@ -7,8 +7,8 @@ import numpy as np
 
 from benchgate.core.arrays import Ints
 from benchgate.core.errors import bad_input
+from benchgate.core.wording import listing
 from benchgate.trajectory.raw import Tracks
-from benchgate.trajectory.scenes import listing
 
 OTHER_ETH = "the other version of ETH, with 6 frames per step where the published split has 10"
 

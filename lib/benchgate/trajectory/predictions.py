@@ -10,6 +10,7 @@ from typing import NamedTuple, Self
 
 from benchgate.core.errors import InputError, bad_input, check_limit
 from benchgate.core.files import MAX_FILE_BYTES, list_folder
+from benchgate.core.wording import listing
 from benchgate.trajectory.archives import Spool, archive_stem, members, unpacking
 from benchgate.trajectory.datasets import DATASETS, SDD, dataset_of
 from benchgate.trajectory.folders import (
@@ -21,7 +22,6 @@ from benchgate.trajectory.folders import (
 )
 from benchgate.trajectory.npz_format import NpzSource
 from benchgate.trajectory.reading import Source
-from benchgate.trajectory.scenes import listing
 from benchgate.trajectory.text_format import TextSource
 
 

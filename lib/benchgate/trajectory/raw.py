@@ -10,9 +10,10 @@ from benchgate.core.arrays import Floats
 from benchgate.core.digest import digest
 from benchgate.core.errors import InputError, bad_input, check_limit, suggest
 from benchgate.core.files import is_clutter, read_bytes
+from benchgate.core.wording import listing
 from benchgate.trajectory.datasets import DATASETS, dataset_of
 from benchgate.trajectory.rows import SUFFIXES, parse_files
-from benchgate.trajectory.scenes import MAX_AGENTS, Window, listing
+from benchgate.trajectory.scenes import MAX_AGENTS, Window
 
 MAX_TRACKS_BYTES = 64 * 2**20
 

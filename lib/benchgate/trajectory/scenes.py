@@ -98,10 +98,3 @@ def as_samples(value: Any, agents: int, steps: int, where: object) -> Floats:
     samples = array.reshape(-1, agents, steps, 2)
     check_size(where, *samples.shape[:3])
     return as_positions(samples, where)
-
-
-def listing(values: Any, most: int = 5) -> str:
-    """The first few of some names or numbers, for a message."""
-    words = [f"{value:.15g}" if isinstance(value, float) else str(value) for value in values]
-    more = f" and {len(words) - most:,} more" if len(words) > most else ""
-    return ", ".join(words[:most]) + more

@@ -8,10 +8,11 @@ import numpy as np
 
 from benchgate.core.arrays import Floats, Ints
 from benchgate.core.errors import InputError, bad_input, check_limit
+from benchgate.core.wording import listing
 from benchgate.trajectory.folders import SCENE_FILE, SCENE_FOLDER, Folders
 from benchgate.trajectory.reading import Request
 from benchgate.trajectory.rows import parse_files
-from benchgate.trajectory.scenes import MAX_SAMPLES, Scene, check_size, listing
+from benchgate.trajectory.scenes import MAX_SAMPLES, Scene, check_size
 
 MAX_SCENE_BYTES = 128 * 2**20
 

@@ -54,7 +54,7 @@ class World:
         body = self.load(model)
         links = range(-1, pybullet.getNumJoints(body))
         solid = [link for link in links if pybullet.getCollisionShapeData(body, link)]
-        if not solid:
+        if not solid or any(_is_empty_mesh(body, link) for link in solid):
             raise bad_input(model.source, "an empty collision shape", "a mesh with faces")
         corners = np.vstack([pybullet.getAABB(body, link) for link in solid])
         size_m = np.ptp(corners, axis=0).max()
@@ -66,6 +66,12 @@ class World:
         if not pybullet.getDynamicsInfo(body, -1)[0] > 0:
             raise bad_input(model.source, "an object without mass", "a positive mass")
         return body, np.array([corners.min(axis=0), corners.max(axis=0)])
+
+
+def _is_empty_mesh(body: int, link: int) -> bool:
+    """pybullet loads an OBJ file that has no faces as a body that nothing can touch."""
+    kinds = {shape[2] for shape in pybullet.getCollisionShapeData(body, link)}
+    return kinds == {pybullet.GEOM_MESH} and not pybullet.getMeshData(body, link)[0]
 
 
 @contextmanager

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from benchgate.core.context import Context
 from benchgate.core.errors import bad_input
-from benchgate.grasp.dataset import Dataset, name_some
+from benchgate.core.wording import listing
+from benchgate.grasp.dataset import Dataset
 from benchgate.grasp.evaluation import Protocol, evaluate_views, list_faults
 from benchgate.grasp.legacy.log_file import log_path, write_log
 from benchgate.grasp.legacy.results_file import RESULTS, Results, read_results, write_results
@@ -81,7 +82,7 @@ def load_run(dataset: Dataset, test_dir: Path) -> Run:
     results, with_coverage, notes = read_results(test_dir / RESULTS, dataset)
     shapes = [(name, own) for view in results.values() for name, own in view.items()]
     if bare := list(dict.fromkeys(name for name, own in shapes if own.matched is None)):
-        notes.append(f"The rule is not measured, for lack of annotations, on {name_some(bare)}.")
+        notes.append(f"The rule is not measured, for lack of annotations, on {listing(bare)}.")
     faults = [
         f"{name}: the simulator crashed in the run that wrote {RESULTS}"
         for name, own in shapes
@@ -112,6 +113,6 @@ def _gaps(results: Results) -> list[str]:
             notes.append(
                 f"epoch{epoch}/view{view}: {len(missing)} of {len(shapes)} shapes have no "
                 f"predictions and are left out of the means, not scored 0: "
-                f"{name_some(missing)}."
+                f"{listing(missing)}."
             )
     return notes

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from benchgate.core.arrays import load_npy
 from benchgate.core.errors import bad_input
+from benchgate.core.wording import listing
 from benchgate.grasp.annotation import write_npy
-from benchgate.grasp.dataset import SHAPE_LIST, Dataset, name_some
+from benchgate.grasp.dataset import SHAPE_LIST, Dataset
 from benchgate.grasp.evaluation import ByShape
 from benchgate.grasp.metrics import Outcomes
 from benchgate.grasp.status import Status
@@ -67,7 +68,7 @@ def read_results(path: Path, dataset: Dataset) -> tuple[Results, bool, list[str]
             path, "no record of a listed shape", f"those of {dataset.root / SHAPE_LIST}"
         )
     strays = [repr(s.decode(errors="replace")) for s in np.unique(records["shape"][~listed])]
-    notes = [f"Ignored, as {SHAPE_LIST} does not list them: {name_some(strays)}."] if strays else []
+    notes = [f"Ignored, as {SHAPE_LIST} does not list them: {listing(strays)}."] if strays else []
     records = records[listed]
     if not np.isin(records["simulation_result"], list(Status)).all():
         raise bad_input(path, "an unknown simulation_result", f"codes from 0 to {max(Status):d}")

@@ -10,7 +10,8 @@ from benchgate.core.arrays import Bools
 from benchgate.core.context import Context
 from benchgate.core.errors import bad_input
 from benchgate.core.files import is_clutter, write_atomic
-from benchgate.grasp.dataset import name_some, read_model
+from benchgate.core.wording import listing
+from benchgate.grasp.dataset import read_model
 from benchgate.grasp.legacy.log_file import log_path, write_log
 from benchgate.grasp.pose_list import read_pose_list
 from benchgate.grasp.poses import retreated
@@ -88,10 +89,10 @@ def read_batches(
     if not batches:
         raise bad_input(path, "no grasp", "a shape's name, then a line for each grasp")
     if empty := [shape for shape in shapes if shape not in batches]:
-        notes.append(f"Left out of the rates of {path}, having no grasps: {name_some(empty)}.")
+        notes.append(f"Left out of the rates of {path}, having no grasps: {listing(empty)}.")
     if unsorted := [shape for shape, grasps in shapes.items() if not grasps.is_ranked()]:
         notes.append(
-            f"{path}: the value after the pose does not fall for {name_some(unsorted)}. "
+            f"{path}: the value after the pose does not fall for {listing(unsorted)}. "
             "The simulator ranks by line; the evaluator sorts by score."
         )
     return batches, notes
@@ -104,16 +105,16 @@ def simulate_file(path: Path, batches: Mapping[str, Batch], context: Context) ->
 
 
 def write_summary(folder: Path, runs: Sequence[FileRun]) -> None:
-    """The captions and the trailing tabs are part of the format."""
+    """The trailing tabs are part of the format."""
     lines = []
     for run in runs:
         lines += [
             "FILE:",
             str(run.path),
-            "Simulation success rate at top k %%:",
+            "Success among the best-ranked grasps:",
             "Top10\tTop30\tTop50\tTop100",
             "\t".join(map(str, run.rates)),
-            "Simulation absolute results:",
+            "Grasps by outcome:",
             "".join(f"{label}\t" for label in run.counts),
             "".join(f"{count}\t" for count in run.counts.values()),
             "",

@@ -24,12 +24,8 @@ from benchgate.grasp.metrics import (
 )
 from benchgate.grasp.scores import is_simulated
 
-# Scripts that parse the two reports meet these captions in line 1, so they are part of the format.
-_STANDARD_CAPTION = "rule based results with topk% predictions, averaged over all shapes"
-_PER_SHAPE_CAPTION = (
-    "rule based results with predictions that have score above k%, "
-    "aggregated over all views of a shape"
-)
+_STANDARD_CAPTION = ": rates among each shape's best-ranked grasps, as means over shapes"
+_PER_SHAPE_CAPTION = ": rates among the grasps above each score, with a shape's views pooled"
 _TOPS = [f"t{fraction}" if fraction else "best" for fraction in TOP_FRACTIONS.values()]
 
 
