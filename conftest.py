@@ -1,3 +1,1 @@
-"""Settings of this checkout. Options, markers and fixtures belong to the plugin, which ships."""
-
-pytest_plugins = ["pytester"]
+"""Empty on purpose: options, markers and fixtures belong to the plugin, which ships."""

@@ -32,9 +32,10 @@ class Progress:
             with tqdm(desc=label, total=total, unit=unit, file=self.stream) as bar:
                 yield bar.update
         else:
-            yield self._lines(self.stream, label, total, unit)
+            yield from self._lines(self.stream, label, total, unit)
 
-    def _lines(self, stream: TextIO, label: str, total: int, unit: str) -> Advance:
+    def _lines(self, stream: TextIO, label: str, total: int, unit: str) -> Iterator[Advance]:
+        """A line starts with its newline, since pytest may have left dots on the last one."""
         start, done, due_s = time.monotonic(), 0, self.first_line_s
         longest_gap_s = self.first_line_s if stream.isatty() else _LONGEST_GAP_S
 
@@ -48,4 +49,9 @@ class Progress:
                 stream.write(f"\n{label}: {done:,} of {total:,} {unit}s, about {left} left ")
                 stream.flush()
 
-        return advance
+        try:
+            yield advance
+        finally:
+            if due_s > self.first_line_s:
+                stream.write("\n")
+                stream.flush()

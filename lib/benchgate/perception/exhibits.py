@@ -19,14 +19,14 @@ _PANEL_PX = 256
 _CURVE_POINTS = 200
 _NEAR_TO_FAR = np.array([(253, 231, 37), (53, 183, 121), (49, 104, 142), (68, 1, 84)])
 
-# From Yunsmn/RoboticsPerceptionTest.
+# From Yunsmn/RoboticsPerceptionTest, as text so that they keep the digits it gives.
 _QUOTED: list[list[str | float | None]] = [
-    ["HSV + plane", 2.0, "85%", "an earlier, unpublished harness"],
-    ["FastSAM + plane", 1.7, "68%", "an earlier, unpublished harness"],
-    ["FastSAM + Depth Anything V2, affine", 12.0, "53%", "an earlier, unpublished harness"],
-    ["Three-camera triangulation", 1.1, None, "an earlier, unpublished harness"],
-    ["Depth Pro, floor anchor", 11.2, None, "SO-101 frames, uncorrected"],
-    ["UniDepthV2, base anchor", 14.6, None, "SO-101 frames, uncorrected"],
+    ["HSV + plane", "2.0", "85%", "an earlier, unpublished harness"],
+    ["FastSAM + plane", "1.7", "68%", "an earlier, unpublished harness"],
+    ["FastSAM + Depth Anything V2, affine", "12", "53%", "an earlier, unpublished harness"],
+    ["Three-camera triangulation", "1.1", None, "an earlier, unpublished harness"],
+    ["Depth Pro, floor anchor", "11.2", None, "SO-101 frames, uncorrected"],
+    ["UniDepthV2, base anchor", "14.6", None, "SO-101 frames, uncorrected"],
 ]
 
 

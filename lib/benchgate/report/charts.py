@@ -69,12 +69,14 @@ def _lines(axes: "Axes", curves: dict[str, Curve]) -> list[Any]:
     for curve in curves.values():
         x, y = np.array(curve.x, dtype=float), np.array(curve.y, dtype=float)
         handles += axes.plot(x, y, marker="." if len(x) <= 30 else "")
-        if curve.log_x and (x > 0).any():
-            axes.set_xscale("log")
-            axes.xaxis.set_major_formatter("{x:g}")
-            axes.xaxis.set_minor_formatter("")
     for mark in {curve.x_mark for curve in curves.values() if curve.x_mark is not None}:
         axes.axvline(mark, color="0.3", linestyle="--", linewidth=1)
+    low, high = axes.dataLim.intervalx
+    # Over a narrower range, a logarithmic axis would have one labelled tick or none.
+    if all(curve.log_x for curve in curves.values()) and high > 50 * low > 0:
+        axes.set_xscale("log")
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.xaxis.set_minor_formatter("")
     return handles
 
 
