@@ -117,6 +117,16 @@ def test_editing_what_a_callable_reads_is_never_stale(bias, module, calls, tmp_p
     assert len(calls()) == 4
 
 
+def test_retrained_safetensors_weights_are_never_stale(bias, module, calls, tmp_path):
+    save_file = pytest.importorskip("safetensors.numpy").save_file
+    line = "from safetensors.numpy import load_file; scale = load_file(HERE / 'w.st')['scale'][0]"
+    module(COUNTING.format(line))
+    for scale in (2.0, 3.0):
+        save_file({"scale": np.array([scale])}, tmp_path / "w.st")
+        assert bias() == bias() == scale - 1
+    assert len(calls()) == 4
+
+
 def test_a_module_edited_while_it_runs_is_not_trusted_later(bias, module, tmp_path):
     edit = 'os.system(f\'cp "{HERE}/next.py" "{HERE}/weights.py"\')'
     module(COUNTING.format(f"from weights import scale; {edit}"))

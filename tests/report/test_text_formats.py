@@ -36,6 +36,12 @@ def test_any_table_fits_100_columns_and_loses_no_value(count, name):
     assert "\x1b" not in text
 
 
+def test_markdown_gives_the_headlines_interval(results):
+    assert "1.8 to 2.2" not in markdown_report(results)
+    results.cases["depth/best"].headline = "error_mm"
+    assert "**2.0000** (1.8 to 2.2)" in markdown_report(results)
+
+
 def test_names_stay_text_in_markdown(results, odd):
     from markdown_it import MarkdownIt
 

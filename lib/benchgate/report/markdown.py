@@ -1,6 +1,7 @@
 """GitHub-flavoured Markdown."""
 
 import re
+from collections.abc import Collection
 
 from benchgate.core.records import Results
 from benchgate.report.grid import Cell, Grid
@@ -17,23 +18,27 @@ def markdown_report(results: Results) -> str:
     if remark := baseline_remark(results):
         blocks.append(_escape(remark))
     for section in sections(results):
-        blocks += [_table(section.leaderboard, "##"), *(_table(t, "###") for t in section.tables)]
+        headlines = {case.headline for case in section.cases.values()}
+        blocks.append(_table(section.leaderboard, "##", headlines))
+        blocks += [_table(table, "###") for table in section.tables]
         blocks += [f"Note: {_escape(note)}" for note in section.notes]
-    blocks.append(f"Bold: {LEGEND}.")
+    blocks.append(f"Bold: {LEGEND}. In brackets: the headline's 95% interval.")
     return "\n\n".join(blocks) + "\n"
 
 
-def _table(grid: Grid, level: str) -> str:
+def _table(grid: Grid, level: str, headlines: Collection[str | None] = ()) -> str:
+    intervals = [column.hint in headlines for column in grid.columns]
     rows = [
         [_escape(column.label) for column in grid.columns],
         ["---:" if column.numeric else "---" for column in grid.columns],
-        *([_cell(cell) for cell in row] for row in grid.rows),
+        *(list(map(_cell, row, intervals)) for row in grid.rows),
     ]
     return f"{level} {_escape(grid.title)}\n\n" + "\n".join(f"| {' | '.join(r)} |" for r in rows)
 
 
-def _cell(cell: Cell) -> str:
-    return f"**{_escape(cell.text)}**" if cell.best else _escape(cell.text)
+def _cell(cell: Cell, with_interval: bool) -> str:
+    text = f"**{_escape(cell.text)}**" if cell.best else _escape(cell.text)
+    return f"{text} ({cell.interval})" if with_interval and cell.interval else text
 
 
 def _escape(text: str) -> str:

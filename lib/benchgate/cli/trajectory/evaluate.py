@@ -75,14 +75,7 @@ def define_all(parser: argparse.ArgumentParser) -> None:
 
 def _define_shared(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add(
-        "--evaluate_category",
-        nargs="+",
-        type=options.truth_value,
-        default=[False],
-        metavar="true|false",
-        help="by interaction category, overall, or both (default: false)",
-    )
+    options.add_category_flag(parser)
     add(
         "--interaction_masks_path",
         type=Path,

@@ -18,6 +18,18 @@ def truth_value(text: str) -> bool:
     return text.lower() == "true"
 
 
+def add_category_flag(parser: argparse.ArgumentParser, *aliases: str) -> None:
+    parser.add_argument(
+        "--evaluate_category",
+        *aliases,
+        nargs="+",
+        type=truth_value,
+        default=[False],
+        metavar="true|false",
+        help="by interaction category, overall, or both (default: false)",
+    )
+
+
 def add_ignored(parser: argparse.ArgumentParser, *flags: str, **how: Any) -> None:
     parser.add_argument(*flags, help="accepted and ignored", **how)
 

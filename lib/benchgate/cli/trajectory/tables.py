@@ -19,15 +19,7 @@ def define(parser: argparse.ArgumentParser) -> None:
     add("--methods", "-m", nargs="+", help="(default: all that have results)")
     add("--datasets", "-d", nargs="+", help="(default: all that have results)")
     add("--metrics", "-mr", nargs="+", default=_DEFAULT, help=f"(default: {' '.join(_DEFAULT)})")
-    add(
-        "--evaluate_category",
-        "-ec",
-        nargs="+",
-        type=options.truth_value,
-        default=[False],
-        metavar="true|false",
-        help="by interaction category, overall, or both (default: false)",
-    )
+    options.add_category_flag(parser, "-ec")
     add(
         "--eval_results_path", type=Path, default=options.EVALUATIONS, help="(default: %(default)s)"
     )

@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+import importlib.util
 import os
 import site
 import sys
@@ -75,6 +76,7 @@ def _load(job: Job) -> tuple[Any, Callable[[], AbstractContextManager[Any]]]:
     if job.name not in ADAPTERS:
         sys.dont_write_bytecode = True  # bytecode hides an edit made within the same second
         sys.addaudithook(_note_open)
+        _note_safetensors()
         return load_callable(job.name, Path(job.folder)), nullcontext
     module, name, _ = ADAPTERS[job.name]
     with users_code(f"loading {job.name}"):
@@ -90,6 +92,19 @@ def _note_open(event: str, arguments: tuple[Any, ...]) -> None:
     if event == "open" and isinstance(arguments[0], str | bytes | os.PathLike):
         path = os.path.abspath(os.fsdecode(arguments[0]))  # noqa: PTH100 (pathlib raises events)
         (_written if arguments[2] & (os.O_WRONLY | os.O_CREAT) else _read).add(path)
+
+
+def _note_safetensors() -> None:
+    """That library opens weights in native code, which the audit hook does not see."""
+    if importlib.util.find_spec("safetensors") is not None:
+        library = importlib.import_module("safetensors")
+        safe_open = library.safe_open
+
+        def noting(filename: Any, *arguments: Any, **keywords: Any) -> Any:
+            _note_open("open", (filename, "r", os.O_RDONLY))
+            return safe_open(filename, *arguments, **keywords)
+
+        vars(library)["safe_open"] = noting
 
 
 def _new_dependencies() -> list[str]:
