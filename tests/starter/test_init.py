@@ -1,5 +1,6 @@
 import shutil
 import tomllib
+from importlib.util import find_spec
 
 import yaml
 
@@ -24,7 +25,9 @@ def test_the_written_suite_runs_and_so_do_its_commented_entries(sample, tmp_path
     lines = [line[2:] if line[2:].startswith(keys) else line for line in text.splitlines()]
     ran = bench("\n".join(lines), "-k", "not careful")
     assert ran.status == 0
-    assert ran.outcomes["depth/cube/hsv/raw"] == ran.outcomes["grasp/hasty/last/view0"] == "passed"
+    assert ran.outcomes["depth/cube/hsv/raw"] == "passed"
+    simulated = "passed" if find_spec("pybullet") else "skipped"
+    assert ran.outcomes["grasp/hasty/last/view0"] == simulated
 
 
 def test_the_workflow_is_strict_and_keeps_its_source_as_text(sample, tmp_path):

@@ -34,7 +34,7 @@ def terminal_report(results: Results) -> str:
         for outcome, keys, reason in reasons(results)
     ]
     closing += [paragraph(remark)] if (remark := baseline_remark(results)) else []
-    closing.append(f"Cases: {tally(results)}. * {LEGEND}")
+    closing += [f"* {LEGEND}", f"Cases: {tally(results)}"]
     return "\n\n".join([*blocks, "\n".join(closing)])
 
 

@@ -21,6 +21,7 @@ MAX_EXPANDED_BYTES = 8 * 2**30
 MAX_MEMBERS = 2_000_000
 
 _CHUNK_BYTES = 2**20
+_HEADER_BYTES = 2 * _CHUNK_BYTES
 
 
 class Member(NamedTuple):
@@ -105,7 +106,9 @@ def _tar_entries(path: Path) -> Iterator[_Entry]:
         while entry := archive.next():
             archive.members.clear()  # type: ignore[attr-defined]  # it would keep every header
             name = f"{entry.name}/" if entry.isdir() else entry.name
+            stream.allowance = entry.size + _HEADER_BYTES
             yield name, entry.size, partial(archive.extractfile, entry) if entry.isreg() else None
+            stream.allowance = _HEADER_BYTES
         # tarfile takes a damaged header for the end, and leaves gzip's checksum unread.
         rest = stream.read(_CHUNK_BYTES)
         if not rest or rest.strip(b"\0") or stream.read(1):
@@ -115,7 +118,10 @@ def _tar_entries(path: Path) -> Iterator[_Entry]:
 class _ShortReads(io.BufferedReader):
     """tarfile reads an extended header whole, whatever size it claims."""
 
+    allowance = _HEADER_BYTES
+
     def read(self, size: int | None = -1) -> bytes:
-        if size is None or not 0 <= size <= 2 * _CHUNK_BYTES:
+        if size is None or not 0 <= size <= self.allowance:
             raise tarfile.ReadError("a header is too large")
+        self.allowance -= size
         return super().read(size)
