@@ -13,8 +13,8 @@ import numpy as np
 from grasp_plain import benchmark_data, disturbed, plain_rule
 from timing import cost_of, take_turns
 
+from benchgate.core.arrays import save_npy
 from benchgate.grasp import match
-from benchgate.grasp.annotation import write_npy
 from benchgate.grasp.dataset import annotation_files
 
 ANNOTATIONS, PREDICTIONS, SHAPES = 100_000, 5_000, 30
@@ -44,7 +44,7 @@ def write_shapes(root, count):
         ours, theirs = make_shape(index)
         arrays = (theirs[:, :3], theirs[:, 3:], np.ones(len(theirs), dtype=bool))
         for file, array in zip(files, arrays, strict=True):
-            write_npy(file, array)
+            save_npy(file, array)
         scores = np.linspace(1, 0.5, len(ours), dtype=np.float32)
         np.savez(targets[-1], centers=ours[:, :3], quaternions=ours[:, 3:], scores=scores)
     (root / "test_set.csv").write_text("".join(f"s{index}\n" for index in range(count)))

@@ -1,36 +1,26 @@
 """`benchgate basin`: the position error that a gripper tolerates on an object."""
 
 import argparse
-import io
 import math
 from collections.abc import Sequence
 from pathlib import Path
 
-from pydantic import ValidationError
 from tabulate import tabulate
 
-from benchgate.core.context import Context
-from benchgate.core.files import write_atomic
-from benchgate.grasp import Gripper
-from benchgate.perception.entries import Described
+from benchgate.cli.grasp import options as shared
+from benchgate.core.files import replacing
+from benchgate.perception.entries import solid_of
 from benchgate.pick.basin import Ray, plot, sweep
 
 
 def main(argv: Sequence[str]) -> int:
     parser = _parser()
     arguments = parser.parse_args(argv)
-    try:
-        solid = Described(shape=arguments.shape, size_m=arguments.size_m).solid
-    except ValidationError as error:
-        parser.error(error.errors()[0]["msg"].removeprefix("Value error, "))
-    assert solid is not None
-    gripper = Gripper(arguments.opening_m, tuple(arguments.pad_size_m))
+    solid, gripper = solid_of(arguments.shape, arguments.size_m), shared.gripper_of(arguments, None)
     max_mm = arguments.max_mm or 1000 * (gripper.opening_m + max(solid.size_m)) / 2
     if arguments.step_mm > max_mm:
         parser.error(f"--step-mm is longer than the sweep of {max_mm:g} mm")
-    context = Context.for_command(cache=not arguments.no_cache, cluster=arguments.bg_cluster)
-    basin = sweep(solid, gripper, arguments.step_mm, max_mm, context)
-
+    basin = sweep(solid, gripper, arguments.step_mm, max_mm, shared.context_of(arguments, None))
     size = " x ".join(f"{1000 * side:g}" for side in solid.size_m)
     title = f"{size} mm {solid.shape}, {1000 * gripper.opening_m:g} mm opening"
     rows = [(name, *_cells(minus), *_cells(plus)) for name, (minus, plus) in basin.axes.items()]
@@ -38,9 +28,8 @@ def main(argv: Sequence[str]) -> int:
     print(tabulate(rows, ("axis", "- (mm)", "beyond that", "+ (mm)", "beyond that")))
     print(f"\nRadius: {basin.radius_mm:g} mm in each of 26 directions. As a threshold:")
     print(f"  gates.error_p95_mm = {{ max = {basin.radius_mm:g} }}")
-    png = io.BytesIO()
-    plot(basin, title).savefig(png, format="png")
-    write_atomic(arguments.plot, png.getvalue())
+    with replacing(arguments.plot) as file:
+        plot(basin, title).savefig(file, format="png")
     print(f"Plot: {arguments.plot}")
     return 0
 
@@ -70,18 +59,8 @@ def _parser() -> argparse.ArgumentParser:
         metavar="M",
         help="x y z of a box, a sphere's diameter, or a cylinder's and its height (default: 0.03)",
     )
-    add("--opening-m", type=_positive, default=Gripper.opening_m, help="default: %(default)s")
-    add(
-        "--pad-size-m",
-        type=_positive,
-        nargs=3,
-        default=Gripper.pad_size_m,
-        metavar=("THICKNESS", "WIDTH", "LENGTH"),
-        help="default: %(default)s",
-    )
     add("--step-mm", type=_positive, default=1.0, help="default: %(default)s")
     add("--max-mm", type=_positive, help="default: half the opening plus half the object")
     add("--plot", type=Path, default=Path("basin.png"), metavar="PNG", help="default: %(default)s")
-    add("--no-cache", action="store_true", help="neither read nor write the cache")
-    add("--bg-cluster", metavar="ADDRESS", help="simulate on this Dask cluster")
+    shared.add_simulator_options(add)
     return parser

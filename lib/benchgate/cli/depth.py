@@ -1,21 +1,21 @@
 """`benchgate depth`: render a labelled set, or record a model's depth maps."""
 
 import argparse
-import io
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import get_args
 
 import numpy as np
-from pydantic import ValidationError
 
+from benchgate.cli.arguments import at_least
+from benchgate.core.arrays import save_npy
 from benchgate.core.callables import is_reference
 from benchgate.core.context import Context
 from benchgate.core.errors import CrashError, InputError, UnavailableError, check_limit, suggest
-from benchgate.core.files import list_folder, write_atomic
-from benchgate.perception.entries import DEPTH_MODELS, DEVICE_PATTERN, Described, name_or_folder
+from benchgate.core.files import list_folder
+from benchgate.perception.entries import DEPTH_MODELS, DEVICE_PATTERN, name_or_folder, solid_of
 from benchgate.perception.images import DepthKind
 from benchgate.perception.inference import Model, Recipe
 from benchgate.perception.labelled_set import (
@@ -41,14 +41,14 @@ def main(argv: Sequence[str]) -> int:
     render = commands.add_parser("render", help="render frames with exact labels, depth and masks")
     render.set_defaults(run=_render)
     render.add_argument("--out", type=Path, required=True, metavar="DIR")
-    render.add_argument("--nx", type=_at_least(1), default=5, help="positions along x (5)")
-    render.add_argument("--ny", type=_at_least(1), default=9, help="positions along y (9)")
-    render.add_argument("--raised", type=_at_least(0), default=3, help="frames in the air (3)")
+    render.add_argument("--nx", type=at_least(1), default=5, help="positions along x (5)")
+    render.add_argument("--ny", type=at_least(1), default=9, help="positions along y (9)")
+    render.add_argument("--raised", type=at_least(0), default=3, help="frames in the air (3)")
     cameras = range(1, len(AZIMUTHS_DEG) + 1)
     render.add_argument("--cameras", type=int, choices=cameras, default=3, help="how many (3)")
     render.add_argument("--shape", choices=get_args(Shape), default="box")
     render.add_argument("--size-m", type=float, nargs="+", help="as `size_m` in a suite")
-    render.add_argument("--seed", type=_at_least(0), default=0, help="of yaws and raised places")
+    render.add_argument("--seed", type=at_least(0), default=0, help="of yaws and raised places")
     render.add_argument("--force", action="store_true", help="write into a folder that has files")
 
     record = commands.add_parser("record", help="save a model's maps, to score them elsewhere")
@@ -76,11 +76,7 @@ def _render(arguments: argparse.Namespace) -> None:
     size_m = arguments.size_m or _SIZES_M[arguments.shape]
     if not all(_RENDERABLE_M[0] <= side <= _RENDERABLE_M[1] for side in size_m):
         raise InputError("--size-m must be from {:g} to {:g} metres".format(*_RENDERABLE_M))
-    try:
-        solid = Described(shape=arguments.shape, size_m=size_m).solid
-    except ValidationError as error:
-        raise InputError(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
-    assert solid is not None
+    solid = solid_of(arguments.shape, size_m)
     rng = np.random.default_rng(arguments.seed)
     scenes = grid_scenes(solid, arguments.nx, arguments.ny, arguments.raised, rng)
     gap_px = write_set(out, scenes, arguments.cameras, Context.for_command().progress)
@@ -124,9 +120,8 @@ def _record(arguments: argparse.Namespace) -> None:
     with model, context.progress(backend, len(views), "frame") as advance:
         for view in views:
             if answer := model.depth(view, arguments.depth_kind or "z"):
-                buffer, relative = io.BytesIO(), answer[0].relative
-                np.save(buffer, answer[0].values.astype(np.float32))
-                write_atomic(out / f"{view.image.stem}.npy", buffer.getvalue())
+                relative = answer[0].relative
+                save_npy(out / f"{view.image.stem}.npy", answer[0].values.astype(np.float32))
             advance(1)
     if model.faults:
         raise CrashError("; ".join(model.faults) + ". The other maps were saved")
@@ -138,12 +133,3 @@ def _record(arguments: argparse.Namespace) -> None:
 
 def _toml(path: Path) -> str:
     return json.dumps(path.as_posix(), ensure_ascii=False)
-
-
-def _at_least(lowest: int) -> Callable[[str], int]:
-    def count(text: str) -> int:
-        if int(text) < lowest:
-            raise argparse.ArgumentTypeError(f"must be at least {lowest}")
-        return int(text)
-
-    return count

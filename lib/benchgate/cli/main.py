@@ -1,14 +1,13 @@
-"""Dispatch to a subcommand, importing only that one."""
+"""The `benchgate` command."""
 
 import argparse
-import importlib
 import sys
 from collections.abc import Callable, Sequence
 
 from benchgate import __version__
+from benchgate.cli.arguments import dispatch
 from benchgate.core.errors import BenchgateError
 
-# Each is a module of this package with a function `main(argv) -> int`.
 COMMANDS = {
     "run": "run a suite through pytest",
     "init": "write a suite and a CI workflow for a folder",
@@ -40,11 +39,7 @@ def _dispatch(argv: Sequence[str]) -> int:
         prog="benchgate", description="Robot-learning benchmarks as pytest tests."
     )
     parser.add_argument("--version", action="version", version=f"benchgate {__version__}")
-    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name, summary in COMMANDS.items():
-        commands.add_parser(name, help=summary)
-    command = parser.parse_args(argv[:1]).command
-    return int(importlib.import_module(f"benchgate.cli.{command}").main(argv[1:]))
+    return dispatch(parser, "benchgate.cli", COMMANDS, argv)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

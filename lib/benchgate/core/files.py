@@ -6,8 +6,9 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
-from benchgate.core.errors import InputError, StorageError, bad_input, check_limit
+from benchgate.core.errors import BenchgateError, InputError, StorageError, bad_input, check_limit
 
 MAX_FILE_BYTES = 512 * 2**20
 
@@ -59,6 +60,17 @@ def plain_name(name: str, where: object) -> str:
 
 
 @contextmanager
+def unpacking(where: object, expected: str) -> Iterator[None]:
+    """Turn whatever a library raises on a binary file into an error that names the file."""
+    try:
+        yield
+    except BenchgateError:
+        raise
+    except Exception as error:  # numpy, zipfile, tarfile and zlib have no common base for damage
+        raise bad_input(where, f"a damaged or foreign file ({error})", expected) from None
+
+
+@contextmanager
 def writing(path: Path) -> Iterator[None]:
     """Turn a full disk or a read-only folder into an error that names the path."""
     try:
@@ -67,17 +79,27 @@ def writing(path: Path) -> Iterator[None]:
         raise StorageError(f"{path}: cannot be written: {error.strerror or error}") from None
 
 
-def write_atomic(path: Path, content: str | bytes) -> None:
-    """Replace a file in one step, so that an interrupted write leaves the old content whole."""
+@contextmanager
+def replacing(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
+    """Replace a file in one step, so that an interrupted write leaves the old content whole.
+
+    `durable` also waits for the disk, which is too slow for thousands of small files.
+    """
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with partial.open("wb") as file:
-                file.write(content.encode() if isinstance(content, str) else content)
-                file.flush()
-                os.fsync(file.fileno())
+                yield file
+                if durable:
+                    file.flush()
+                    os.fsync(file.fileno())
             partial.replace(path)
         finally:
             with suppress(OSError):
                 partial.unlink()
+
+
+def write_atomic(path: Path, content: str | bytes, *, durable: bool = True) -> None:
+    with replacing(path, durable=durable) as file:
+        file.write(content.encode() if isinstance(content, str) else content)

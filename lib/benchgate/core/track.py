@@ -44,6 +44,8 @@ def _resolve(path: Path, info: ValidationInfo) -> Path:
         # A relative folder in a variable was typed in the shell, so it starts from there.
         return str(found.absolute() if match.start() == 0 and found.exists() else found)
 
+    if "\0" in str(path):
+        raise ValueError("a path cannot hold a NUL character")
     expanded = os.path.expanduser(re.sub(r"\$\{(\w+)\}", value, str(path)))  # noqa: PTH111
     return _folder(info) / expanded
 

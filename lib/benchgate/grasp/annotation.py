@@ -1,16 +1,14 @@
 """Sampling grasps on objects and labelling them by simulation."""
 
-import io
 from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from benchgate.core.arrays import Floats
+from benchgate.core.arrays import Floats, save_npy
 from benchgate.core.context import Context
 from benchgate.core.errors import CrashError, bad_input
 from benchgate.core.files import write_atomic
@@ -71,11 +69,5 @@ def write_dataset(root: Path, annotations: Mapping[str, Annotations]) -> None:
     for shape, own in annotations.items():
         arrays = own.poses[:, :3], own.poses[:, 3:], own.labels
         for path, array in zip(annotation_files(root, shape), arrays, strict=True):
-            write_npy(path, array)
+            save_npy(path, array)
     write_atomic(root / SHAPE_LIST, "".join(f"{shape}\n" for shape in annotations))
-
-
-def write_npy(path: Path, array: NDArray[Any]) -> None:
-    buffer = io.BytesIO()
-    np.save(buffer, array, allow_pickle=False)
-    write_atomic(path, buffer.getvalue())

@@ -1,6 +1,5 @@
 """The bundled sample: six made-up objects, grasps labelled by simulation, and mock predictions."""
 
-import io
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +9,7 @@ from scipy.spatial.transform import Rotation
 from benchgate.core.arrays import Floats
 from benchgate.core.context import Context
 from benchgate.core.digest import seeded
-from benchgate.core.files import write_atomic
+from benchgate.core.files import replacing, write_atomic
 from benchgate.grasp.annotation import Annotations, annotate, write_dataset
 from benchgate.grasp.evaluation import Protocol
 from benchgate.grasp.objects import DENSITY_KG_M3, ObjectModel, rigid_body
@@ -101,6 +100,5 @@ def _predict(annotations: Annotations, noise: float, random: np.random.Generator
 
 def _write_npz(path: Path, grasps: Grasps) -> None:
     poses, scores = grasps.poses.astype(np.float32), np.asarray(grasps.scores, dtype=np.float32)
-    buffer = io.BytesIO()
-    np.savez(buffer, centers=poses[:, :3], quaternions=poses[:, 3:], scores=scores)
-    write_atomic(path, buffer.getvalue())
+    with replacing(path) as file:
+        np.savez(file, centers=poses[:, :3], quaternions=poses[:, 3:], scores=scores)

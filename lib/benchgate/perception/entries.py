@@ -9,12 +9,13 @@ from pydantic import (
     BeforeValidator,
     Field,
     TypeAdapter,
+    ValidationError,
     ValidationInfo,
     model_validator,
 )
 
 from benchgate.core.callables import is_reference
-from benchgate.core.errors import suggest
+from benchgate.core.errors import InputError, suggest
 from benchgate.core.track import Entry, OneOrMore, Section, SuitePath
 from benchgate.perception.anchors import Anchor
 from benchgate.perception.images import DepthKind
@@ -97,6 +98,16 @@ class Described(Section):
                 return Solid(shape, (x, y, z), self.yaw_deg)
         expected = {"box": "[x, y, z]", "sphere": "its diameter", "cylinder": "[diameter, height]"}
         raise ValueError(f"size_m of a {self.shape} is {expected[str(self.shape)]}")
+
+
+def solid_of(shape: Shape, size_m: list[float]) -> Solid:
+    """A solid from a command's arguments, under the rules of a suite."""
+    try:
+        solid = Described(shape=shape, size_m=size_m).solid
+    except ValidationError as error:
+        raise InputError(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
+    assert solid is not None
+    return solid
 
 
 class PerceptionEntry(Entry):

@@ -8,14 +8,14 @@ import tarfile
 import tempfile
 import zipfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from benchgate.core.errors import BenchgateError, bad_input, check_limit
+from benchgate.core.errors import bad_input, check_limit
 from benchgate.core.files import is_clutter, writing
 
+ARCHIVE = "a .zip or .tar.gz archive"
 SUFFIXES = (".tar.gz", ".tgz", ".tar", ".zip")
 MAX_EXPANDED_BYTES = 8 * 2**30
 MAX_MEMBERS = 2_000_000
@@ -60,16 +60,6 @@ class Spool:
 def archive_stem(name: str) -> str | None:
     """A file's name without its archive suffix, if it has one."""
     return next((name[: -len(end)] for end in SUFFIXES if name.lower().endswith(end)), None)
-
-
-@contextmanager
-def unpacking(where: object, expected: str = "a .zip or .tar.gz archive") -> Iterator[None]:
-    try:
-        yield
-    except BenchgateError:
-        raise
-    except Exception as error:  # zipfile, tarfile, zlib and numpy have no common base for damage
-        raise bad_input(where, f"a damaged or foreign file ({error})", expected) from None
 
 
 def members(path: Path) -> Iterator[Member]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from benchgate.core.arrays import Bools
 from benchgate.core.errors import bad_input
-from benchgate.core.files import read_text, writing
+from benchgate.core.files import read_text, write_atomic
 from benchgate.trajectory.categories import CATEGORIES, label_agents
 from benchgate.trajectory.raw import Tracks
 from benchgate.trajectory.scenes import Scene, Window
@@ -29,11 +29,8 @@ def labelled_windows(tracks: Tracks, m_per_unit: float) -> Iterator[tuple[Window
 def write_mask(folder: Path, window: Window, labels: Bools, frame_scale: int = 1) -> None:
     path = _path(folder, window.sequence, window.frame * frame_scale)
     rows = np.column_stack([window.agents, labels]).tolist()
-    with writing(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_name(f".{path.name}")
-        partial.write_text("".join(" ".join(f"{n}.0" for n in row) + "\n" for row in rows))
-        partial.replace(path)
+    text = "".join(" ".join(f"{n}.0" for n in row) + "\n" for row in rows)
+    write_atomic(path, text, durable=False)
 
 
 def read_mask(folder: Path, scene: Scene) -> Bools | None:

@@ -4,7 +4,6 @@
 (A, T, 2) and (A, O, 2). The arrays are mapped from a temporary file, a few scenes at a time.
 """
 
-import math
 import zipfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -13,10 +12,11 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from benchgate.core.arrays import Ints
+from benchgate.core.arrays import Ints, NpyHeader
 from benchgate.core.errors import bad_input, check_limit
+from benchgate.core.files import unpacking
 from benchgate.core.wording import listing
-from benchgate.trajectory.archives import MAX_EXPANDED_BYTES, Spool, unpacking
+from benchgate.trajectory.archives import MAX_EXPANDED_BYTES, Spool
 from benchgate.trajectory.reading import Request
 from benchgate.trajectory.scenes import MAX_ID, Scene, as_positions, check_size
 
@@ -92,20 +92,16 @@ class NpzSource:
             yield Scene(sequence, frame, agents, samples, truth, paths, place)
 
     def _store(self, archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> _Stored:
-        where, npy = f"{self.place}, array {entry.filename.removesuffix('.npy')!r}", np.lib.format
+        where = f"{self.place}, array {entry.filename.removesuffix('.npy')!r}"
         with archive.open(entry) as stream:
-            first_version = npy.read_magic(stream) == (1, 0)
-            read_header = npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0
-            shape, fortran_order, dtype = read_header(stream)
+            shape, fortran_order, dtype = header = NpyHeader.read(stream, where)
             if dtype.kind not in "iuf":
-                raise bad_input(where, f"the type {dtype}", "numbers; pickles are never loaded")
+                raise bad_input(where, f"the type {dtype}", "numbers")
             if not shape or min(shape) < 1:
                 raise bad_input(where, f"the shape {shape}", "a row for each agent of each scene")
             check_limit(where, shape[0], MAX_ROWS, "rows")
             offset, size = self._spool.add(stream)
-        declared = math.prod(shape) * dtype.itemsize
-        if size != declared:
-            raise bad_input(where, f"{size:,} bytes of data", f"{declared:,} for shape {shape}")
+        header.check_size(size, where)
         return _Stored(dtype, shape, fortran_order, offset)
 
     def _check_shapes(self) -> None:

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from benchgate.core.errors import InputError, bad_input, check_limit
-from benchgate.core.files import MAX_FILE_BYTES, list_folder
+from benchgate.core.files import MAX_FILE_BYTES, list_folder, unpacking
 from benchgate.core.wording import listing
-from benchgate.trajectory.archives import Spool, archive_stem, members, unpacking
+from benchgate.trajectory.archives import ARCHIVE, Spool, archive_stem, members
 from benchgate.trajectory.datasets import DATASETS, SDD, dataset_of
 from benchgate.trajectory.folders import (
     MAX_TEXT_BYTES,
@@ -113,7 +113,7 @@ class PredictionSet:
 
     def _unpack(self, path: Path) -> list[_Found]:
         if path not in self._unpacked:
-            with unpacking(path):
+            with unpacking(path, ARCHIVE):
                 self._unpacked[path] = list(self._spool_members(path))
         return self._unpacked[path]
 
@@ -174,7 +174,7 @@ def datasets_in(root: Path) -> list[str]:
     """
     names: set[str] = set()
     for path in _candidates(root, top=True):
-        with suppress(InputError), unpacking(path):
+        with suppress(InputError), unpacking(path, ARCHIVE):
             if path.is_dir():
                 folders = DiskFolders(path)
                 if any(map(SCENE_FILE.fullmatch, folders.files(min(folders.scenes())))):

@@ -1,6 +1,5 @@
 """Saving a method's forecasts in a form that benchgate reads."""
 
-import io
 import os
 from collections import defaultdict
 from pathlib import Path
@@ -10,7 +9,7 @@ import numpy as np
 
 from benchgate.core.arrays import Floats, Ints
 from benchgate.core.errors import bad_input
-from benchgate.core.files import plain_name, write_atomic, writing
+from benchgate.core.files import plain_name, replacing, write_atomic, writing
 from benchgate.trajectory.folders import SCENE_FILE
 from benchgate.trajectory.scenes import Window, as_samples
 
@@ -76,9 +75,8 @@ class PredictionWriter:
             for number, sample in enumerate(samples):
                 text = after % tuple(sample.ravel().tolist())
                 (folder / f"sample_{number:03d}.txt").write_text(text)
-            partial = folder / ".gt.partial"
-            partial.write_text(after % tuple(window.truth.ravel().tolist()))
-            partial.replace(folder / "gt.txt")
+        truth = after % tuple(window.truth.ravel().tolist())
+        write_atomic(folder / "gt.txt", truth, durable=False)
 
     def _template(self, frames: Ints, agents: Ints) -> str:
         number = f"%.{self._decimals}f"
@@ -90,13 +88,16 @@ class PredictionWriter:
 
     def _write_npz(self, sequence: str, scenes: list[tuple[Window, Floats]]) -> None:
         windows = [window for window, _ in scenes]
-        buffer = io.BytesIO()
-        np.savez_compressed(
-            buffer,
-            frame=np.concatenate([np.full_like(window.agents, window.frame) for window in windows]),
-            agent=np.concatenate([window.agents for window in windows]),
-            samples=np.concatenate([samples.swapaxes(0, 1) for _, samples in scenes]),
-            truth=np.concatenate([window.truth for window in windows]).round(self._decimals),
-            observed=np.concatenate([window.observed for window in windows]).round(self._decimals),
-        )
-        write_atomic(self._folder / f"{sequence}.npz", buffer.getvalue())
+        with replacing(self._folder / f"{sequence}.npz") as file:
+            np.savez_compressed(
+                file,
+                frame=np.concatenate(
+                    [np.full_like(window.agents, window.frame) for window in windows]
+                ),
+                agent=np.concatenate([window.agents for window in windows]),
+                samples=np.concatenate([samples.swapaxes(0, 1) for _, samples in scenes]),
+                truth=np.concatenate([window.truth for window in windows]).round(self._decimals),
+                observed=np.concatenate([window.observed for window in windows]).round(
+                    self._decimals
+                ),
+            )

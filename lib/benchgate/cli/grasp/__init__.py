@@ -1,8 +1,9 @@
 """`benchgate grasp`: evaluate, simulate, annotate and draw grasps."""
 
 import argparse
-import importlib
 from collections.abc import Sequence
+
+from benchgate.cli.arguments import dispatch
 
 _COMMANDS = {
     "evaluate": "score a folder of predictions, like python -m grasp_eval",
@@ -14,8 +15,4 @@ _COMMANDS = {
 
 def main(argv: Sequence[str]) -> int:
     parser = argparse.ArgumentParser(prog="benchgate grasp", description="Parallel-jaw grasps.")
-    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name, summary in _COMMANDS.items():
-        commands.add_parser(name, help=summary)
-    command = parser.parse_args(argv[:1]).command
-    return int(importlib.import_module(f"{__name__}.{command}").main(argv[1:]))
+    return dispatch(parser, __name__, _COMMANDS, argv)

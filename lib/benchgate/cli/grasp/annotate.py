@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tabulate import tabulate
 
+from benchgate.cli.arguments import at_least
 from benchgate.cli.grasp import options as shared
 from benchgate.core.errors import InputError, bad_input
 from benchgate.core.files import list_folder
@@ -24,7 +25,7 @@ def main(argv: Sequence[str]) -> int:
     add = parser.add_argument
     add("objects", nargs="+", type=Path, metavar="URDF", help="object models, or folders of them")
     add("--out", required=True, type=Path, metavar="DIR", help="the dataset's root")
-    add("--count", type=shared.positive, default=1000, help="for each object; default: %(default)s")
+    add("--count", type=at_least(1), default=1000, help="for each object; default: %(default)s")
     add("--seed", type=int, default=0, help="default: %(default)s")
     add("--overwrite", action="store_true", help="replace the shape list and annotations in DIR")
     shared.add_simulation_options(parser)

@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Sequence
 from pathlib import Path
 
+from benchgate.cli.arguments import at_least
 from benchgate.cli.grasp import options as shared
 from benchgate.core.arrays import Floats
 from benchgate.core.errors import CrashError, bad_input, check_limit
@@ -30,7 +31,7 @@ def main(argv: Sequence[str]) -> int:
     add("--rank", type=int, default=0, help="which prediction, from 0 for the best; default: 0")
     add("--width", action="store_true", help="each line of the pose list starts with a width")
     add("--out", type=Path, default=Path("grasp.png"), metavar="PNG", help="default: %(default)s")
-    add("--height-px", type=shared.positive, default=480, metavar="N", help="default: %(default)s")
+    add("--height-px", type=at_least(1), default=480, metavar="N", help="default: %(default)s")
     shared.add_simulation_options(parser)
     options = parser.parse_args(argv)
     check_limit("--height-px", options.height_px, _MAX_HEIGHT_PX, "pixels")

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from tabulate import tabulate
 
+from benchgate.cli.arguments import at_least
 from benchgate.cli.grasp import options as shared
 from benchgate.core.errors import check_limit
 from benchgate.grasp import Rule
@@ -33,7 +34,7 @@ def _parser(prog: str) -> argparse.ArgumentParser:
     add("--stats_only", action="store_true", help="report on an existing evaluation_results.npy")
     add(
         "--plot_res",
-        type=shared.positive,
+        type=at_least(1),
         default=CURVE_POINTS,
         help="confidence thresholds in the success/coverage plots; default: %(default)s",
     )

@@ -2,8 +2,9 @@
 
 import argparse
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
+from benchgate.cli.arguments import at_least
 from benchgate.core.context import Context
 from benchgate.core.errors import CrashError
 from benchgate.core.executor import available_cores
@@ -13,22 +14,14 @@ from benchgate.grasp.simulation import RETREAT_M
 _FAULTS_SHOWN = 10
 
 
-def positive(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"found {text!r}; expected a whole number above 0")
-    return int(text)
-
-
 def retreat(text: str) -> float:
     if not abs(float(text)) < 1:
         raise argparse.ArgumentTypeError(f"found {text}; expected less than a metre")
     return float(text)
 
 
-def add_simulation_options(parser: argparse.ArgumentParser, *, own_names: bool = True) -> None:
-    """Without `own_names`, leave out the options that GPNet-simulator has other names for."""
-    group = parser.add_argument_group("simulation")
-    add = group.add_argument
+def add_simulator_options(add: Callable[..., object]) -> None:
+    """The gripper, the cache and the cluster. `add` is an `add_argument` method."""
     add(
         "--opening-m",
         type=float,
@@ -44,6 +37,15 @@ def add_simulation_options(parser: argparse.ArgumentParser, *, own_names: bool =
         metavar=("THICK", "WIDE", "LONG"),
         help="default: %(default)s",
     )
+    add("--bg-no-cache", action="store_true", help="neither read nor write the cache")
+    add("--bg-cluster", metavar="ADDRESS", help="simulate on this Dask scheduler's workers")
+
+
+def add_simulation_options(parser: argparse.ArgumentParser, *, own_names: bool = True) -> None:
+    """Without `own_names`, leave out the options that GPNet-simulator has other names for."""
+    group = parser.add_argument_group("simulation")
+    add = group.add_argument
+    add_simulator_options(add)
     if own_names:
         add("--gripper-urdf", metavar="FILE", help="a gripper with GPNet's joint names")
         add(
@@ -53,10 +55,8 @@ def add_simulation_options(parser: argparse.ArgumentParser, *, own_names: bool =
             metavar="M",
             help="how far behind a centre the gripper starts; default: %(default)s",
         )
-        add("--workers", type=positive, metavar="N", help="default: one for each core")
+        add("--workers", type=at_least(1), metavar="N", help="default: one for each core")
     add("--no-shortcuts", action="store_true", help="run every attempt to its last step")
-    add("--bg-no-cache", action="store_true", help="neither read nor write the cache")
-    add("--bg-cluster", metavar="ADDRESS", help="simulate on this Dask scheduler's workers")
 
 
 def gripper_of(options: argparse.Namespace, urdf: str | None) -> Gripper:

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from tabulate import tabulate
 
+from benchgate.cli.arguments import at_least
 from benchgate.cli.grasp import options as shared
 from benchgate.core.errors import InputError
 from benchgate.grasp import engine
@@ -29,7 +30,7 @@ def parser(prog: str = "benchgate grasp simulate") -> argparse.ArgumentParser:
     add("-d", "--dir", metavar="DIR", help=f"simulate every {simulator.POSE_LIST} below DIR")
     add("--objMeshRoot", metavar="DIR", help="the URDFs; default: the nearest folder named urdf")
     add("--gripperFile", metavar="FILE", help="a gripper with GPNet's joint names")
-    add("-p", "--processNum", type=shared.positive, metavar="N", help="default: one for each core")
+    add("-p", "--processNum", type=at_least(1), metavar="N", help="default: one for each core")
     add("-w", "--width", action="store_true", help="each grasp's line starts with a width")
     for names, summary in (
         (("-z", "--z_move"), "start 15 mm behind each centre, as the evaluator does"),

@@ -1,12 +1,11 @@
 """`plot`."""
 
 import argparse
-import io
 from pathlib import Path
 
 from benchgate.cli.trajectory import options
 from benchgate.core.errors import bad_input
-from benchgate.core.files import write_atomic
+from benchgate.core.files import replacing
 from benchgate.trajectory.evaluation import Evaluator
 from benchgate.trajectory.exhibits import picture
 from benchgate.trajectory.jobs import Job
@@ -40,8 +39,7 @@ def _run(arguments: argparse.Namespace) -> int:
     evaluator = Evaluator(settings, wanted=(), shown=arguments.scene)
     with job.opened() as predictions:
         scene = job.evaluate(evaluator, predictions, dataset).shown
-    buffer = io.BytesIO()
-    picture(scene, settings).savefig(buffer, format=output.suffix[1:].lower(), dpi=160)
-    write_atomic(output, buffer.getvalue())
+    with replacing(output) as file:
+        picture(scene, settings).savefig(file, format=output.suffix[1:].lower(), dpi=160)
     print(f"Scene {scene.id} is drawn in {output}")
     return 0

@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from benchgate.core.arrays import load_npy
+from benchgate.core.arrays import load_npy, save_npy
 from benchgate.core.errors import bad_input
 from benchgate.core.wording import listing
-from benchgate.grasp.annotation import write_npy
 from benchgate.grasp.dataset import SHAPE_LIST, Dataset
 from benchgate.grasp.evaluation import ByShape
 from benchgate.grasp.metrics import Outcomes
@@ -50,7 +49,7 @@ def write_results(path: Path, results: Results, with_coverage: bool) -> None:
             if with_coverage:
                 block[_COVERAGE] = _or(own.coverage, np.nan)
             blocks.append(block)
-    write_npy(path, np.concatenate(blocks))
+    save_npy(path, np.concatenate(blocks))
 
 
 def read_results(path: Path, dataset: Dataset) -> tuple[Results, bool, list[str]]:

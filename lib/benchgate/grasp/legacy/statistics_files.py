@@ -1,6 +1,5 @@
 """The evaluator's text reports and plots."""
 
-import io
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from benchgate.core.arrays import Floats
 from benchgate.core.cells import spreadsheet_text
-from benchgate.core.files import write_atomic
+from benchgate.core.files import replacing, write_atomic
 from benchgate.grasp.evaluation import ByShape
 from benchgate.grasp.legacy.results_file import Results
 from benchgate.grasp.metrics import (
@@ -108,19 +107,16 @@ def write_plots(folder: Path, results: Results, points: int) -> bool:
 
     simulated = is_simulated(list(next(iter(results.values())).values()))
     plots = {f"ep{epoch}": [epoch] for epoch in curves} | {"all_epochs": list(curves)}
-    drawn: dict[tuple[int, ...], bytes] = {}
     for name, epochs in plots.items():
-        if tuple(epochs) not in drawn:
-            figure, image = Figure(), io.BytesIO()
-            axes = figure.subplots()
-            for epoch in epochs:
-                axes.plot(*curves[epoch], marker=".", label=f"epoch {epoch}")
-            axes.set_xlabel("coverage")
-            axes.set_ylabel("simulated success" if simulated else "rule-based success")
-            axes.legend(loc="upper right")
-            figure.savefig(image, format="png")
-            drawn[tuple(epochs)] = image.getvalue()
-        write_atomic(folder / f"{name}_precision_coverage.png", drawn[tuple(epochs)])
+        figure = Figure()
+        axes = figure.subplots()
+        for epoch in epochs:
+            axes.plot(*curves[epoch], marker=".", label=f"epoch {epoch}")
+        axes.set_xlabel("coverage")
+        axes.set_ylabel("simulated success" if simulated else "rule-based success")
+        axes.legend(loc="upper right")
+        with replacing(folder / f"{name}_precision_coverage.png") as file:
+            figure.savefig(file, format="png")
     return True
 
 
