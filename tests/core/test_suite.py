@@ -75,3 +75,8 @@ def test_an_entry_without_its_data_breaks_no_other(load):
 def test_a_mistake_is_named(load, lines, message):
     with pytest.raises(InputError, match=message):
         load(f'[toy.a]\npredictions = "x"\n{lines}')
+
+
+def test_a_path_that_no_file_can_have_is_refused(load):
+    with pytest.raises(InputError, match="predictions: a path cannot hold a NUL"):
+        load('[toy.a]\npredictions = "a\\u0000"')
