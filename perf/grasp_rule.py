@@ -13,9 +13,9 @@ import numpy as np
 from grasp_plain import benchmark_data, disturbed, plain_rule
 from timing import cost_of, take_turns
 
-from benchgate.core.arrays import save_npy
 from benchgate.grasp import match
 from benchgate.grasp.dataset import annotation_files
+from benchgate.io.arrays import save_npy
 
 ANNOTATIONS, PREDICTIONS, SHAPES = 100_000, 5_000, 30
 

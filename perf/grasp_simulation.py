@@ -12,13 +12,13 @@ import numpy as np
 from grasp_plain import SAMPLE, benchmark_data, disturbed, plain_status
 from timing import cost_of
 
-from benchgate.core.executor import available_cores
 from benchgate.grasp import Gripper
 from benchgate.grasp.dataset import read_model
 from benchgate.grasp.engine.batch import perform
 from benchgate.grasp.pose_list import format_pose_list, read_pose_list
 from benchgate.grasp.poses import Grasps, retreated
 from benchgate.grasp.simulation import RETREAT_M, Batch, Setup
+from benchgate.runtime.executor import available_cores
 
 
 def one_core(folder):

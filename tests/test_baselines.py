@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchgate.core.baseline import load_baseline
-from benchgate.core.context import Context
-from benchgate.core.result import Result
-from benchgate.core.suite import load_suite
+from benchgate.gate.baseline import load_baseline
+from benchgate.gate.result import Result
 from benchgate.grasp import Status
 from benchgate.grasp import track as grasp
 from benchgate.grasp.scores import score_view
+from benchgate.runtime.context import Context
+from benchgate.suite.reader import load_suite
 from benchgate.tracks import TRACKS
 
 

@@ -3,8 +3,8 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchgate.core.errors import InputError
-from benchgate.core.suite import BrokenCase, load_suite
+from benchgate.model.errors import InputError
+from benchgate.suite.reader import BrokenCase, load_suite
 from benchgate.tracks import TRACKS
 
 VALUES = [

@@ -1,13 +1,31 @@
-"""The registration of every track."""
+"""The list of tracks. Each is imported on first use, so a run pays only for those it has."""
 
-from typing import Any
+from collections.abc import Iterator, Mapping
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
 
-from benchgate.core.track import Track
-from benchgate.grasp.track import TRACK as GRASP
-from benchgate.perception.track import DETECTION
-from benchgate.pick.track import DEPTH
-from benchgate.trajectory.track import TRACK as TRAJECTORY
+if TYPE_CHECKING:
+    from benchgate.model.track import Track
 
-TRACKS: dict[str, Track[Any]] = {
-    track.name: track for track in (GRASP, TRAJECTORY, DETECTION, DEPTH)
+# Each track also has a marker and a module of fixtures under its name.
+_HOMES = {
+    "grasp": "benchgate.grasp.track:TRACK",
+    "trajectory": "benchgate.trajectory.track:TRACK",
+    "detection": "benchgate.perception.track:DETECTION",
+    "depth": "benchgate.pick.track:DEPTH",
 }
+
+
+class _Tracks(Mapping[str, "Track[Any]"]):
+    def __getitem__(self, name: str) -> "Track[Any]":
+        track: Track[Any] = resolve_name(_HOMES[name])
+        return track
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_HOMES)
+
+    def __len__(self) -> int:
+        return len(_HOMES)
+
+
+TRACKS = _Tracks()

@@ -10,13 +10,13 @@ import numpy as np
 
 from benchgate.cli.grasp import options as shared
 from benchgate.cli.grasp import simulate as command
-from benchgate.core.arrays import Floats
-from benchgate.core.errors import InputError
 from benchgate.grasp.dataset import read_model
 from benchgate.grasp.legacy.log_file import read_log
 from benchgate.grasp.legacy.simulator import Rates
 from benchgate.grasp.poses import as_poses, retreated
 from benchgate.grasp.simulation import Batch, simulate_batches
+from benchgate.model.arrays import Floats
+from benchgate.model.errors import InputError
 
 
 class Conf(dict[str, Any]):

@@ -4,12 +4,12 @@ import os
 from pathlib import Path
 
 from benchgate.cli.grasp.options import raise_faults, warn
-from benchgate.core.context import Context
 from benchgate.grasp.dataset import Dataset
 from benchgate.grasp.evaluation import Protocol
 from benchgate.grasp.legacy import evaluator, statistics_files
 from benchgate.grasp.metrics import CURVE_POINTS
 from benchgate.grasp.predictions import Reading
+from benchgate.runtime.context import Context
 
 __all__ = ["evaluate", "per_shape_stats", "precision_coverage_curve", "standard_statistics"]
 

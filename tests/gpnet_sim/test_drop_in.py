@@ -9,8 +9,8 @@ import pytest
 import gpnet_sim
 from benchgate.cli.grasp.simulate import parser
 from benchgate.cli.main import main
-from benchgate.core.errors import InputError
 from benchgate.grasp import ObjectModel
+from benchgate.model.errors import InputError
 
 pytest.importorskip("pybullet")
 

@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 import numpy as np
 import pytest
 
-from benchgate.core.cache import Cache
-from benchgate.core.context import Context
-from benchgate.core.executor import LocalExecutor
 from benchgate.grasp.annotation import Annotations, write_dataset
 from benchgate.grasp.track import TRACK
+from benchgate.runtime.cache import Cache
+from benchgate.runtime.context import Context
+from benchgate.runtime.executor import LocalExecutor
 
 # Grasps that start at these x make the real engine crash or hang, in every new Python process.
 SABOTAGE = """

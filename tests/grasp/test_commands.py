@@ -11,12 +11,12 @@ import pytest
 from PIL import Image
 
 from benchgate.cli.main import main
-from benchgate.core.cache import Cache, default_folder
 from benchgate.grasp import ObjectModel
 from benchgate.grasp.dataset import Dataset, annotation_files
 from benchgate.grasp.legacy.log_file import read_log
 from benchgate.grasp.pose_list import format_pose_list
 from benchgate.grasp.poses import Grasps, axes_of
+from benchgate.runtime.cache import Cache, default_folder
 
 pytestmark = pytest.mark.usefixtures("engine")
 
@@ -125,7 +125,7 @@ def test_a_stopped_run_resumes_and_leaves_nothing_behind(
 
     done = stored()
     assert 0 < done < 120
-    monkeypatch.setattr("benchgate.core.context.LocalExecutor", lambda workers: counted.executor)
+    monkeypatch.setattr("benchgate.runtime.context.LocalExecutor", lambda workers: counted.executor)
     assert grasp(*words) == 0
     assert counted.executor.take() == 120 - done
     resumed = (copied / "hasty/evaluation_results.npy").read_bytes()
@@ -149,7 +149,7 @@ def test_a_cluster_gives_the_local_statuses(copied, tmp_path, monkeypatch):
     assert grasp("simulate", "-t", file, "-z", "--bg-no-cache") == 0
     local = read_log(copied / "dataset/poses_log.csv")["block"]
 
-    monkeypatch.setattr("benchgate.core.context.LocalExecutor", None)
+    monkeypatch.setattr("benchgate.runtime.context.LocalExecutor", None)
     env = os.environ | {"DASK_TEMPORARY_DIRECTORY": str(tmp_path)}
     processes = [
         subprocess.Popen([sys.executable, "-m", "dask", *r, *quiet], env=env) for r in roles

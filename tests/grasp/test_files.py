@@ -5,11 +5,11 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from benchgate.core.errors import InputError
 from benchgate.grasp import ObjectModel
 from benchgate.grasp.dataset import Dataset, annotation_files
 from benchgate.grasp.pose_list import MAX_TEXT_BYTES, read_pose_list
 from benchgate.grasp.predictions import read_npz
+from benchgate.model.errors import InputError
 
 CLEAN = "red mug\n0.01,0,0.02,1,0,0,0,0.9\n-0.5,0,0.02,0.6,0,0,0.8,0.7\n002\n0,0,0,1,0,0,0,1\n"
 HEADER = "x,y,z,qw,qx,qy,qz,score\n"

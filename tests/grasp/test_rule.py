@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from benchgate.core.errors import InputError
 from benchgate.grasp import Rule, match, suppress
+from benchgate.model.errors import InputError
 
 ORIGIN, DOWN = [0, 0, 0], [1, 0, 0, 0]
 seeds = st.integers(0, 2**32)

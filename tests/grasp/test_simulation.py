@@ -3,14 +3,14 @@ import importlib.util
 import numpy as np
 import pytest
 
-from benchgate.core.context import Context
-from benchgate.core.errors import InputError
-from benchgate.core.executor import LocalExecutor
 from benchgate.grasp import Gripper, ObjectModel, Status, simulate
 from benchgate.grasp import engine as engine_package
 from benchgate.grasp.pose_list import read_pose_list
 from benchgate.grasp.poses import retreated
 from benchgate.grasp.simulation import Batch, Setup
+from benchgate.model.errors import InputError
+from benchgate.runtime.context import Context
+from benchgate.runtime.executor import LocalExecutor
 
 pytestmark = pytest.mark.usefixtures("engine")
 

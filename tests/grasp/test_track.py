@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
-from benchgate.core.errors import InputError, UnavailableError
-from benchgate.core.track import Row
 from benchgate.grasp.dataset import annotation_files
 from benchgate.grasp.synthetic import write_sample
 from benchgate.grasp.track import TRACK
+from benchgate.model.errors import InputError, UnavailableError
+from benchgate.model.track import Row
 
 HIT, OTHER_HIT, MISS = "0.0,0,0.02,1,0,0,0", "0.1,0,0.02,1,0,0,0", "0.2,0,0.02,1,0,0,0"
 SAMPLE = {"dataset_root": "dataset", "predictions": "careful"}

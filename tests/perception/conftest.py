@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from benchgate.core.cache import Cache
-from benchgate.core.context import Context
 from benchgate.perception import Camera, Solid, ideal_depth
 from benchgate.perception.manifest import read_manifest
 from benchgate.perception.track import DEPTH, DETECTION
+from benchgate.runtime.cache import Cache
+from benchgate.runtime.context import Context
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from benchgate.cli.main import main
-from benchgate.core.errors import BenchgateError
+from benchgate.model.errors import BenchgateError
 from benchgate.perception.labelled_set import RED
 from benchgate.perception.renderer import Placed, Renderer, self_check
 from benchgate.perception.synthetic import write_sample

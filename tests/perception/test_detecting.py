@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchgate.core.errors import InputError
+from benchgate.model.errors import InputError
 from benchgate.perception import Detection
 from benchgate.perception.colour import colour_in, colour_mask, detect_colour
 from benchgate.perception.detection import as_detection, on_target

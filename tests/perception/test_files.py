@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from benchgate.core.errors import InputError
+from benchgate.model.errors import InputError
 from benchgate.perception import Camera
 from benchgate.perception.images import png_bytes, read_depth, read_frame, read_mask
 from benchgate.perception.manifest import MAX_FRAMES, read_manifest

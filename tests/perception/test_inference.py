@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from benchgate.core.errors import CrashError, InputError
+from benchgate.model.errors import CrashError, InputError
 
 COUNTING = """
     import os, time

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 from pydantic import ValidationError
 
-from benchgate.core.errors import InputError
+from benchgate.model.errors import InputError
 from benchgate.perception import Camera, ideal_depth
 from benchgate.perception.anchors import check_anchor, robust_line
 from benchgate.perception.dense import dense_errors

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 from benchgate.cli.main import main
-from benchgate.core.context import Context
 from benchgate.grasp import Gripper
 from benchgate.perception import Solid, ideal_depth
 from benchgate.perception.manifest import read_manifest
 from benchgate.pick.attempts import attempt, retreat_m
 from benchgate.pick.basin import Ray
+from benchgate.runtime.context import Context
 from benchgate.tracks import TRACKS
 
 pytest.importorskip("pybullet")

@@ -3,9 +3,11 @@ import io
 import pytest
 from PIL import Image
 
-from benchgate.core.exhibits import Curve, Picture
-from benchgate.core.measurement import Items, Measurement, Metric
-from benchgate.core.records import CaseRecord, Results, TrackRecord
+from benchgate.gate.recording import case_record
+from benchgate.model.figures import Curve, Picture
+from benchgate.model.measurement import Items, Measurement
+from benchgate.model.metrics import Metric
+from benchgate.model.records import CaseRecord, Results, TrackRecord
 
 
 @pytest.fixture(scope="session")
@@ -25,7 +27,7 @@ def results(odd):
         extras |= {"curves": [curve], "pictures": [Picture.of(odd, png.getvalue())], "notes": [odd]}
         measurement = Measurement(Items("frame", ["a", odd]), {"error_mm": metric}, truth, **extras)
         reason = None if outcome == "passed" else f"because {odd}"
-        return CaseRecord.of(measurement).model_copy(update={"outcome": outcome, "reason": reason})
+        return case_record(measurement).model_copy(update={"outcome": outcome, "reason": reason})
 
     cases = {
         "depth/best": case(2.0),

@@ -5,7 +5,7 @@ import re
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchgate.core.exhibits import Table
+from benchgate.model.figures import Table
 from benchgate.report.grid import grid_of
 from benchgate.report.latex import latex_report
 from benchgate.report.markdown import markdown_report

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from benchgate.cli.main import main
-from benchgate.core.context import Context
+from benchgate.runtime.context import Context
 from benchgate.trajectory import PredictionWriter, evaluate, windows
 from benchgate.trajectory.track import TRACK
 

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchgate.core.errors import InputError
+from benchgate.model.errors import InputError
 from benchgate.trajectory.rows import _parse_by_line, _parse_together
 
 pytestmark = pytest.mark.filterwarnings("error")

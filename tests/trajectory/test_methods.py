@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from benchgate.core.errors import BenchgateError, InputError
+from benchgate.model.errors import BenchgateError, InputError
 from benchgate.trajectory import evaluate
 
 METHODS = """

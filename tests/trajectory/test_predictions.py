@@ -10,7 +10,7 @@ import zipfile
 import numpy as np
 import pytest
 
-from benchgate.core.errors import InputError
+from benchgate.model.errors import InputError
 from benchgate.trajectory import PredictionWriter, evaluate, windows
 from benchgate.trajectory.predictions import datasets_in
 

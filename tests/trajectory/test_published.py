@@ -9,7 +9,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from benchgate.core.errors import InputError
+from benchgate.model.errors import InputError
 from benchgate.trajectory import PredictionWriter, evaluate, windows
 from benchgate.trajectory.datasets import DATASETS, PUBLISHED
 from benchgate.trajectory.stats_files import Statistic

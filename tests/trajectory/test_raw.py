@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from benchgate.core.errors import InputError
+from benchgate.model.errors import InputError
 from benchgate.trajectory import evaluate, windows
 from benchgate.trajectory.datasets import read_scale, sequences_of
 from benchgate.trajectory.raw import looks_like_tracks

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from benchgate.core.errors import InputError
+from benchgate.model.errors import InputError
 
 
 def each_line(change):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
-from benchgate.core.track import Row
+from benchgate.model.track import Row
 from benchgate.trajectory import evaluate, plot_scene
 from benchgate.trajectory.categories import CATEGORIES
 from benchgate.trajectory.datasets import ETH_UCY

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchgate.core.errors import InputError
+from benchgate.model.errors import InputError
 from benchgate.trajectory import PredictionWriter, evaluate, windows
 
 

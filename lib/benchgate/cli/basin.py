@@ -8,7 +8,7 @@ from pathlib import Path
 from tabulate import tabulate
 
 from benchgate.cli.grasp import options as shared
-from benchgate.core.files import replacing
+from benchgate.io.files import replacing
 from benchgate.perception.entries import solid_of
 from benchgate.pick.basin import Ray, plot, sweep
 

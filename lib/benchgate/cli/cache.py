@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from tabulate import tabulate
 
-from benchgate.core.cache import Cache, default_folder
+from benchgate.runtime.cache import Cache, default_folder
 
 
 def main(argv: Sequence[str]) -> int:

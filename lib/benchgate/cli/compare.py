@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from benchgate.cli.report import load_results, results_file
-from benchgate.core.errors import InputError, suggest
-from benchgate.core.records import CaseRecord
+from benchgate.model.errors import InputError, suggest
+from benchgate.model.records import CaseRecord
 from benchgate.report.differences import differences
 
 Side = dict[str, tuple[str, CaseRecord]]

@@ -10,11 +10,9 @@ from typing import get_args
 import numpy as np
 
 from benchgate.cli.arguments import at_least
-from benchgate.core.arrays import save_npy
-from benchgate.core.callables import is_reference
-from benchgate.core.context import Context
-from benchgate.core.errors import CrashError, InputError, UnavailableError, check_limit, suggest
-from benchgate.core.files import list_folder
+from benchgate.io.arrays import save_npy
+from benchgate.io.files import list_folder
+from benchgate.model.errors import CrashError, InputError, UnavailableError, check_limit, suggest
 from benchgate.perception.entries import DEPTH_MODELS, DEVICE_PATTERN, name_or_folder, solid_of
 from benchgate.perception.images import DepthKind
 from benchgate.perception.inference import Model, Recipe
@@ -28,6 +26,8 @@ from benchgate.perception.labelled_set import (
 from benchgate.perception.manifest import MAX_FRAMES, read_manifest
 from benchgate.perception.maps import check_distinct_names
 from benchgate.perception.solids import Shape
+from benchgate.runtime.callables import is_reference
+from benchgate.runtime.context import Context
 
 _SIZES_M = {"box": [0.03], "sphere": [0.04], "cylinder": [0.03, 0.05]}
 _DEVICES = "auto, cpu, mps, cuda or cuda:N"

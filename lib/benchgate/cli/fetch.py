@@ -8,8 +8,8 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from benchgate.core.errors import InputError, suggest
 from benchgate.datasets import catalogue, download
+from benchgate.model.errors import InputError, suggest
 
 
 def main(argv: Sequence[str]) -> int:

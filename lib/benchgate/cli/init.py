@@ -5,8 +5,8 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
-from benchgate.core.errors import InputError, bad_input
-from benchgate.core.files import write_atomic
+from benchgate.io.files import write_atomic
+from benchgate.model.errors import InputError, bad_input
 from benchgate.starter import installed_from, suite_text, workflow_text
 from benchgate.starter.survey import MAX_DEPTH, Surveyor
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from benchgate import __version__
 from benchgate.cli.arguments import dispatch
-from benchgate.core.errors import BenchgateError
+from benchgate.model.errors import BenchgateError
 
 COMMANDS = {
     "run": "run a suite through pytest",

@@ -4,8 +4,8 @@ import argparse
 from collections.abc import Sequence
 from pathlib import Path
 
-from benchgate.core import documents
-from benchgate.core.records import Results
+from benchgate.io import documents
+from benchgate.model.records import Results
 from benchgate.report import terminal_report, write_reports
 
 

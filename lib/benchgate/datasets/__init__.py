@@ -10,8 +10,8 @@ from urllib.parse import quote
 import pooch
 import requests
 
-from benchgate.core.errors import BenchgateError
-from benchgate.core.files import writing
+from benchgate.io.files import writing
+from benchgate.model.errors import BenchgateError
 
 
 @dataclass(frozen=True)

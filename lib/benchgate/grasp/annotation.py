@@ -8,10 +8,6 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from benchgate.core.arrays import Floats, save_npy
-from benchgate.core.context import Context
-from benchgate.core.errors import CrashError, bad_input
-from benchgate.core.files import write_atomic
 from benchgate.grasp import engine
 from benchgate.grasp.dataset import SHAPE_LIST, annotation_files
 from benchgate.grasp.evaluation import Protocol, list_faults
@@ -19,6 +15,11 @@ from benchgate.grasp.objects import ObjectModel
 from benchgate.grasp.poses import retreated, to_six_decimals
 from benchgate.grasp.simulation import Batch, Setup, simulate_batches
 from benchgate.grasp.urdf import Urdf
+from benchgate.io.arrays import save_npy
+from benchgate.io.files import write_atomic
+from benchgate.model.arrays import Floats
+from benchgate.model.errors import CrashError, bad_input
+from benchgate.runtime.context import Context
 
 MAX_CANDIDATES = 200_000
 

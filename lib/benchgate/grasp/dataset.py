@@ -8,11 +8,12 @@ from typing import Self
 
 import numpy as np
 
-from benchgate.core.arrays import Floats, load_npy
-from benchgate.core.errors import InputError, bad_input, check_limit
-from benchgate.core.files import plain_name, read_text
 from benchgate.grasp.objects import ObjectModel
 from benchgate.grasp.poses import as_rows, checked
+from benchgate.io.arrays import load_npy
+from benchgate.io.files import plain_name, read_text
+from benchgate.model.arrays import Floats
+from benchgate.model.errors import InputError, bad_input, check_limit
 
 MAX_SHAPES = 100_000
 MAX_LIST_BYTES = 16 * 2**20

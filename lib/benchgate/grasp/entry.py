@@ -4,12 +4,12 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from benchgate.core.track import Entry, OneOrMore, Section, SuitePath
 from benchgate.grasp.evaluation import Protocol
 from benchgate.grasp.gripper import Gripper
 from benchgate.grasp.predictions import Format, Reading
 from benchgate.grasp.rule import Rule
 from benchgate.grasp.simulation import RETREAT_M
+from benchgate.model.entry import Entry, OneOrMore, Section, SuitePath
 
 Number = Annotated[int, Field(strict=True, ge=0)]
 

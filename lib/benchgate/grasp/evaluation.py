@@ -6,9 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from benchgate.core.context import Context
-from benchgate.core.digest import digest
-from benchgate.core.wording import listing
 from benchgate.grasp import engine
 from benchgate.grasp.dataset import Dataset, read_model
 from benchgate.grasp.gripper import Gripper
@@ -17,6 +14,9 @@ from benchgate.grasp.objects import ObjectModel
 from benchgate.grasp.poses import Grasps, retreated, to_six_decimals
 from benchgate.grasp.rule import Rule, match_poses
 from benchgate.grasp.simulation import RETREAT_M, Batch, Setup, Simulation, simulate_batches
+from benchgate.model.digest import digest
+from benchgate.model.wording import listing
+from benchgate.runtime.context import Context
 
 ByShape = Mapping[str, Outcomes]
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from benchgate.core.exhibits import Cell, Curve, Table
 from benchgate.grasp.evaluation import ByShape
 from benchgate.grasp.metrics import (
     CONFIDENCE_LEVELS,
@@ -21,6 +20,7 @@ from benchgate.grasp.metrics import (
 )
 from benchgate.grasp.scores import is_simulated, probabilities
 from benchgate.grasp.status import Status, count_statuses
+from benchgate.model.figures import Cell, Curve, Table
 
 
 def view_tables(view: ByShape) -> list[Table]:

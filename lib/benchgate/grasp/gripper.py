@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from benchgate.core.arrays import Floats
-from benchgate.core.errors import bad_input
 from benchgate.grasp.urdf import Urdf
+from benchgate.model.arrays import Floats
+from benchgate.model.errors import bad_input
 
 # Name, type, axis, lower and upper limit, force and speed of the joints that carry the hand.
 _ARM = (

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from benchgate.core.arrays import Bools, Floats, Ints
 from benchgate.grasp.status import Status, Statuses
+from benchgate.model.arrays import Bools, Floats, Ints
 
 TOP_FRACTIONS = {"best": 0.0, "top10": 0.1, "top30": 0.3, "top50": 0.5, "top100": 1.0}
 CONFIDENCE_LEVELS = (0.95, 0.9, 0.75, 0.5)

@@ -8,9 +8,9 @@ from typing import Literal, Self
 
 import numpy as np
 
-from benchgate.core.arrays import as_array
-from benchgate.core.errors import InputError, bad_input, suggest
 from benchgate.grasp.urdf import Urdf
+from benchgate.model.arrays import as_array
+from benchgate.model.errors import InputError, bad_input, suggest
 
 Primitive = Literal["box", "sphere", "cylinder"]
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 
-from benchgate.core.context import Context
-from benchgate.core.digest import digest
-from benchgate.core.errors import CrashError
 from benchgate.grasp import engine
 from benchgate.grasp.urdf import Urdf
+from benchgate.model.digest import digest
+from benchgate.model.errors import CrashError
+from benchgate.runtime.context import Context
 
 _CACHE = "grasp-picture"
 _STYLE = 1

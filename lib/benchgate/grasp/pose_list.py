@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from benchgate.core.arrays import Floats
-from benchgate.core.errors import InputError, bad_input, check_limit
-from benchgate.core.files import plain_name, read_text
-from benchgate.core.wording import listing
 from benchgate.grasp.dataset import MAX_SHAPES, is_filler
 from benchgate.grasp.poses import MAX_GRASPS, NO_GRASPS, Grasps, checked, lengths
+from benchgate.io.files import plain_name, read_text
+from benchgate.model.arrays import Floats
+from benchgate.model.errors import InputError, bad_input, check_limit
+from benchgate.model.wording import listing
 
 MAX_TEXT_BYTES = 256 * 2**20
 

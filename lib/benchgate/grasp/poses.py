@@ -11,8 +11,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from benchgate.core.arrays import Bools, Floats, Ints, as_array
-from benchgate.core.errors import bad_input, check_limit
+from benchgate.model.arrays import Bools, Floats, Ints, as_array
+from benchgate.model.errors import bad_input, check_limit
 
 MAX_GRASPS = 2_000_000
 NEAR_UNIT = 1e-3

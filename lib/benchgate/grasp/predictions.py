@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from benchgate.core.arrays import load_npz
-from benchgate.core.errors import bad_input, check_limit
-from benchgate.core.files import list_folder
-from benchgate.core.wording import listing
 from benchgate.grasp.dataset import SHAPE_LIST, Dataset
 from benchgate.grasp.pose_list import read_pose_list
 from benchgate.grasp.poses import MAX_GRASPS, NO_GRASPS, Grasps
 from benchgate.grasp.suppression import survivors
+from benchgate.io.arrays import load_npz
+from benchgate.io.files import list_folder
+from benchgate.model.errors import bad_input, check_limit
+from benchgate.model.wording import listing
 
 Format = Literal["npz", "text"]
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from benchgate.core.arrays import Bools, Floats, Ints
-from benchgate.core.errors import bad_input
 from benchgate.grasp.poses import as_poses, half_turned
+from benchgate.model.arrays import Bools, Floats, Ints
+from benchgate.model.errors import bad_input
 
 # Up to here, comparing every pair is quicker than loading the compiled search.
 _DENSE_PAIRS = 250_000

@@ -4,8 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from benchgate.core.arrays import Bools, Floats
-from benchgate.core.measurement import Metric
 from benchgate.grasp.metrics import (
     TOP_FRACTIONS,
     Outcomes,
@@ -16,6 +14,8 @@ from benchgate.grasp.metrics import (
     top_coverage,
     top_rates,
 )
+from benchgate.model.arrays import Bools, Floats
+from benchgate.model.metrics import Metric
 
 RANKED = ("sim_success", "rule_success", "coverage")
 METRICS = (

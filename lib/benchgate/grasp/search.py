@@ -12,8 +12,8 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 
-from benchgate.core.arrays import Bools, Floats, Ints
 from benchgate.grasp.poses import lengths
+from benchgate.model.arrays import Bools, Floats, Ints
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -10,17 +10,17 @@ from typing import Any, Self
 
 import numpy as np
 
-from benchgate.core.arrays import Bools, Floats
-from benchgate.core.context import Context
-from benchgate.core.digest import digest
-from benchgate.core.errors import CrashError, bad_input
-from benchgate.core.progress import Advance
 from benchgate.grasp import engine
 from benchgate.grasp.gripper import Gripper
 from benchgate.grasp.objects import ObjectModel
 from benchgate.grasp.poses import as_poses, retreated
 from benchgate.grasp.status import Status, Statuses, count_statuses
 from benchgate.grasp.urdf import Urdf
+from benchgate.model.arrays import Bools, Floats
+from benchgate.model.digest import digest
+from benchgate.model.errors import CrashError, bad_input
+from benchgate.runtime.context import Context
+from benchgate.runtime.progress import Advance
 
 RETREAT_M = 0.015
 

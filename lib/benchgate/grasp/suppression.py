@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from benchgate.core.arrays import Ints
 from benchgate.grasp.poses import Grasps, lengths
+from benchgate.model.arrays import Ints
 
 _LEAST_SCORE = 0.5
 _WIDEST_M = 0.085

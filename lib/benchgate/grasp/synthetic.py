@@ -6,15 +6,15 @@ import numpy as np
 from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 
-from benchgate.core.arrays import Floats
-from benchgate.core.context import Context
-from benchgate.core.digest import seeded
-from benchgate.core.files import replacing, write_atomic
 from benchgate.grasp.annotation import Annotations, annotate, write_dataset
 from benchgate.grasp.evaluation import Protocol
 from benchgate.grasp.objects import DENSITY_KG_M3, ObjectModel, rigid_body
 from benchgate.grasp.pose_list import format_pose_list
 from benchgate.grasp.poses import Grasps
+from benchgate.io.files import replacing, write_atomic
+from benchgate.model.arrays import Floats
+from benchgate.model.digest import seeded
+from benchgate.runtime.context import Context
 
 _CANDIDATES = 300
 _PREDICTIONS = 20

@@ -3,13 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 
-from benchgate.core.context import Context
-from benchgate.core.digest import digest
-from benchgate.core.errors import bad_input
-from benchgate.core.exhibits import Cell, Picture, Table
-from benchgate.core.measurement import Items, Measurement
-from benchgate.core.track import Case, Row, Track
-from benchgate.core.wording import listing
 from benchgate.grasp import engine
 from benchgate.grasp.dataset import Dataset, read_model
 from benchgate.grasp.entry import GraspEntry
@@ -20,6 +13,14 @@ from benchgate.grasp.picture import Scene, render
 from benchgate.grasp.predictions import View, find_epochs, find_views, read_view
 from benchgate.grasp.scores import METRICS, score_view
 from benchgate.grasp.status import Status
+from benchgate.model.digest import digest
+from benchgate.model.errors import bad_input
+from benchgate.model.figures import Cell, Picture, Table
+from benchgate.model.measurement import Items, Measurement
+from benchgate.model.metrics import undeclared
+from benchgate.model.track import Case, Row, Track
+from benchgate.model.wording import listing
+from benchgate.runtime.context import Context
 
 _COLUMNS = {
     "sim_success_top10": "sim 10%",
@@ -151,10 +152,9 @@ TRACK = Track(
     name="grasp",
     entry=GraspEntry,
     expand=expand,
-    measure=measure,
-    metrics=METRICS,
+    steps=(measure,),
+    metrics=undeclared(METRICS, _COLUMNS),
     headline=("sim_success_top100", "rule_success_top100"),
     tolerance=0.02,
-    columns=_COLUMNS,
     summarise=summarise,
 )

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Self
 from xml.etree import ElementTree
 
-from benchgate.core.digest import digest
-from benchgate.core.errors import bad_input, check_limit
-from benchgate.core.files import read_bytes, read_text, writing
+from benchgate.io.files import read_bytes, read_text, writing
+from benchgate.model.digest import digest
+from benchgate.model.errors import bad_input, check_limit
 
 MAX_URDF_BYTES = 4 * 2**20
 MAX_MESH_BYTES = 64 * 2**20

@@ -4,8 +4,8 @@ from typing import Literal
 
 import numpy as np
 
-from benchgate.core.arrays import Floats
-from benchgate.core.errors import InputError
+from benchgate.model.arrays import Floats
+from benchgate.model.errors import InputError
 from benchgate.perception.camera import Camera
 from benchgate.perception.detection import Detection
 from benchgate.perception.images import DepthMap

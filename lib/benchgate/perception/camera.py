@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from benchgate.core.arrays import Floats
+from benchgate.model.arrays import Floats
 
 
 @dataclass(frozen=True, eq=False)

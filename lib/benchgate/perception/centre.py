@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from benchgate.core.arrays import Bools, Floats, Ints
+from benchgate.model.arrays import Bools, Floats, Ints
 from benchgate.perception.camera import Camera
 from benchgate.perception.detection import Detection
 from benchgate.perception.fitting import fit_pose, starting_poses, thinned

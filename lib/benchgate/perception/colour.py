@@ -5,8 +5,8 @@ import re
 
 import numpy as np
 
-from benchgate.core.arrays import Bools
-from benchgate.core.errors import bad_input
+from benchgate.model.arrays import Bools
+from benchgate.model.errors import bad_input
 from benchgate.perception.detection import Detection
 from benchgate.perception.images import Rgb
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from benchgate.core.arrays import Floats
-from benchgate.core.exhibits import Better
+from benchgate.model.arrays import Floats
+from benchgate.model.figures import Better
 
 DENSE: dict[str, tuple[str, Better]] = {
     "abs_rel": ("", "lower"),

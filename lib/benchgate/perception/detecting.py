@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from benchgate.core.arrays import Bools, Floats
-from benchgate.core.context import Context
-from benchgate.core.errors import InputError
-from benchgate.core.measurement import Measurement, Metric
-from benchgate.core.track import Case
+from benchgate.model.arrays import Bools, Floats
+from benchgate.model.errors import InputError
+from benchgate.model.measurement import Measurement
+from benchgate.model.metrics import Metric
+from benchgate.model.track import Case
 from benchgate.perception.colour import colour_in, detect_colour
 from benchgate.perception.detection import Detection, on_target
 from benchgate.perception.entries import DetectionEntry, PerceptionEntry
@@ -21,6 +21,7 @@ from benchgate.perception.images import read_frame
 from benchgate.perception.inference import Model
 from benchgate.perception.manifest import Label, View
 from benchgate.perception.targets import Target, recipe
+from benchgate.runtime.context import Context
 
 METRICS = ("detection_rate", "pixel_error_median_px", "pixel_error_p95_px", "time_per_frame_s")
 PRIORS = {"hsv": ["colour"], "truth": ["true pixel"]}

@@ -6,8 +6,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from benchgate.core.arrays import Bools, Floats, Ints, as_array
-from benchgate.core.errors import bad_input
+from benchgate.model.arrays import Bools, Floats, Ints, as_array
+from benchgate.model.errors import bad_input
 
 
 @dataclass(frozen=True, eq=False)

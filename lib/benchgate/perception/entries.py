@@ -14,12 +14,12 @@ from pydantic import (
     model_validator,
 )
 
-from benchgate.core.callables import is_reference
-from benchgate.core.errors import InputError, suggest
-from benchgate.core.track import Entry, OneOrMore, Section, SuitePath
+from benchgate.model.entry import Entry, OneOrMore, Section, SuitePath
+from benchgate.model.errors import InputError, suggest
 from benchgate.perception.anchors import Anchor
 from benchgate.perception.images import DepthKind
 from benchgate.perception.solids import Shape, Solid
+from benchgate.runtime.callables import is_reference
 
 DETECTORS = ("hsv", "truth", "owlvit", "owlvit_sam", "sam3")
 DEPTH_MODELS = ("depthpro", "unidepthv2", "metric3dv2", "depthanything")

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image, ImageDraw
 
-from benchgate.core.arrays import Floats
-from benchgate.core.exhibits import Curve, Picture, Table
-from benchgate.core.track import Row
+from benchgate.model.arrays import Floats
+from benchgate.model.figures import Curve, Picture, Table
+from benchgate.model.track import Row
 from benchgate.perception.detection import Detection
 from benchgate.perception.images import Rgb, read_frame
 from benchgate.perception.manifest import Frame, Label

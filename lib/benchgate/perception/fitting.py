@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchgate.core.arrays import Floats
+from benchgate.model.arrays import Floats
 from benchgate.perception.solids import Solid
 
 MAX_RESIDUALS = 800

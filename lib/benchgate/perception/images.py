@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, UnidentifiedImageError
 
-from benchgate.core.arrays import Bools, Floats, as_array, load_npy
-from benchgate.core.errors import InputError, bad_input
-from benchgate.core.files import read_bytes
+from benchgate.io.arrays import load_npy
+from benchgate.io.files import read_bytes
+from benchgate.model.arrays import Bools, Floats, as_array
+from benchgate.model.errors import InputError, bad_input
 from benchgate.perception.camera import Camera
 
 Rgb = NDArray[np.uint8]

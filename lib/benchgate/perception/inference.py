@@ -10,16 +10,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
-from benchgate.core.context import Context
-from benchgate.core.digest import digest
-from benchgate.core.errors import CrashError, bad_input
-from benchgate.core.worker import Worker
+from benchgate.model.digest import digest
+from benchgate.model.errors import CrashError, bad_input
 from benchgate.perception.images import DepthKind, DepthMap, Rgb, check_metres, read_frame
 from benchgate.perception.manifest import View
 from benchgate.perception.models import serve
 from benchgate.perception.models.answers import Answer
 from benchgate.perception.models.catalog import find_weights
 from benchgate.perception.stamps import Stamps
+from benchgate.runtime.context import Context
+from benchgate.runtime.worker import Worker
 
 _KIND = "model-output"
 _CRASHES_IN_A_ROW = 3

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from benchgate.core.arrays import Floats
-from benchgate.core.files import write_atomic
-from benchgate.core.progress import Progress
+from benchgate.io.files import write_atomic
+from benchgate.model.arrays import Floats
 from benchgate.perception.camera import Camera
 from benchgate.perception.images import png_bytes
 from benchgate.perception.renderer import Placed, Renderer, self_check
 from benchgate.perception.solids import Solid
+from benchgate.runtime.progress import Progress
 
 MAP_UNIT_M = 0.0001
 AZIMUTHS_DEG = (135, 45, 225, 315, 90, 180, 270, 0)

@@ -11,10 +11,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from benchgate.core.arrays import Bools, Floats
-from benchgate.core.context import Context
-from benchgate.core.errors import bad_input
-from benchgate.core.track import Case
+from benchgate.model.arrays import Bools, Floats
+from benchgate.model.errors import bad_input
+from benchgate.model.track import Case
 from benchgate.perception.anchors import anchored, check_anchor
 from benchgate.perception.centre import centre_from_depth
 from benchgate.perception.detecting import Detections, detect, hits
@@ -29,6 +28,7 @@ from benchgate.perception.silhouette import centre_from_outline
 from benchgate.perception.solids import Solid
 from benchgate.perception.targets import Target
 from benchgate.perception.triangulation import triangulate
+from benchgate.runtime.context import Context
 
 _RESTING_M = 0.002
 

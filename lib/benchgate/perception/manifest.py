@@ -10,10 +10,10 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from benchgate.core.arrays import Floats
-from benchgate.core.digest import digest
-from benchgate.core.errors import InputError, bad_input, check_limit, suggest
-from benchgate.core.files import plain_name, read_text
+from benchgate.io.files import plain_name, read_text
+from benchgate.model.arrays import Floats
+from benchgate.model.digest import digest
+from benchgate.model.errors import InputError, bad_input, check_limit, suggest
 from benchgate.perception.camera import Camera
 from benchgate.perception.images import MAX_DISTANCE_M, MAX_PIXELS
 

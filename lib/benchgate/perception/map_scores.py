@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from benchgate.core.arrays import Floats
-from benchgate.core.errors import bad_input
+from benchgate.model.arrays import Floats
+from benchgate.model.errors import bad_input
 from benchgate.perception.dense import dense_errors
 from benchgate.perception.images import read_depth, read_mask
 from benchgate.perception.manifest import Frame, Label, Manifest

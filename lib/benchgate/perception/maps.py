@@ -7,14 +7,14 @@ from typing import Self
 
 import numpy as np
 
-from benchgate.core.context import Context
-from benchgate.core.errors import bad_input
-from benchgate.core.files import list_folder
+from benchgate.io.files import list_folder
+from benchgate.model.errors import bad_input
 from benchgate.perception.entries import DepthEntry
 from benchgate.perception.images import DepthMap, read_depth
 from benchgate.perception.inference import Model
 from benchgate.perception.manifest import Frame, View
 from benchgate.perception.targets import recipe
+from benchgate.runtime.context import Context
 
 
 class Maps:

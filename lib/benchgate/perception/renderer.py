@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from benchgate.core.arrays import Floats, Ints
-from benchgate.core.errors import BenchgateError, UnavailableError
+from benchgate.model.arrays import Floats, Ints
+from benchgate.model.errors import BenchgateError, UnavailableError
 from benchgate.perception.camera import Camera
 from benchgate.perception.detection import Detection
 from benchgate.perception.images import Rgb

@@ -4,15 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from benchgate.core.arrays import Floats
-from benchgate.core.context import Context
-from benchgate.core.measurement import Measurement, Metric
-from benchgate.core.track import Case
+from benchgate.model.arrays import Floats
+from benchgate.model.measurement import Measurement
+from benchgate.model.metrics import Metric
+from benchgate.model.track import Case
 from benchgate.perception.dense import DENSE
 from benchgate.perception.detecting import PRIORS, describe_misses, time_metric
 from benchgate.perception.entries import GEOMETRIC, DepthEntry
 from benchgate.perception.exhibits import distribution, overlay, worst
 from benchgate.perception.locating import Located, locate
+from benchgate.runtime.context import Context
 
 _SHARES_MM = (2, 5, 10)
 _DENSE = DENSE | {f"object_{name}": meaning for name, meaning in DENSE.items()}

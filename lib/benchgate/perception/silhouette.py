@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from benchgate.core.arrays import Bools, Floats
+from benchgate.model.arrays import Bools, Floats
 from benchgate.perception.camera import Camera
 from benchgate.perception.detection import Detection
 from benchgate.perception.fitting import fit_pose, starting_poses, thinned

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from benchgate.core.arrays import Floats
+from benchgate.model.arrays import Floats
 from benchgate.perception.camera import Camera
 
 Shape = Literal["box", "sphere", "cylinder"]

@@ -5,9 +5,9 @@ import json
 from collections.abc import Iterable
 from pathlib import Path
 
-from benchgate.core.cache import Cache
-from benchgate.core.digest import digest
-from benchgate.core.files import list_folder
+from benchgate.io.files import list_folder
+from benchgate.model.digest import digest
+from benchgate.runtime.cache import Cache
 
 _KIND = "model-files"
 _LARGE_BYTES = 8 * 2**20

@@ -4,13 +4,13 @@ from pathlib import Path
 
 import numpy as np
 
-from benchgate.core.digest import seeded
-from benchgate.core.files import write_atomic
-from benchgate.core.progress import Progress
+from benchgate.io.files import write_atomic
+from benchgate.model.digest import seeded
 from benchgate.perception.camera import Camera
 from benchgate.perception.labelled_set import RED, depth_png, grid_scenes, write_set
 from benchgate.perception.renderer import Placed
 from benchgate.perception.solids import Solid, ideal_depth
+from benchgate.runtime.progress import Progress
 
 CUBE = Solid("box", (0.03, 0.03, 0.03))
 

@@ -8,9 +8,9 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from benchgate.core.arrays import Floats
-from benchgate.core.measurement import Items
-from benchgate.core.track import Case
+from benchgate.model.arrays import Floats
+from benchgate.model.measurement import Items
+from benchgate.model.track import Case
 from benchgate.perception.anchors import Anchor
 from benchgate.perception.entries import DepthEntry, PerceptionEntry
 from benchgate.perception.inference import Recipe

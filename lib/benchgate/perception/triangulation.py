@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from benchgate.core.arrays import Floats
+from benchgate.model.arrays import Floats
 
 _OUTLIER_M = 0.004
 _NARROWEST_RAD = np.radians(1.0)

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from benchgate.core.arrays import Floats
-from benchgate.core.context import Context
 from benchgate.grasp import Gripper, ObjectModel, Status, simulate
+from benchgate.model.arrays import Floats
 from benchgate.perception.solids import Solid
+from benchgate.runtime.context import Context
 
 PICKED = Status.SUCCESS.label
 NOT_LOCATED = "not located"

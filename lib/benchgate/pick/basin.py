@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from benchgate.core.arrays import Floats
-from benchgate.core.context import Context
-from benchgate.core.errors import BenchgateError, InputError, check_limit
 from benchgate.grasp import Gripper
+from benchgate.model.arrays import Floats
+from benchgate.model.errors import BenchgateError, InputError, check_limit
 from benchgate.perception.solids import Solid
 from benchgate.pick.attempts import PICKED, attempt
+from benchgate.runtime.context import Context
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

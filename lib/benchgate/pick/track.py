@@ -7,16 +7,18 @@ from typing import Self
 import numpy as np
 from pydantic import model_validator
 
-from benchgate.core.context import Context
-from benchgate.core.exhibits import Cell, Curve, Table
-from benchgate.core.measurement import Measurement, Metric
-from benchgate.core.track import Case, Section, Track
 from benchgate.grasp import Gripper, engine
+from benchgate.model.entry import Section
+from benchgate.model.figures import Cell, Curve, Table
+from benchgate.model.measurement import Measurement
+from benchgate.model.metrics import Metric, undeclared
+from benchgate.model.track import Case, Track
 from benchgate.perception import track as perception
 from benchgate.perception.entries import DepthEntry
 from benchgate.perception.locating import Located, locate
 from benchgate.perception.scoring import score
 from benchgate.pick.attempts import PICKED, attempt
+from benchgate.runtime.context import Context
 
 
 class PickSection(Section):
@@ -103,7 +105,6 @@ def _with_picks(
 DEPTH: Track[DepthEntry] = replace(
     perception.DEPTH,
     entry=PickingEntry,
-    measure=measure,
-    metrics=(*perception.DEPTH.metrics, "pick_rate"),
-    columns={**perception.DEPTH.columns, "pick_rate": "picks"},
+    steps=(measure,),
+    metrics={**perception.DEPTH.metrics} | undeclared((), {"pick_rate": "picks"}),
 )

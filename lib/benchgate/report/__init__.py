@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from benchgate.core.files import write_atomic, writing
-from benchgate.core.records import Results
+from benchgate.io.files import write_atomic, writing
+from benchgate.model.records import Results
 from benchgate.report.html import html_report
 from benchgate.report.latex import latex_report
 from benchgate.report.markdown import markdown_report

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from benchgate.core.exhibits import Curve
-from benchgate.core.records import CaseRecord
+from benchgate.model.figures import Curve
+from benchgate.model.records import CaseRecord
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

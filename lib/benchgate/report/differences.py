@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from benchgate.core.comparison import compare, why_incomparable
-from benchgate.core.exhibits import Cell, Table
-from benchgate.core.records import CaseRecord
-from benchgate.core.wording import span
+from benchgate.gate.comparison import compare, why_incomparable
+from benchgate.model.figures import Cell, Table
+from benchgate.model.records import CaseRecord
+from benchgate.model.wording import span
 from benchgate.report.grid import grid_of
 from benchgate.report.outline import VERDICTS
 from benchgate.report.terminal import paragraph, terminal_table

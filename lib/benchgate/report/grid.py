@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from benchgate.core.exhibits import Better, Table
-from benchgate.core.exhibits import Cell as Value
+from benchgate.model.figures import Better, Table
+from benchgate.model.figures import Cell as Value
 
 ABSENT = "-"
 

@@ -1,7 +1,7 @@
 """One self-contained page: it makes no request, and users' text is escaped by the template."""
 
-from benchgate.core.records import CaseRecord, Results
-from benchgate.core.wording import number, span
+from benchgate.model.records import CaseRecord, Results
+from benchgate.model.wording import number, span
 from benchgate.report import outline
 from benchgate.report.charts import charts
 from benchgate.report.grid import ABSENT, Cell, Column, Grid, grid_of, text_column

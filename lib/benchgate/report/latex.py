@@ -1,6 +1,6 @@
 """LaTeX tables for a paper. They need the booktabs package."""
 
-from benchgate.core.records import Results
+from benchgate.model.records import Results
 from benchgate.report.grid import Cell, Grid
 from benchgate.report.outline import THRESHOLDS, sections
 

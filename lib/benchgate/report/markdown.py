@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 
-from benchgate.core.records import Results
+from benchgate.model.records import Results
 from benchgate.report.grid import Cell, Grid
 from benchgate.report.outline import LEGEND, OUTCOMES, baseline_remark, reasons, sections, tally
 

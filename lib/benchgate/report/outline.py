@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from benchgate.core.records import CaseRecord, MetricRecord, Results, Threshold, TrackRecord
-from benchgate.core.wording import listing, number, span
+from benchgate.model.records import CaseRecord, MetricRecord, Results, Threshold, TrackRecord
+from benchgate.model.wording import listing, number, span
 from benchgate.report.grid import ABSENT, Cell, Column, Grid, best_of, figure, grid_of, text_column
 
 OUTCOMES = {

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from tabulate import tabulate
 
-from benchgate.core.records import Results
+from benchgate.model.records import Results
 from benchgate.report.grid import Cell, Column, Grid
 from benchgate.report.outline import (
     LEGEND,

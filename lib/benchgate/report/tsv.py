@@ -3,8 +3,8 @@
 import csv
 import io
 
-from benchgate.core.cells import spreadsheet_text
-from benchgate.core.records import Results
+from benchgate.io.spreadsheet import spreadsheet_text
+from benchgate.model.records import Results
 
 _HEADER = (
     *("case", "outcome", "synthetic", "metric", "value", "unit", "better", "n"),

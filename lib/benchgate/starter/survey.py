@@ -7,9 +7,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from benchgate.core.errors import InputError, check_limit
-from benchgate.core.files import list_folder, read_bytes
 from benchgate.grasp.dataset import SHAPE_LIST, Dataset
+from benchgate.io.files import list_folder, read_bytes
+from benchgate.model.errors import InputError, check_limit
 from benchgate.perception.colour import colour_in
 from benchgate.perception.manifest import MAX_MANIFEST_BYTES, read_manifest
 from benchgate.trajectory.datasets import sequences_of

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchgate.core.arrays import Floats, Ints
-from benchgate.core.errors import InputError, bad_input
-from benchgate.core.wording import listing
+from benchgate.model.arrays import Floats, Ints
+from benchgate.model.errors import InputError, bad_input
+from benchgate.model.wording import listing
 from benchgate.trajectory.numbering import OTHER_ETH
 from benchgate.trajectory.scenes import Scene, Window
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from benchgate.core.arrays import Floats
-from benchgate.core.errors import bad_input
+from benchgate.model.arrays import Floats
+from benchgate.model.errors import bad_input
 from benchgate.trajectory.datasets import OBSERVED_STEPS, PREDICTED_STEPS, Split
 from benchgate.trajectory.evaluation import Evaluation, Evaluator
 from benchgate.trajectory.loading import load_tracks

@@ -12,8 +12,8 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from benchgate.core.errors import bad_input, check_limit
-from benchgate.core.files import is_clutter, writing
+from benchgate.io.files import is_clutter, writing
+from benchgate.model.errors import bad_input, check_limit
 
 ARCHIVE = "a .zip or .tar.gz archive"
 SUFFIXES = (".tar.gz", ".tgz", ".tar", ".zip")

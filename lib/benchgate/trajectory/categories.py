@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from benchgate.core.arrays import Bools, Floats, Ints
+from benchgate.model.arrays import Bools, Floats, Ints
 from benchgate.trajectory.pairs import pairs, starts_of
 
 CATEGORIES = ("static", "linear", "non-linear", "leader-follower", "group", "collision avoidance")

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from benchgate.core.errors import bad_input
-from benchgate.core.files import read_text
+from benchgate.io.files import read_text
+from benchgate.model.errors import bad_input
 
 Split = Literal["train", "val", "test"]
 

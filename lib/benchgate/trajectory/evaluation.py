@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from benchgate.core.arrays import Bools, Floats
-from benchgate.core.errors import bad_input
-from benchgate.core.progress import Progress
-from benchgate.core.wording import listing
+from benchgate.model.arrays import Bools, Floats
+from benchgate.model.errors import bad_input
+from benchgate.model.wording import listing
+from benchgate.runtime.progress import Progress
 from benchgate.trajectory.categories import CATEGORIES, label_agents
 from benchgate.trajectory.loading import Loader, Stream
 from benchgate.trajectory.methods import GROUND_TRUTH, Method, forecaster

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from benchgate.core.exhibits import Cell, Curve, Table
-from benchgate.core.track import Row
+from benchgate.model.figures import Cell, Curve, Table
+from benchgate.model.track import Row
 from benchgate.trajectory.categories import CATEGORIES
 from benchgate.trajectory.datasets import AVERAGE, DATASETS, eth_ucy_average
 from benchgate.trajectory.evaluation import Evaluation

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Protocol
 
-from benchgate.core.errors import InputError, bad_input, check_limit
+from benchgate.model.errors import InputError, bad_input, check_limit
 from benchgate.trajectory.archives import Spool
 
 MAX_TEXT_BYTES = 16 * 2**20

@@ -7,10 +7,10 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from benchgate.core.callables import is_reference
-from benchgate.core.errors import BenchgateError, InputError, bad_input, suggest
-from benchgate.core.files import list_folder
-from benchgate.core.progress import Progress
+from benchgate.io.files import list_folder
+from benchgate.model.errors import BenchgateError, InputError, bad_input, suggest
+from benchgate.runtime.callables import is_reference
+from benchgate.runtime.progress import Progress
 from benchgate.trajectory import stats_files
 from benchgate.trajectory.archives import archive_stem
 from benchgate.trajectory.datasets import ETH_UCY, is_sdd, sequences_of

@@ -7,9 +7,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from benchgate.core.arrays import Floats
-from benchgate.core.digest import digest
-from benchgate.core.errors import bad_input
+from benchgate.model.arrays import Floats
+from benchgate.model.digest import digest
+from benchgate.model.errors import bad_input
 from benchgate.trajectory.alignment import Aligner
 from benchgate.trajectory.datasets import sequences_of
 from benchgate.trajectory.methods import Query

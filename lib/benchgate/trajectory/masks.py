@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from benchgate.core.arrays import Bools
-from benchgate.core.errors import bad_input
-from benchgate.core.files import read_text, write_atomic
+from benchgate.io.files import read_text, write_atomic
+from benchgate.model.arrays import Bools
+from benchgate.model.errors import bad_input
 from benchgate.trajectory.categories import CATEGORIES, label_agents
 from benchgate.trajectory.raw import Tracks
 from benchgate.trajectory.scenes import Scene, Window

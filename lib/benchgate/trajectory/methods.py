@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from benchgate.core.arrays import Floats
-from benchgate.core.callables import load_callable, users_code
-from benchgate.core.digest import seeded
-from benchgate.core.errors import CrashError, bad_input
-from benchgate.core.worker import Worker
+from benchgate.model.arrays import Floats
+from benchgate.model.digest import seeded
+from benchgate.model.errors import CrashError, bad_input
+from benchgate.runtime.callables import load_callable, users_code
+from benchgate.runtime.worker import Worker
 from benchgate.trajectory.scenes import as_samples, check_size
 
 GROUND_TRUTH = "ground_truth"

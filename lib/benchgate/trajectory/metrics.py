@@ -7,7 +7,7 @@ with `sizes` giving the number in each.
 
 import numpy as np
 
-from benchgate.core.arrays import Bools, Floats, Ints
+from benchgate.model.arrays import Bools, Floats, Ints
 from benchgate.trajectory.pairs import pairs
 
 LOG_DENSITY_FLOOR = -20.0

@@ -12,10 +12,11 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from benchgate.core.arrays import Ints, NpyHeader
-from benchgate.core.errors import bad_input, check_limit
-from benchgate.core.files import unpacking
-from benchgate.core.wording import listing
+from benchgate.io.arrays import NpyHeader
+from benchgate.io.files import unpacking
+from benchgate.model.arrays import Ints
+from benchgate.model.errors import bad_input, check_limit
+from benchgate.model.wording import listing
 from benchgate.trajectory.archives import MAX_EXPANDED_BYTES, Spool
 from benchgate.trajectory.reading import Request
 from benchgate.trajectory.scenes import MAX_ID, Scene, as_positions, check_size

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchgate.core.arrays import Ints
-from benchgate.core.errors import bad_input
-from benchgate.core.wording import listing
+from benchgate.model.arrays import Ints
+from benchgate.model.errors import bad_input
+from benchgate.model.wording import listing
 from benchgate.trajectory.raw import Tracks
 
 OTHER_ETH = "the other version of ETH, with 6 frames per step where the published split has 10"

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from benchgate.core.arrays import Ints
+from benchgate.model.arrays import Ints
 
 
 def starts_of(sizes: Ints) -> Ints:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from benchgate.core.arrays import Floats
-from benchgate.core.errors import bad_input
+from benchgate.model.arrays import Floats
+from benchgate.model.errors import bad_input
 from benchgate.trajectory.datasets import PUBLISHED, dataset_of, is_sdd
 
 # No published site is wider than this, and every drone video is far wider in pixels.

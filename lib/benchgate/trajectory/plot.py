@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from benchgate.core.arrays import Floats
+from benchgate.model.arrays import Floats
 from benchgate.trajectory.metrics import collisions, displacement_errors
 
 if TYPE_CHECKING:

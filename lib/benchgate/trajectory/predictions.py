@@ -8,9 +8,9 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from benchgate.core.errors import InputError, bad_input, check_limit
-from benchgate.core.files import MAX_FILE_BYTES, list_folder, unpacking
-from benchgate.core.wording import listing
+from benchgate.io.files import MAX_FILE_BYTES, list_folder, unpacking
+from benchgate.model.errors import InputError, bad_input, check_limit
+from benchgate.model.wording import listing
 from benchgate.trajectory.archives import ARCHIVE, Spool, archive_stem, members
 from benchgate.trajectory.datasets import DATASETS, SDD, dataset_of
 from benchgate.trajectory.folders import (

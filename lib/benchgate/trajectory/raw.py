@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from benchgate.core.arrays import Floats
-from benchgate.core.digest import digest
-from benchgate.core.errors import InputError, bad_input, check_limit, suggest
-from benchgate.core.files import is_clutter, read_bytes
-from benchgate.core.wording import listing
+from benchgate.io.files import is_clutter, read_bytes
+from benchgate.model.arrays import Floats
+from benchgate.model.digest import digest
+from benchgate.model.errors import InputError, bad_input, check_limit, suggest
+from benchgate.model.wording import listing
 from benchgate.trajectory.datasets import DATASETS, dataset_of
 from benchgate.trajectory.rows import SUFFIXES, parse_files
 from benchgate.trajectory.scenes import MAX_AGENTS, Window

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from benchgate.core.errors import bad_input
+from benchgate.model.errors import bad_input
 from benchgate.trajectory.scenes import Scene
 
 DEFAULT_SAMPLES = 20

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from benchgate.core.cells import spreadsheet_text
-from benchgate.core.errors import bad_input
-from benchgate.core.exhibits import Cell, Table
-from benchgate.core.files import list_folder
+from benchgate.io.files import list_folder
+from benchgate.io.spreadsheet import spreadsheet_text
+from benchgate.model.errors import bad_input
+from benchgate.model.figures import Cell, Table
 from benchgate.trajectory import stats_files
 from benchgate.trajectory.categories import CATEGORIES
 from benchgate.trajectory.datasets import AVERAGE, eth_ucy_average

@@ -8,9 +8,9 @@ from itertools import chain, islice
 
 import numpy as np
 
-from benchgate.core.arrays import Floats
-from benchgate.core.errors import bad_input
-from benchgate.core.files import decode
+from benchgate.io.files import decode
+from benchgate.model.arrays import Floats
+from benchgate.model.errors import bad_input
 from benchgate.trajectory.scenes import MAX_COORDINATE, MAX_ID
 
 SUFFIXES = (".txt", ".csv", ".tsv")

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from benchgate.core.arrays import Floats, Ints, as_array
-from benchgate.core.errors import bad_input, check_limit
+from benchgate.model.arrays import Floats, Ints, as_array
+from benchgate.model.errors import bad_input, check_limit
 
 MAX_AGENTS = 2_000
 MAX_SAMPLES = 10_000

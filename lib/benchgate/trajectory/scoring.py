@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchgate.core.arrays import Bools, Floats, Ints
+from benchgate.model.arrays import Bools, Floats, Ints
 from benchgate.trajectory import metrics
 from benchgate.trajectory.pairs import starts_of
 from benchgate.trajectory.scenes import Scene

@@ -4,10 +4,10 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, Field, ValidationError, model_validator
 
-from benchgate.core.callables import is_reference
-from benchgate.core.errors import InputError, suggest
-from benchgate.core.files import plain_name
-from benchgate.core.track import Entry, OneOrMore, Section, SuitePath
+from benchgate.io.files import plain_name
+from benchgate.model.entry import Entry, OneOrMore, Section, SuitePath
+from benchgate.model.errors import InputError, suggest
+from benchgate.runtime.callables import is_reference
 from benchgate.trajectory import datasets
 from benchgate.trajectory.methods import BUILT_IN
 from benchgate.trajectory.scenes import MAX_SAMPLES, MAX_STEPS

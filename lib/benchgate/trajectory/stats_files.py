@@ -11,9 +11,9 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
-from benchgate.core.errors import InputError, bad_input, suggest
-from benchgate.core.exhibits import plain
-from benchgate.core.files import read_text, write_atomic, writing
+from benchgate.io.files import read_text, write_atomic, writing
+from benchgate.model.errors import InputError, bad_input, suggest
+from benchgate.model.figures import plain
 from benchgate.trajectory.categories import CATEGORIES
 from benchgate.trajectory.evaluation import Evaluation
 from benchgate.trajectory.scoring import AGGREGATIONS

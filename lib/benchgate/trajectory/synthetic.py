@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from benchgate.core.arrays import Floats
-from benchgate.core.digest import seeded
-from benchgate.core.files import write_atomic
+from benchgate.io.files import write_atomic
+from benchgate.model.arrays import Floats
+from benchgate.model.digest import seeded
 from benchgate.trajectory.api import windows
 from benchgate.trajectory.writer import PredictionWriter
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchgate.core.arrays import Floats, Ints
-from benchgate.core.errors import InputError, bad_input, check_limit
-from benchgate.core.wording import listing
+from benchgate.model.arrays import Floats, Ints
+from benchgate.model.errors import InputError, bad_input, check_limit
+from benchgate.model.wording import listing
 from benchgate.trajectory.folders import SCENE_FILE, SCENE_FOLDER, Folders
 from benchgate.trajectory.reading import Request
 from benchgate.trajectory.rows import parse_files

@@ -1,10 +1,11 @@
 """The trajectory track's registration: one case for each dataset of an entry."""
 
-from benchgate.core.context import Context
-from benchgate.core.digest import digest
-from benchgate.core.exhibits import Picture
-from benchgate.core.measurement import Items, Measurement, Metric
-from benchgate.core.track import Case, Track
+from benchgate.model.digest import digest
+from benchgate.model.figures import Picture
+from benchgate.model.measurement import Items, Measurement
+from benchgate.model.metrics import Metric, undeclared
+from benchgate.model.track import Case, Track
+from benchgate.runtime.context import Context
 from benchgate.trajectory import exhibits
 from benchgate.trajectory.datasets import sequences_of
 from benchgate.trajectory.evaluation import Evaluation, Evaluator
@@ -74,16 +75,18 @@ TRACK = Track(
     name="trajectory",
     entry=TrajectoryEntry,
     expand=expand,
-    measure=measure,
-    metrics=tuple(METRICS),
+    steps=(measure,),
+    metrics=undeclared(
+        tuple(METRICS),
+        {
+            "min_ade": "ADE",
+            "min_jade": "JADE",
+            "min_jfde": "JFDE",
+            "collision_rate_mean": "CR",
+            "truth_collision_rate": "true CR",
+        },
+    ),
     headline=("min_jade",),
     tolerance="2%",
-    columns={
-        "min_ade": "ADE",
-        "min_jade": "JADE",
-        "min_jfde": "JFDE",
-        "collision_rate_mean": "CR",
-        "truth_collision_rate": "true CR",
-    },
     summarise=exhibits.methods_by_datasets,
 )

@@ -7,9 +7,9 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from benchgate.core.arrays import Floats, Ints
-from benchgate.core.errors import bad_input
-from benchgate.core.files import plain_name, replacing, write_atomic, writing
+from benchgate.io.files import plain_name, replacing, write_atomic, writing
+from benchgate.model.arrays import Floats, Ints
+from benchgate.model.errors import bad_input
 from benchgate.trajectory.folders import SCENE_FILE
 from benchgate.trajectory.scenes import Window, as_samples
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from benchgate.core.errors import InputError
+from benchgate.model.errors import InputError
 from benchgate.perception import Camera
 
 torch = pytest.importorskip("torch")

@@ -9,7 +9,7 @@ import sys
 import numpy as np
 import pytest
 
-from benchgate.core.errors import InputError, UnavailableError
+from benchgate.model.errors import InputError, UnavailableError
 from benchgate.perception.models.catalog import metric3d_code
 from benchgate.perception.track import DEPTH, DETECTION
 
@@ -38,8 +38,8 @@ def test_a_skip_imports_no_torch_and_opens_no_socket(cubes, tmp_path, monkeypatc
     table |= {"backend": "depthpro", "object": {"shape": "box", "size_m": 0.03}}
     script = f"""if True:
         import sys
-        from benchgate.core.context import Context
-        from benchgate.core.errors import UnavailableError
+        from benchgate.runtime.context import Context
+        from benchgate.model.errors import UnavailableError
         from benchgate.perception.track import DEPTH
         def forbid(event, _):
             if event in ("socket.connect", "socket.getaddrinfo"):

@@ -8,12 +8,12 @@ from tabulate import tabulate
 
 from benchgate.cli.arguments import at_least
 from benchgate.cli.grasp import options as shared
-from benchgate.core.errors import InputError, bad_input
-from benchgate.core.files import list_folder
 from benchgate.grasp import ObjectModel
 from benchgate.grasp.annotation import annotate, write_dataset
 from benchgate.grasp.dataset import SHAPE_LIST
 from benchgate.grasp.evaluation import Protocol
+from benchgate.io.files import list_folder
+from benchgate.model.errors import InputError, bad_input
 
 
 def main(argv: Sequence[str]) -> int:

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from benchgate.cli.arguments import at_least
 from benchgate.cli.grasp import options as shared
-from benchgate.core.arrays import Floats
-from benchgate.core.errors import CrashError, bad_input, check_limit
-from benchgate.core.files import write_atomic
 from benchgate.grasp import ObjectModel, Status, simulate
 from benchgate.grasp.picture import Scene, render
 from benchgate.grasp.pose_list import read_pose_list
 from benchgate.grasp.poses import NO_GRASPS, as_poses, to_six_decimals
 from benchgate.grasp.predictions import read_npz
+from benchgate.io.files import write_atomic
+from benchgate.model.arrays import Floats
+from benchgate.model.errors import CrashError, bad_input, check_limit
 
 _MAX_HEIGHT_PX = 2000
 

@@ -9,7 +9,6 @@ from tabulate import tabulate
 
 from benchgate.cli.arguments import at_least
 from benchgate.cli.grasp import options as shared
-from benchgate.core.errors import check_limit
 from benchgate.grasp import Rule
 from benchgate.grasp.dataset import Dataset
 from benchgate.grasp.evaluation import Protocol
@@ -18,6 +17,7 @@ from benchgate.grasp.legacy.statistics_files import by_epoch, standard_rows
 from benchgate.grasp.metrics import CURVE_POINTS, TOP_FRACTIONS
 from benchgate.grasp.predictions import Reading
 from benchgate.grasp.status import count_statuses
+from benchgate.model.errors import check_limit
 
 
 def _parser(prog: str) -> argparse.ArgumentParser:

@@ -5,11 +5,11 @@ import sys
 from collections.abc import Callable, Iterable, Sequence
 
 from benchgate.cli.arguments import at_least
-from benchgate.core.context import Context
-from benchgate.core.errors import CrashError
-from benchgate.core.executor import available_cores
 from benchgate.grasp import Gripper
 from benchgate.grasp.simulation import RETREAT_M
+from benchgate.model.errors import CrashError
+from benchgate.runtime.context import Context
+from benchgate.runtime.executor import available_cores
 
 _FAULTS_SHOWN = 10
 

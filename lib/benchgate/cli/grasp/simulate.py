@@ -10,12 +10,12 @@ from tabulate import tabulate
 
 from benchgate.cli.arguments import at_least
 from benchgate.cli.grasp import options as shared
-from benchgate.core.errors import InputError
 from benchgate.grasp import engine
 from benchgate.grasp.evaluation import list_faults
 from benchgate.grasp.legacy import simulator
 from benchgate.grasp.legacy.log_file import log_path, write_log
 from benchgate.grasp.simulation import RETREAT_M, Batch, Setup, Simulation
+from benchgate.model.errors import InputError
 
 
 def switch(value: object) -> bool:

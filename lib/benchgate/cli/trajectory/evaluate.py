@@ -9,10 +9,10 @@ from pathlib import Path
 from tabulate import tabulate
 
 from benchgate.cli.trajectory import options
-from benchgate.core.errors import CrashError, InputError, bad_input
-from benchgate.core.executor import LocalExecutor, available_cores
-from benchgate.core.files import plain_name
-from benchgate.core.progress import Progress
+from benchgate.io.files import plain_name
+from benchgate.model.errors import CrashError, InputError, bad_input
+from benchgate.runtime.executor import LocalExecutor, available_cores
+from benchgate.runtime.progress import Progress
 from benchgate.trajectory.categories import CATEGORIES
 from benchgate.trajectory.jobs import (
     EVERY_DATASET,

@@ -7,7 +7,7 @@ import numpy as np
 from tabulate import tabulate
 
 from benchgate.cli.trajectory import options
-from benchgate.core.errors import bad_input
+from benchgate.model.errors import bad_input
 from benchgate.trajectory.categories import CATEGORIES
 from benchgate.trajectory.loading import check_tracks_unit
 from benchgate.trajectory.masks import labelled_windows, write_mask

@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 
 from benchgate.cli.trajectory import options
-from benchgate.core.errors import bad_input
-from benchgate.core.files import replacing
+from benchgate.io.files import replacing
+from benchgate.model.errors import bad_input
 from benchgate.trajectory.evaluation import Evaluator
 from benchgate.trajectory.exhibits import picture
 from benchgate.trajectory.jobs import Job

@@ -6,8 +6,8 @@ from pathlib import Path
 from tabulate import tabulate
 
 from benchgate.cli.trajectory import options
-from benchgate.core.errors import bad_input
-from benchgate.core.files import write_atomic
+from benchgate.io.files import write_atomic
+from benchgate.model.errors import bad_input
 from benchgate.trajectory.result_tables import as_tsv, caveats, gather, tabulate_records
 from benchgate.trajectory.stats_files import Statistic, parse_metric
 

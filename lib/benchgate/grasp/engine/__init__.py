@@ -10,8 +10,8 @@ from collections.abc import Generator, Sequence
 from functools import cache
 from typing import Any
 
-from benchgate.core.context import Context
-from benchgate.core.errors import BenchgateError, CrashError, UnavailableError
+from benchgate.model.errors import BenchgateError, CrashError, UnavailableError
+from benchgate.runtime.context import Context
 
 TIMEOUT_S = 300.0
 

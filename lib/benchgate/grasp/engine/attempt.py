@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 import pybullet
 
-from benchgate.core.errors import bad_input
 from benchgate.grasp.engine.world import Pose, World, split
 from benchgate.grasp.gripper import ARM_JOINTS, FINGER_JOINTS
 from benchgate.grasp.simulation import Setup
 from benchgate.grasp.status import Status
 from benchgate.grasp.urdf import Urdf
+from benchgate.model.errors import bad_input
 
 COLLISION_DEPTH_M = 0.002
 GRIP_DEPTH_M = 0.003

@@ -3,12 +3,12 @@
 import numpy as np
 import pybullet
 
-from benchgate.core.arrays import Floats
 from benchgate.grasp.engine.attempt import COLLISION_DEPTH_M, Attempt, depth_m, find_joints
 from benchgate.grasp.engine.world import World, connected, split
 from benchgate.grasp.poses import axes_of, lengths
 from benchgate.grasp.simulation import Batch
 from benchgate.grasp.status import Status
+from benchgate.model.arrays import Floats
 
 # How far from the collision depth geometry must be to stand in for the engine's first step.
 _GROUND_MARGIN_M = 0.0001

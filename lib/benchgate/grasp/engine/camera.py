@@ -7,10 +7,10 @@ import numpy as np
 import pybullet
 from PIL import Image
 
-from benchgate.core.arrays import Floats
 from benchgate.grasp.engine.world import connected
 from benchgate.grasp.picture import Scene
 from benchgate.grasp.poses import axes_of
+from benchgate.model.arrays import Floats
 
 _FIELD_DEG = 30.0
 _OVERSAMPLING = 2

@@ -6,11 +6,11 @@ import numpy as np
 import pybullet
 from scipy.spatial.transform import Rotation
 
-from benchgate.core.arrays import Bools, Floats
-from benchgate.core.digest import seeded
 from benchgate.grasp.annotation import Sampling
 from benchgate.grasp.engine.world import connected
 from benchgate.grasp.poses import lengths
+from benchgate.model.arrays import Bools, Floats
+from benchgate.model.digest import seeded
 
 _RAYS = 4096
 _ROUNDS_WITHOUT_GRASPS = 20

@@ -8,11 +8,11 @@ from contextlib import suppress
 
 import pybullet
 
-from benchgate.core.errors import BenchgateError
 from benchgate.grasp.engine.attempt import Attempt
 from benchgate.grasp.engine.world import connected
 from benchgate.grasp.simulation import Batch
 from benchgate.grasp.status import Status
+from benchgate.model.errors import BenchgateError
 
 _STEP_S = 0.01
 

@@ -9,10 +9,10 @@ import numpy as np
 import pybullet
 import pybullet_data
 
-from benchgate.core.arrays import Floats
-from benchgate.core.errors import BenchgateError, bad_input
-from benchgate.core.files import writing
 from benchgate.grasp.urdf import Urdf
+from benchgate.io.files import writing
+from benchgate.model.arrays import Floats
+from benchgate.model.errors import BenchgateError, bad_input
 
 Pose = Sequence[float]
 

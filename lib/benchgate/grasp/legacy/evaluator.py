@@ -3,9 +3,6 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from benchgate.core.context import Context
-from benchgate.core.errors import bad_input
-from benchgate.core.wording import listing
 from benchgate.grasp.dataset import Dataset
 from benchgate.grasp.evaluation import Protocol, evaluate_views, list_faults
 from benchgate.grasp.legacy.log_file import log_path, write_log
@@ -18,6 +15,9 @@ from benchgate.grasp.legacy.statistics_files import (
 from benchgate.grasp.metrics import CONFIDENCE_LEVELS, confident_counts
 from benchgate.grasp.predictions import Reading, find_epochs, find_views, read_view
 from benchgate.grasp.status import Status
+from benchgate.model.errors import bad_input
+from benchgate.model.wording import listing
+from benchgate.runtime.context import Context
 
 MAX_CURVE_POINTS = 10_001
 NO_PLOT = "No success/coverage plot: it needs scores and coverage."

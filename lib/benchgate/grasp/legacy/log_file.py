@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from benchgate.core.arrays import Floats
-from benchgate.core.cells import spreadsheet_text
-from benchgate.core.errors import bad_input
-from benchgate.core.files import read_text, write_atomic
 from benchgate.grasp.simulation import Simulation
 from benchgate.grasp.status import Status
+from benchgate.io.files import read_text, write_atomic
+from benchgate.io.spreadsheet import spreadsheet_text
+from benchgate.model.arrays import Floats
+from benchgate.model.errors import bad_input
 
 _LAYOUT = "shape,index,status,0.0,x,y,z,qx,qy,qz,qw"
 

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from benchgate.core.arrays import load_npy, save_npy
-from benchgate.core.errors import bad_input
-from benchgate.core.wording import listing
 from benchgate.grasp.dataset import SHAPE_LIST, Dataset
 from benchgate.grasp.evaluation import ByShape
 from benchgate.grasp.metrics import Outcomes
 from benchgate.grasp.status import Status
+from benchgate.io.arrays import load_npy, save_npy
+from benchgate.model.errors import bad_input
+from benchgate.model.wording import listing
 
 RESULTS = "evaluation_results.npy"
 

@@ -6,17 +6,17 @@ from pathlib import Path
 
 import numpy as np
 
-from benchgate.core.arrays import Bools
-from benchgate.core.context import Context
-from benchgate.core.errors import bad_input
-from benchgate.core.files import is_clutter, write_atomic
-from benchgate.core.wording import listing
 from benchgate.grasp.dataset import read_model
 from benchgate.grasp.legacy.log_file import log_path, write_log
 from benchgate.grasp.pose_list import read_pose_list
 from benchgate.grasp.poses import retreated
 from benchgate.grasp.simulation import Batch, Setup, Simulation, simulate_batches
 from benchgate.grasp.status import Status
+from benchgate.io.files import is_clutter, write_atomic
+from benchgate.model.arrays import Bools
+from benchgate.model.errors import bad_input
+from benchgate.model.wording import listing
+from benchgate.runtime.context import Context
 
 Rates = tuple[float, float, float, float]
 

@@ -5,9 +5,6 @@ from pathlib import Path
 
 import numpy as np
 
-from benchgate.core.arrays import Floats
-from benchgate.core.cells import spreadsheet_text
-from benchgate.core.files import replacing, write_atomic
 from benchgate.grasp.evaluation import ByShape
 from benchgate.grasp.legacy.results_file import Results
 from benchgate.grasp.metrics import (
@@ -22,6 +19,9 @@ from benchgate.grasp.metrics import (
     top_rates,
 )
 from benchgate.grasp.scores import is_simulated
+from benchgate.io.files import replacing, write_atomic
+from benchgate.io.spreadsheet import spreadsheet_text
+from benchgate.model.arrays import Floats
 
 _STANDARD_CAPTION = ": rates among each shape's best-ranked grasps, as means over shapes"
 _PER_SHAPE_CAPTION = ": rates among the grasps above each score, with a shape's views pooled"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
-from benchgate.core.errors import UnavailableError, bad_input
+from benchgate.model.errors import UnavailableError, bad_input
 
 METRIC3D_COMMIT = "eb5b6fac0dc155e4e52f576e304fbf11655ff339"
 METRIC3D_VARIANTS = ("vit_small", "vit_large", "vit_giant2")

@@ -4,7 +4,7 @@ from typing import Any
 
 import torch
 
-from benchgate.core.errors import InputError, bad_input
+from benchgate.model.errors import InputError, bad_input
 
 
 def pick_device(wanted: str) -> Any:

@@ -15,12 +15,12 @@ from typing import Any
 
 import numpy as np
 
-from benchgate.core.arrays import as_array
-from benchgate.core.callables import load_callable, users_code
-from benchgate.core.errors import bad_input
+from benchgate.model.arrays import as_array
+from benchgate.model.errors import bad_input
 from benchgate.perception.camera import Camera
 from benchgate.perception.detection import as_detection
 from benchgate.perception.models.answers import Answer
+from benchgate.runtime.callables import load_callable, users_code
 
 # Each adapter's module and class, and the networks whose weights it is given.
 ADAPTERS = {

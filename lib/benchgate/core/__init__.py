@@ -1,1 +1,0 @@
-"""What every track shares: suite, measurements, gates, results, cache and executor."""

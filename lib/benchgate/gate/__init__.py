@@ -1,0 +1,1 @@
+"""Judging measurements: thresholds, the baseline and the statistics that compare them."""

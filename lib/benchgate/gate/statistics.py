@@ -1,0 +1,121 @@
+"""Intervals and paired tests that respect how items cluster.
+
+Means use a leave-one-group-out jackknife with Student's t. A plain bootstrap would treat
+overlapping windows as independent and raise false alarms. The jackknife does not hold for
+quantiles, so those use a seeded bootstrap of whole groups.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from benchgate.model.arrays import Floats, Ints
+from benchgate.model.metrics import Statistic, quantiles, summarise
+from benchgate.model.records import Sample
+
+BLOCK_ITEMS = 60
+MAX_BLOCKS = 30
+_MIN_BOOTSTRAP_GROUPS = 5
+_RESAMPLES = 2000
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A 95% interval, and one-sided p-values for the true value being above and below zero."""
+
+    low: float
+    high: float
+    p_above: float
+    p_below: float
+
+
+def groups_of(count: int, overlapping: bool) -> Ints:
+    """Each item's group: itself, or one of at most 30 contiguous blocks of at least 60."""
+    index = np.arange(count)
+    if not overlapping:
+        return index
+    return index * min(MAX_BLOCKS, max(1, count // BLOCK_ITEMS)) // max(count, 1)
+
+
+def estimate(sample: Sample, statistic: Statistic, groups: Ints) -> Evidence | None:
+    """The uncertainty of one summary. None when the groups are too few to tell."""
+    return _contrast([(1.0, sample)], statistic, groups)
+
+
+def difference(
+    before: Sample, after: Sample, statistic: Statistic, groups: Ints
+) -> Evidence | None:
+    """The uncertainty of `after` minus `before`, on the same items in the same order."""
+    return _contrast([(-1.0, before), (1.0, after)], statistic, groups)
+
+
+def _contrast(
+    terms: Sequence[tuple[float, Sample]], statistic: Statistic, groups: Ints
+) -> Evidence | None:
+    value = sum(sign * summarise(s.values, statistic, s.weights) for sign, s in terms)
+    if not math.isfinite(value):
+        return None
+    if statistic == "mean":
+        return _jackknife(terms, value, groups)
+    return _bootstrap(terms, statistic, groups)
+
+
+def _jackknife(
+    terms: Sequence[tuple[float, Sample]], value: float, groups: Ints
+) -> Evidence | None:
+    weights = [np.bincount(groups, sample.weights) for _, sample in terms]
+    if any(np.count_nonzero(weight) < 2 for weight in weights):
+        return None
+    without = np.zeros(len(weights[0]))
+    for (sign, sample), weight in zip(terms, weights, strict=True):
+        totals = np.bincount(groups, sample.totals)
+        without += sign * (totals.sum() - totals) / (weight.sum() - weight)
+    without = without[np.any(weights, axis=0)]
+    freedom = len(without) - 1
+    error = math.sqrt(freedom * without.var())
+    if error == 0:
+        return Evidence(value, value, float(value <= 0), float(value >= 0))
+    half = float(special.stdtrit(freedom, 0.975)) * error
+    p_above = float(special.stdtr(freedom, -value / error))
+    return Evidence(value - half, value + half, p_above, 1 - p_above)
+
+
+def _bootstrap(
+    terms: Sequence[tuple[float, Sample]], statistic: Statistic, groups: Ints
+) -> Evidence | None:
+    counted = np.flatnonzero(np.all([sample.weights > 0 for _, sample in terms], axis=0))
+    _, first, sizes = np.unique(groups[counted], return_index=True, return_counts=True)
+    if len(first) < _MIN_BOOTSTRAP_GROUPS:
+        return None
+    members = counted[first[:, None] + np.arange(sizes.min())]  # blocks differ by about one item
+    generator = np.random.default_rng(0)
+    draws = np.zeros((_RESAMPLES // 100, 100))
+    for batch in draws:
+        index = members[generator.integers(len(members), size=(100, len(members)))].reshape(100, -1)
+        with np.errstate(invalid="ignore"):
+            batch += sum(sign * quantiles(s.values[index], statistic) for sign, s in terms)
+    ordered = np.sort(np.where(np.isnan(draws), 0.0, draws), axis=None)  # both sides infinite
+    tail = _RESAMPLES // 40
+    low, high = float(ordered[tail]), float(ordered[-1 - tail])
+    return Evidence(low, high, float(np.mean(ordered <= 0)), float(np.mean(ordered >= 0)))
+
+
+def fewer_successes_p(before: int, before_trials: int, after: int, after_trials: int) -> float:
+    """Fisher's one-sided exact p-value for a success count falling this far by chance."""
+    successes, trials = before + after, before_trials + after_trials
+    counts = np.arange(max(0, successes - before_trials), after + 1)
+    ways = _log_choose(after_trials, counts) + _log_choose(before_trials, successes - counts)
+    return float(np.exp(ways - _log_choose(trials, np.array(successes))).sum())
+
+
+def sign_test_p(lost: int, gained: int) -> float:
+    """The chance of at least `lost` losses among the changes, if either direction is as likely."""
+    return float(special.bdtr(gained, lost + gained, 0.5)) if lost else 1.0
+
+
+def _log_choose(n: int, k: Ints) -> Floats:
+    logs: Floats = special.gammaln(n + 1) - special.gammaln(k + 1) - special.gammaln(n - k + 1)
+    return logs

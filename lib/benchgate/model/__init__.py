@@ -1,0 +1,1 @@
+"""The vocabulary that all else shares: cases, tracks, metrics, results and errors."""

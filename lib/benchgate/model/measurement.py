@@ -1,0 +1,51 @@
+"""What measuring a case gives: per-item values and their summaries, with no threshold in sight."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from benchgate.model.figures import Curve, Picture, Table
+from benchgate.model.metrics import Metric
+
+
+@dataclass(frozen=True)
+class Items:
+    """The units that a case is scored on. Ids are unique and the same from run to run.
+
+    `overlapping` items, such as windows of one recording, are in time order and are compared in
+    contiguous blocks. Others count as independent.
+    """
+
+    noun: str
+    ids: Sequence[str]
+    overlapping: bool = False
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """All that is known of a case before any gate is applied. An unmeasured metric is absent.
+
+    `truth` is a digest of the parsed ground truth, and `settings` holds, as JSON values, what
+    defines the metrics. Neither may depend on paths, predictions, models, gates or the processor:
+    a baseline is comparable only if both are equal. A setting that is absent on one side differs,
+    so write a new one only where it departs from what earlier releases did.
+
+    `labels` are short texts shown in the case's row, and `notes` are sentences shown below the
+    table. `faults` describe items lost to a crash: they make the case an error, with its metrics
+    still shown. `ineligible` says why no threshold can be met, as when labels fed the estimate.
+
+    `draw` makes the pictures, and is called only if someone will look at them. It gets the ids of
+    the items to draw, worst first, or none to leave the choice to the track.
+    """
+
+    items: Items
+    metrics: Mapping[str, Metric]
+    truth: str
+    settings: Mapping[str, object] = field(default_factory=dict)
+    labels: Mapping[str, str] = field(default_factory=dict)
+    notes: Sequence[str] = ()
+    tables: Sequence[Table] = ()
+    curves: Sequence[Curve] = ()
+    pictures: Sequence[Picture] = ()
+    draw: Callable[[Sequence[str]], Sequence[Picture]] | None = None
+    faults: Sequence[str] = ()
+    ineligible: str | None = None

@@ -1,0 +1,100 @@
+"""What one process knows of the run: its suite, baseline, options and services."""
+
+import os
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from benchgate.gate.baseline import load_baseline
+from benchgate.gate.thresholds import Policy
+from benchgate.io.files import writing
+from benchgate.model.records import Scores
+from benchgate.model.track import Case
+from benchgate.runtime.cache import Cache, default_folder
+from benchgate.runtime.cluster import ClusterExecutor
+from benchgate.runtime.context import Context
+from benchgate.runtime.executor import LocalExecutor
+from benchgate.runtime.progress import Progress
+from benchgate.suite.reader import BrokenCase, load_suite
+from benchgate.tracks import TRACKS
+
+
+@dataclass(frozen=True)
+class VanishedCase:
+    """A case of the baseline that its entry's files no longer yield."""
+
+    key: str
+
+
+AnyCase = Case[Any] | BrokenCase | VanishedCase
+
+
+class Run:
+    def __init__(self, config: pytest.Config) -> None:
+        self.config = config
+        option, here = config.option, config.invocation_params.dir
+        self.policy = Policy(option.bg_strict, option.bg_update_baseline, option.bg_tolerance_only)
+        if option.bg_suite:
+            self.suite_path = here / Path(option.bg_suite).expanduser()
+        else:
+            self.suite_path = (config.inipath.parent if config.inipath else here) / str(
+                config.getini("bg_suite")
+            )
+        self.out = here / Path(option.bg_out or "benchgate-results").expanduser()
+        beside = self.suite_path.with_suffix(".baseline.json")
+        self.baseline_path = here / Path(option.bg_baseline or beside).expanduser()
+
+        cases = load_suite(self.suite_path, TRACKS)
+        required = option.bg_baseline and not self.policy.updating
+        self.has_baseline = bool(required) or self.baseline_path.exists()
+        self.baseline = load_baseline(self.baseline_path) if self.has_baseline else {}
+        self.cases: list[AnyCase] = [*cases, *_vanished(cases, self.baseline)]
+        self.scratch = self._scratch()
+        self.context = self._context()
+
+    def shown(self, path: Path) -> str:
+        """A path as the user would type it from where pytest was started."""
+        here = self.config.invocation_params.dir
+        return str(path.relative_to(here) if path.is_relative_to(here) else path)
+
+    def _scratch(self) -> Path:
+        """A folder that the controller makes and removes, and that its workers share."""
+        if hasattr(self.config, "workerinput"):
+            return Path(self.config.workerinput["benchgate_scratch"])
+        with writing(Path("the temporary folder")):
+            folder = tempfile.TemporaryDirectory(prefix="benchgate-", ignore_cleanup_errors=True)
+        self.config.add_cleanup(folder.cleanup)
+        return Path(folder.name)
+
+    def _context(self) -> Context:
+        option = self.config.option
+        # Without the cache, cases of this run still share one inference through the scratch folder.
+        run_cache = Cache(self.scratch / "cache")
+        cache = run_cache if option.bg_no_cache else Cache(default_folder())
+        executor = (
+            ClusterExecutor(option.bg_cluster)
+            if option.bg_cluster
+            else LocalExecutor(slots=self.scratch)
+        )
+        # Standard error is not captured yet, so a copy of it reaches the user during a test.
+        stream = os.fdopen(os.dup(sys.__stderr__.fileno()), "w") if sys.__stderr__ else None
+        if stream:
+            self.config.add_cleanup(stream.close)
+        return Context(cache, executor, Progress(stream, bars=False), option.bg_download, run_cache)
+
+
+RUN = pytest.StashKey[Run]()
+
+
+def _vanished(
+    cases: list[Case[Any] | BrokenCase], baseline: dict[str, Scores]
+) -> list[VanishedCase]:
+    keys = {case.key for case in cases}
+    entries = {f"{c.track}/{c.name}/" for c in cases if isinstance(c, Case) and c.discovered}
+    return [
+        VanishedCase(key) for key in baseline if key.startswith(tuple(entries)) and key not in keys
+    ]

@@ -1,0 +1,22 @@
+"""A pytest run that has a suite: parametrization, measuring, and the collection of results."""
+
+import pytest
+
+from benchgate.model.errors import BenchgateError
+from benchgate.plugin.cases import CaseHooks
+from benchgate.plugin.collector import Collector
+from benchgate.plugin.run import RUN, Run
+from benchgate.runtime.worker_main import die_with_parent
+
+
+def start(config: pytest.Config) -> None:
+    """Load the suite and the baseline, and register the hooks of this process."""
+    try:
+        run = config.stash[RUN] = Run(config)
+    except BenchgateError as error:
+        raise pytest.UsageError(str(error)) from None
+    config.pluginmanager.register(CaseHooks(run), "benchgate-cases")
+    if hasattr(config, "workerinput"):
+        die_with_parent()  # xdist's own workers go on for a while after `kill -9`
+    else:
+        config.pluginmanager.register(Collector(run), "benchgate-collector")

@@ -1,0 +1,1 @@
+"""What measuring runs on: the cache, worker processes, clusters and progress."""

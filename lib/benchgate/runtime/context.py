@@ -1,0 +1,39 @@
+"""The services that measuring may use. None of them changes a result."""
+
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+from benchgate.runtime.cache import Cache, default_folder
+from benchgate.runtime.cluster import ClusterExecutor
+from benchgate.runtime.executor import Executor, LocalExecutor
+from benchgate.runtime.progress import Progress
+
+
+@dataclass(frozen=True)
+class Context:
+    """By default: no cache, all local cores, no output and no downloads.
+
+    `run_cache` lasts for one run. Cases share through it what must not be kept for the next.
+    """
+
+    cache: Cache = field(default_factory=lambda: Cache(None))
+    executor: Executor = field(default_factory=LocalExecutor)
+    progress: Progress = field(default_factory=Progress)
+    allow_download: bool = False
+    run_cache: Cache = field(default_factory=lambda: Cache(None))
+
+    @classmethod
+    def for_command(
+        cls,
+        *,
+        cache: bool = True,
+        workers: int | None = None,
+        cluster: str | None = None,
+        allow_download: bool = False,
+    ) -> Self:
+        """What a command line uses: the user's cache, and progress on standard error."""
+        folder: Path | None = default_folder() if cache else None
+        executor = ClusterExecutor(cluster) if cluster else LocalExecutor(workers)
+        return cls(Cache(folder), executor, Progress(sys.stderr), allow_download)

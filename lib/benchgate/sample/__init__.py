@@ -1,0 +1,1 @@
+"""The generators of the bundled synthetic data, one module for each track."""

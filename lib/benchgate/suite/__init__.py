@@ -1,0 +1,1 @@
+"""Reading the suite file and expanding it into cases."""

@@ -1,0 +1,105 @@
+"""The suite file: validation, and expansion into cases."""
+
+import tomllib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from benchgate.io.files import read_text
+from benchgate.model.entry import UnsetVariableError
+from benchgate.model.errors import BenchgateError, InputError, bad_input, suggest
+from benchgate.model.track import Case, Track
+
+MAX_SUITE_BYTES = 2**20
+_TYPES = {"bool", "float", "int", "str"}
+
+
+@dataclass(frozen=True)
+class BrokenCase:
+    """Stands in for an entry whose cases cannot be listed, so that it is an error of its own."""
+
+    key: str
+    reason: str
+
+
+def load_suite(path: Path, tracks: Mapping[str, Track[Any]]) -> list[Case[Any] | BrokenCase]:
+    """All cases, in file order. A mistake in the file's own text refuses the whole suite."""
+    cases: list[Case[Any] | BrokenCase] = []
+    for track, name, table in _tables(path, tracks):
+        key, where = f"{track.name}/{name}", f"{path}: [{track.name}.{name}]"
+        try:
+            entry = track.entry.model_validate(table, context={"folder": path.absolute().parent})
+        except UnsetVariableError as error:
+            cases.append(BrokenCase(key, f"{where}: {error}"))
+            continue
+        except ValidationError as error:
+            problems = dict.fromkeys(_describe(e, track.entry) for e in error.errors())
+            raise InputError("\n".join(f"{where} {problem}" for problem in problems)) from None
+        for metric in entry.gates:
+            if metric not in track.metrics:
+                hint = suggest(metric, track.metrics)
+                raise InputError(f"{where} gates: unknown metric {metric!r}; {hint}")
+        try:
+            expanded = track.expand(name, entry)
+            if not expanded:
+                raise bad_input(where, "no case", "at least one")
+            cases += expanded
+        except BenchgateError as error:
+            cases.append(BrokenCase(key, str(error)))
+    return cases
+
+
+def _tables(path: Path, tracks: Mapping[str, Track[Any]]) -> Iterator[tuple[Track[Any], str, Any]]:
+    try:
+        document = tomllib.loads(read_text(path, MAX_SUITE_BYTES))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path}: not valid TOML: {error}") from None
+    for track, entries in document.items():
+        if track not in tracks:
+            raise InputError(f"{path}: unknown track {track!r}; {suggest(track, tracks)}")
+        if not isinstance(entries, dict) or not all(isinstance(e, dict) for e in entries.values()):
+            raise bad_input(path, f"keys directly under {track!r}", f"tables like [{track}.name]")
+        for name, table in entries.items():
+            if not name.strip() or "/" in name or not name.isprintable():
+                raise bad_input(path, f"the name {name!r}", "a printable name without '/'")
+            yield tracks[track], name, table
+
+
+def _describe(error: ErrorDetails, model: type[BaseModel]) -> str:
+    # Pydantic puts list indices and the names of a union's members among the keys.
+    keys = [k for k in error["loc"] if isinstance(k, str) and "[" not in k and k not in _TYPES]
+    place, found = ".".join(keys), error["input"]
+    if error["type"] == "extra_forbidden":
+        return f"unknown key {place!r}; {suggest(keys[-1], _keys_at(model, keys[:-1]))}"
+    if error["type"] == "missing":
+        return f"the key {place!r} is required"
+    if error["type"] == "value_error":
+        return f"{place}: ".removeprefix(": ") + error["msg"].removeprefix("Value error, ")
+    expected = error["msg"].replace("Input should be", "expected")
+    if error["type"] == "literal_error" and isinstance(found, str):
+        hint = suggest(found, str(error["ctx"]["expected"]).split("'")[1::2] or [found])
+        expected += f"; {hint}" if hint.endswith("?") else ""
+    return f"{place}: found {found!r}; {expected}"
+
+
+def _keys_at(model: type[BaseModel], path: list[str]) -> list[str]:
+    """The keys that the table at `path` may have."""
+    for key in path:
+        if key in model.model_fields:
+            model = next(_models_in(model.model_fields[key].annotation), model)
+    return [field.alias or name for name, field in model.model_fields.items()]
+
+
+def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
+    if (
+        not get_args(annotation)
+        and isinstance(annotation, type)
+        and issubclass(annotation, BaseModel)
+    ):
+        yield annotation
+    for argument in get_args(annotation):
+        yield from _models_in(argument)
