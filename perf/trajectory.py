@@ -16,12 +16,15 @@ import numpy as np
 from tabulate import tabulate
 from timing import cost_of, take_turns
 
+from benchgate.runtime.progress import Progress
 from benchgate.trajectory import PredictionWriter, windows
 from benchgate.trajectory.datasets import ETH_UCY
-from benchgate.trajectory.evaluation import Evaluator
-from benchgate.trajectory.methods import Query, constant_velocity_sampled
-from benchgate.trajectory.predictions import PredictionSet
-from benchgate.trajectory.settings import Settings
+from benchgate.trajectory.entry import Settings
+from benchgate.trajectory.evaluation import evaluate_scenes
+from benchgate.trajectory.formats.discovery import PredictionSet
+from benchgate.trajectory.methods.constant_velocity import with_noise
+from benchgate.trajectory.methods.query import Query
+from benchgate.trajectory.scene_set import read_scenes
 
 FIVE_METRICS = ["ade", "fde", "joint_ade", "joint_fde", "col_pred"]
 BENCHGATE = Path(sys.executable).with_name("benchgate")
@@ -31,7 +34,7 @@ def export(tracks, dataset, folder, form="text"):
     with PredictionWriter(folder, form) as writer:
         for window in windows(tracks, dataset):
             query = Query(f"{window.sequence}/{window.frame}", window.observed, 12, 20, 0, 1.0)
-            writer.write(window, constant_velocity_sampled(query))
+            writer.write(window, with_noise(query))
 
 
 def command(work, *words):
@@ -55,13 +58,13 @@ def speed(tracks, work):
         for path in files:
             np.loadtxt(path, delimiter=" ", dtype="float32")
 
-    def score(evaluator):
+    def score(settings, **how):
         with PredictionSet(folder) as predictions:
             for dataset in ETH_UCY:
-                evaluator.of_predictions(predictions, dataset)
+                scenes = read_scenes(predictions, dataset, settings, Progress(), past=False)
+                evaluate_scenes(scenes, **how)
 
-    five = Evaluator(Settings(), wanted=(), categories=False)
-    verified = Evaluator(Settings(tracks=tracks), wanted=(), categories=False)
+    five, verified = {"wanted": (), "label": None}, Settings(tracks=tracks)
     evaluate_all = command(work, "evaluate-all", "-m", "sampled", "-mr", *FIVE_METRICS)
     commands = {
         "evaluate-all, five metrics": evaluate_all,
@@ -79,11 +82,9 @@ def speed(tracks, work):
         {
             "reading the files": read,
             "numpy.loadtxt on each file": loadtxt,
-            "five metrics, in process": lambda: score(five),
-            "five metrics, verified": lambda: score(verified),
-            "a suite's 19 metrics and categories": lambda: score(
-                Evaluator(Settings(tracks=tracks))
-            ),
+            "five metrics, in process": lambda: score(Settings(), **five),
+            "five metrics, verified": lambda: score(verified, **five),
+            "a suite's 19 metrics and categories": lambda: score(verified),
             **{name: lambda words=words: cost_of(words) for name, words in commands.items()},
         }
     )

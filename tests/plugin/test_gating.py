@@ -13,9 +13,11 @@ from benchgate.gate.recording import case_record
 from benchgate.model.measurement import Items, Measurement
 from benchgate.model.metrics import Metric
 from benchgate.runtime.context import Context
+from benchgate.runtime.progress import Progress
 from benchgate.tracks import TRACKS
-from benchgate.trajectory.evaluation import Evaluator
-from benchgate.trajectory.settings import Settings
+from benchgate.trajectory.entry import Settings
+from benchgate.trajectory.evaluation import evaluate_scenes
+from benchgate.trajectory.scene_set import forecast_scenes
 
 
 def accept_command(ran, key):
@@ -114,8 +116,8 @@ def test_a_method_on_all_of_eth_ucy_fits_in_a_megabyte(data, tmp_path):
 def test_on_hotel_fresh_draws_rarely_fail_and_five_percent_worse_is_caught(data):
     def draw(seed):
         settings = Settings(tracks=data / "ethucy", seed=seed)
-        evaluator = Evaluator(settings, wanted=(), categories=False)
-        return evaluator.of_method("constant_velocity_sampled", "hotel")
+        scenes = forecast_scenes("constant_velocity_sampled", "hotel", settings, Progress(), data)
+        return evaluate_scenes(scenes, wanted=(), label=None)
 
     def scores(draw, factor):
         metric = Metric.of_items(factor * draw.per_scene["min_jade"], "m", "lower")

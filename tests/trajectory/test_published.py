@@ -12,7 +12,7 @@ import pytest
 from benchgate.model.errors import InputError
 from benchgate.trajectory import PredictionWriter, evaluate, windows
 from benchgate.trajectory.datasets import DATASETS, PUBLISHED
-from benchgate.trajectory.stats_files import Statistic
+from benchgate.trajectory.legacy.stats_files import Statistic
 
 PREDICTED = ["eth", "hotel", "zara1", "gates_2"]
 

@@ -1,15 +1,18 @@
 import base64
+import pickle
 
 import numpy as np
 import pytest
 from pydantic import ValidationError
 
 from benchgate.model.track import Row
-from benchgate.trajectory import evaluate, plot_scene
-from benchgate.trajectory.categories import CATEGORIES
+from benchgate.runtime.cache import Cache
+from benchgate.runtime.context import Context
+from benchgate.sample.trajectory import write_sample
+from benchgate.trajectory import evaluate, plot_scene, score
 from benchgate.trajectory.datasets import ETH_UCY
-from benchgate.trajectory.synthetic import write_sample
-from benchgate.trajectory.track import TRACK
+from benchgate.trajectory.metrics.categories import CATEGORIES
+from benchgate.trajectory.track import TRACK, load_scenes
 
 
 @pytest.fixture
@@ -23,7 +26,7 @@ def measured(measure):
 def test_a_measurement(saved, measured, clean):
     measurement = measured(saved, tracks="raw")
     assert {k: m.value for k, m in measurement.metrics.items()} == pytest.approx(clean.metrics)
-    assert set(measurement.metrics) == set(TRACK.metrics) >= set(TRACK.columns)
+    assert set(measurement.metrics) == set(TRACK.metrics)
     assert (measurement.metrics["min_ade"].n, measurement.metrics["min_jade"].n) == (17, 8)
     assert measurement.items.overlapping
     assert measurement.labels == {"K": "4", "scenes": "8"}
@@ -33,9 +36,23 @@ def test_a_measurement(saved, measured, clean):
         np.average(clean.per_scene["min_jade"], weights=weights)
     )
     assert by_category.y[:2] == [None, pytest.approx(np.mean(by_horizon.y))]
-    (picture,) = measurement.pictures
-    assert picture.caption.endswith(clean.scene_ids[clean.per_scene["min_jade"].argmax()])
+    named = ["yard/240", "yard/170"]
+    assert [picture.item for picture in measurement.draw(named)] == named
+    (picture,) = pickle.loads(pickle.dumps(measurement)).draw(())
+    assert picture.item == clean.scene_ids[clean.per_scene["min_jade"].argmax()]
     assert base64.b64decode(picture.png_base64).startswith(b"\x89PNG")
+
+
+def test_loaded_scenes_wait_on_disk_and_score_any_other_forecast(tmp_path):
+    np.savetxt(tmp_path / "a.txt", [(t, n, 0.5 * t, n) for t in range(419) for n in range(30)])
+    entry = TRACK.entry(method="constant_velocity_sampled", datasets="a", tracks=tmp_path)
+    loaded = load_scenes(*TRACK.expand("mine", entry), Context(run_cache=Cache(tmp_path / "run")))
+    shared = pickle.dumps(loaded)
+    assert len(shared) < 0.5 * sum(scene.samples.nbytes for scene in loaded)
+    scenes = list(pickle.loads(shared))
+    assert [scene.id for scene in scenes] == [f"a/{frame}" for frame in range(7, 407)]
+    assert (len(loaded), scenes[-1].samples.shape) == (400, (20, 30, 12, 2))
+    assert score(scenes[-1].observed[:, [-1] * 12], scenes[-1].truth)["min_jfde"] == 6
 
 
 def test_unverified_results_are_marked_beside_the_published_count(new_export, measured):

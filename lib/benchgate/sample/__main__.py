@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchgate.grasp import synthetic as grasp
 from benchgate.perception import synthetic as perception
-from benchgate.trajectory import synthetic as trajectory
+from benchgate.sample import trajectory
 
 _WRITERS = {
     "grasp": grasp.write_sample,

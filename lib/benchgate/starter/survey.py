@@ -13,8 +13,8 @@ from benchgate.model.errors import InputError, check_limit
 from benchgate.perception.colour import colour_in
 from benchgate.perception.manifest import MAX_MANIFEST_BYTES, read_manifest
 from benchgate.trajectory.datasets import sequences_of
-from benchgate.trajectory.predictions import datasets_in
-from benchgate.trajectory.raw import looks_like_tracks
+from benchgate.trajectory.formats.discovery import datasets_in
+from benchgate.trajectory.formats.tracks import looks_like_tracks
 
 MAX_DEPTH = 5
 MAX_FOLDERS = 20_000

@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from benchgate.model.arrays import Floats
 from benchgate.model.errors import bad_input
+from benchgate.runtime.progress import Progress
+from benchgate.trajectory.data import Scenes, Window, as_paths, as_samples
 from benchgate.trajectory.datasets import OBSERVED_STEPS, PREDICTED_STEPS, Split
-from benchgate.trajectory.evaluation import Evaluation, Evaluator
-from benchgate.trajectory.loading import load_tracks
-from benchgate.trajectory.plot import draw_scene
-from benchgate.trajectory.predictions import PredictionSet
-from benchgate.trajectory.scenes import Window, as_paths, as_samples
-from benchgate.trajectory.scoring import score_scenes
-from benchgate.trajectory.settings import Settings, known_method
+from benchgate.trajectory.entry import Settings, known_method
+from benchgate.trajectory.evaluation import Evaluation, evaluate_scenes
+from benchgate.trajectory.figures import draw_scene
+from benchgate.trajectory.formats.discovery import PredictionSet
+from benchgate.trajectory.metrics.scoring import score_scenes
+from benchgate.trajectory.scene_set import forecast_scenes, load_tracks, read_scenes
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -35,13 +35,8 @@ def windows(
 
     `tracks` is a folder, or one file, whose name is then the default for `dataset`.
     """
-    settings = Settings.of(
-        tracks=tracks,
-        split=split,
-        observed_steps=observed_steps,
-        predicted_steps=predicted_steps,
-        min_agents=min_agents,
-    )
+    steps = {"observed_steps": observed_steps, "predicted_steps": predicted_steps}
+    settings = Settings.of(tracks=tracks, split=split, min_agents=min_agents, **steps)
     loaded = load_tracks(dataset or Path(tracks).stem, settings)
     return (window for sequence in loaded for window in sequence.windows(min_agents))
 
@@ -54,12 +49,13 @@ def evaluate(
     **keys: Any,
 ) -> Evaluation:
     """Score saved `predictions`, or a `method`. The other keywords are those of a suite entry."""
-    evaluator = Evaluator(Settings.of(**keys))
+    settings = Settings.of(**keys)
     if predictions is not None and method is None:
         with PredictionSet(Path(predictions).expanduser()) as saved:
-            return evaluator.of_predictions(saved, dataset)
+            return evaluate_scenes(read_scenes(saved, dataset, settings, Progress()))
     if method is not None and predictions is None:
-        return evaluator.of_method(method if callable(method) else known_method(method), dataset)
+        method = method if callable(method) else known_method(method)
+        return evaluate_scenes(forecast_scenes(method, dataset, settings, Progress(), Path.cwd()))
     raise bad_input("evaluate", "neither" if method is None else "both", "predictions or method")
 
 
@@ -67,9 +63,8 @@ def score(
     samples: Any, truth: Any, *, radius: float = 0.1, miss_threshold: float = 2.0
 ) -> dict[str, float]:
     """The metrics of one scene, from (K, N, T, 2) samples and the (N, T, 2) truth, in one unit."""
-    forecasts, future = _checked(samples, truth, radius=radius, miss_threshold=miss_threshold)
-    sizes = np.array([len(future)])
-    scores = score_scenes(forecasts, future, sizes, radius=radius, miss_threshold=miss_threshold)
+    scene = _scene(samples, truth, None, radius=radius, miss_threshold=miss_threshold)
+    scores = score_scenes(scene, radius, miss_threshold)
     return {name: float(values[0, 0]) for name, values in scores.values.items()}
 
 
@@ -83,16 +78,17 @@ def plot_scene(
     title: str = "",
 ) -> "Figure":
     """A matplotlib figure of the truth, the best joint sample and the agents that collide in it."""
-    forecasts, future = _checked(samples, truth, radius=radius)
-    past = None if observed is None else as_paths(observed, "observed")
-    if past is not None and len(past) != len(future):
-        raise bad_input("observed", f"{len(past)} agents", f"the {len(future)} of the truth")
-    return draw_scene(forecasts, future, past, radius, unit, title)
+    return draw_scene(_scene(samples, truth, observed, radius=radius), radius, unit, title)
 
 
-def _checked(samples: Any, truth: Any, **lengths: float) -> tuple[Floats, Floats]:
+def _scene(samples: Any, truth: Any, observed: Any, **lengths: float) -> Scenes:
     for name, length in lengths.items():
         if not 0 < length < np.inf:
             raise bad_input(name, str(length), "a positive number")
     future = as_paths(truth, "truth")
-    return as_samples(samples, len(future), future.shape[1], "samples"), future
+    forecasts = as_samples(samples, len(future), future.shape[1], "samples")
+    past = None if observed is None else as_paths(observed, "observed")
+    if past is not None and len(past) != len(future):
+        raise bad_input("observed", f"{len(past)} agents", f"the {len(future)} of the truth")
+    paths = None if past is None else np.concatenate([past, future], axis=1)
+    return Scenes.one("scene", np.arange(len(future)), forecasts, future, paths)

@@ -1,34 +1,39 @@
-"""The trajectory track's registration: one case for each dataset of an entry."""
+"""The track's flow: a case for each dataset, whose scenes are loaded and then scored."""
+
+from functools import partial
 
 from benchgate.model.digest import digest
-from benchgate.model.figures import Picture
 from benchgate.model.measurement import Items, Measurement
-from benchgate.model.metrics import Metric, undeclared
+from benchgate.model.metrics import Metric
 from benchgate.model.track import Case, Track
 from benchgate.runtime.context import Context
-from benchgate.trajectory import exhibits
+from benchgate.trajectory import figures
 from benchgate.trajectory.datasets import sequences_of
-from benchgate.trajectory.evaluation import Evaluation, Evaluator
+from benchgate.trajectory.entry import TrajectoryEntry
+from benchgate.trajectory.evaluation import Evaluation, evaluate_scenes
+from benchgate.trajectory.formats.discovery import PredictionSet
 from benchgate.trajectory.methods import GROUND_TRUTH
-from benchgate.trajectory.predictions import PredictionSet
-from benchgate.trajectory.scoring import METRICS
-from benchgate.trajectory.settings import TrajectoryEntry
+from benchgate.trajectory.metrics import METRICS
+from benchgate.trajectory.scene_set import SceneSet, forecast_scenes, read_scenes
 
 
 def expand(name: str, entry: TrajectoryEntry) -> list[Case[TrajectoryEntry]]:
     return [Case("trajectory", name, entry, (dataset,)) for dataset in entry.datasets]
 
 
-def measure(case: Case[TrajectoryEntry], context: Context) -> Measurement:
-    entry, (dataset,) = case.entry, case.parts
-    evaluator = Evaluator(entry, folder=entry.folder, progress=context.progress)
+def load_scenes(case: Case[TrajectoryEntry], context: Context) -> SceneSet:
+    entry, (dataset,), spare = case.entry, case.parts, context.run_cache.folder
     if entry.predictions is None:
-        evaluation = evaluator.of_method(str(entry.method), dataset)
-    else:
-        with PredictionSet(entry.predictions) as predictions:
-            evaluation = evaluator.of_predictions(predictions, dataset)
+        scenes = forecast_scenes(str(entry.method), dataset, entry, context.progress, entry.folder)
+        return scenes.keep(spare)
+    with PredictionSet(entry.predictions) as predictions:
+        return read_scenes(predictions, dataset, entry, context.progress).keep(spare)
+
+
+def score(case: Case[TrajectoryEntry], context: Context, scenes: SceneSet) -> Measurement:
+    entry, evaluation = case.entry, evaluate_scenes(scenes)
     is_truth = entry.method == GROUND_TRUTH
-    worst = evaluation.shown
+    draw = partial(figures.pictures, scenes, evaluation.unit, evaluation.shown.id)
     return Measurement(
         items=Items("scene", evaluation.scene_ids, overlapping=True),
         metrics={name: _metric(evaluation, name) for name in evaluation.scores.values},
@@ -36,20 +41,18 @@ def measure(case: Case[TrajectoryEntry], context: Context) -> Measurement:
         settings=_settings(entry, evaluation),
         labels={"K": str(evaluation.samples), "scenes": _scene_count(evaluation)},
         notes=evaluation.notes,
-        tables=exhibits.tables(evaluation),
-        curves=[] if is_truth else exhibits.curves(evaluation),
-        pictures=[]
-        if is_truth
-        else [Picture.of(f"The worst scene, {worst.id}", exhibits.picture(worst, entry))],
+        tables=figures.tables(evaluation),
+        curves=[] if is_truth else figures.curves(evaluation),
+        draw=None if is_truth else draw,
         ineligible="the forecast is the ground truth itself" if is_truth else None,
     )
 
 
 def _metric(evaluation: Evaluation, name: str) -> Metric:
-    definition, scores = METRICS[name], evaluation.scores
-    unit = evaluation.unit if definition.is_distance else "nat" if name == "kde_nll" else ""
-    weights = scores.members[:, 0] if definition.per_agent else None
-    return Metric.of_items(scores.values[name][:, 0], unit, "lower", weights=weights)
+    spec, scores = METRICS[name], evaluation.scores
+    unit = evaluation.unit if spec.unit == "m" else spec.unit
+    weights = scores.members[:, 0] if spec.per_agent else None
+    return spec.of_items(scores.values[name][:, 0], weights=weights, unit=unit)
 
 
 def _settings(entry: TrajectoryEntry, evaluation: Evaluation) -> dict[str, object]:
@@ -63,11 +66,9 @@ def _settings(entry: TrajectoryEntry, evaluation: Evaluation) -> dict[str, objec
 
 def _scene_count(evaluation: Evaluation) -> str:
     """Like `253`, or `70/253 unverified` beside the published count."""
-    count = len(evaluation.scene_ids)
-    as_published = evaluation.published is None or (
-        evaluation.verified and count == evaluation.published
-    )
-    text = str(count) if as_published else f"{count}/{evaluation.published}"
+    count, published = len(evaluation.scene_ids), evaluation.published
+    as_published = published is None or (evaluation.verified and count == published)
+    text = str(count) if as_published else f"{count}/{published}"
     return text if evaluation.verified else f"{text} unverified"
 
 
@@ -75,18 +76,9 @@ TRACK = Track(
     name="trajectory",
     entry=TrajectoryEntry,
     expand=expand,
-    steps=(measure,),
-    metrics=undeclared(
-        tuple(METRICS),
-        {
-            "min_ade": "ADE",
-            "min_jade": "JADE",
-            "min_jfde": "JFDE",
-            "collision_rate_mean": "CR",
-            "truth_collision_rate": "true CR",
-        },
-    ),
+    steps=(load_scenes, score),
+    metrics=METRICS,
     headline=("min_jade",),
     tolerance="2%",
-    summarise=exhibits.methods_by_datasets,
+    summarise=figures.methods_by_datasets,
 )

@@ -1,4 +1,4 @@
-"""`evaluate` and `evaluate-all`."""
+"""`evaluate` and `evaluate-all`: score methods, and save the old tool's result files."""
 
 import argparse
 import sys
@@ -13,35 +13,23 @@ from benchgate.io.files import plain_name
 from benchgate.model.errors import CrashError, InputError, bad_input
 from benchgate.runtime.executor import LocalExecutor, available_cores
 from benchgate.runtime.progress import Progress
-from benchgate.trajectory.categories import CATEGORIES
-from benchgate.trajectory.jobs import (
-    EVERY_DATASET,
-    TRUTH_METHOD,
-    Job,
-    Outcome,
-    methods_in,
-    run_quietly,
-)
-from benchgate.trajectory.reading import DEFAULT_SAMPLES
-from benchgate.trajectory.scoring import AGGREGATIONS
-from benchgate.trajectory.stats_files import NAMES, Statistic, parse_metric
+from benchgate.trajectory.formats import DEFAULT_SAMPLES
+from benchgate.trajectory.legacy import jobs as legacy
+from benchgate.trajectory.legacy.jobs import Job, Outcome
+from benchgate.trajectory.legacy.stats_files import NAMES, Statistic, parse_metric
+from benchgate.trajectory.metrics.categories import CATEGORIES
+from benchgate.trajectory.metrics.scoring import AGGREGATIONS
 
 _JOB_TIMEOUT_S = 24 * 3600.0
 
 
 def define_one(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--method", required=True, help="a folder or archive of predictions, or a built-in method")
-    add("--dataset", default="eth", help="a dataset or a sequence (default: %(default)s)")
-    add(
-        "--metrics",
-        nargs="+",
-        default=list(NAMES)[:5],
-        help="of ade fde joint_ade joint_fde col_pred nll",
-    )
+    options.add_case_flags(parser)
+    add("--metrics", nargs="+", default=list(NAMES)[:5], help=f"of {' '.join(NAMES)}")
     add("--aggregations", nargs="+", choices=list(AGGREGATIONS), default=list(AGGREGATIONS))
     add("--num_samples_to_eval", "-ns", type=int, default=DEFAULT_SAMPLES, help="(default: 20)")
-    add("--output_dir", type=Path, default=options.EVALUATIONS, help="(default: %(default)s)")
+    options.add_path(parser, "--output_dir", options.EVALUATIONS, "for the results")
     _define_shared(parser)
     parser.set_defaults(run=_run_one)
 
@@ -51,17 +39,8 @@ def define_all(parser: argparse.ArgumentParser) -> None:
     add("--methods", "-m", nargs="+", help="names, or parts of names (default: all but gt)")
     add("--datasets", "-d", nargs="+", help="(default: all that a method has predictions of)")
     add("--metrics", "-mr", nargs="+", default=list(NAMES), help="(default: all six)")
-    add(
-        "--num_samples", "-ns", nargs="+", type=int, default=[DEFAULT_SAMPLES], help="(default: 20)"
-    )
-    add(
-        "--eval_results_path",
-        "--output_dir",
-        dest="output_dir",
-        type=Path,
-        default=options.EVALUATIONS,
-        help="(default: %(default)s)",
-    )
+    add("--num_samples", "-ns", nargs="+", type=int, default=[20], help="(default: 20)")
+    options.add_path(parser, "--output_dir --eval_results_path", options.EVALUATIONS, "for results")
     add("--max_cmds_at_a_time", "-c", type=int, default=available_cores(), help="methods at once")
     add("--start_from", "-sf", type=int, default=0, help="skip to this evaluation, counted from 1")
     options.add_ignored(parser, "--gpus_available", "-ga", nargs="+")
@@ -76,12 +55,8 @@ def define_all(parser: argparse.ArgumentParser) -> None:
 def _define_shared(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     options.add_category_flag(parser)
-    add(
-        "--interaction_masks_path",
-        type=Path,
-        default=options.MASKS,
-        help="stored labels; any that are absent are computed (default: %(default)s)",
-    )
+    labels = "stored labels; any that are absent are computed"
+    options.add_path(parser, "--interaction_masks_path", legacy.USUAL_MASKS, labels)
     add("--skip_existing", "-se", action="store_true", help="keep results of the same settings")
     add("--no_tqdm", action="store_true", help="show no progress")
     options.add_prediction_flags(parser)
@@ -144,15 +119,15 @@ def _job(
         output=arguments.output_dir / method,
         masks=arguments.interaction_masks_path,
         skip_existing=arguments.skip_existing,
-        **options.usual_places(arguments),
+        unverified=arguments.unverified,
     )
 
 
 def _methods(arguments: argparse.Namespace) -> list[str]:
     folder = arguments.trajectories_dir
-    saved = list(methods_in(folder)) if folder.exists() or not arguments.methods else []
+    saved = list(legacy.methods_in(folder)) if folder.exists() or not arguments.methods else []
     if not arguments.methods:
-        methods = [name for name in saved if name != TRUTH_METHOD]
+        methods = [name for name in saved if name != legacy.TRUTH_METHOD]
         if not methods:
             raise bad_input(folder, "no methods", "a folder or archive of predictions for each")
         return methods
@@ -166,11 +141,8 @@ def _methods(arguments: argparse.Namespace) -> list[str]:
 def _from(jobs: Sequence[Job], start: int) -> list[Job]:
     """Evaluations are counted by sample count, then dataset, then method."""
     singles = [replace(job, datasets=[name]) for job in jobs for name in job.dataset_names()]
-    counts = list(dict.fromkeys(job.settings.samples for job in singles))
-    datasets = list(dict.fromkeys(job.dataset_names()[0] for job in singles))
-    singles.sort(
-        key=lambda j: (counts.index(j.settings.samples), datasets.index(j.dataset_names()[0]))
-    )
+    counts, datasets = [j.settings.samples for j in singles], [j.datasets for j in singles]
+    singles.sort(key=lambda j: (counts.index(j.settings.samples), datasets.index(j.datasets)))
     if start > len(singles):
         raise bad_input("--start_from", str(start), f"at most {len(singles)}")
     return singles[start - 1 :]
@@ -183,9 +155,10 @@ def _results(
     if workers <= 1:
         yield from ((job, job.outcomes(_progress(arguments))) for job in jobs)
         return
-    for index, result in LocalExecutor(workers).map(run_quietly, jobs, timeout_s=_JOB_TIMEOUT_S):
+    executor = LocalExecutor(workers)
+    for index, result in executor.map(Job.run_quietly, jobs, timeout_s=_JOB_TIMEOUT_S):
         if isinstance(result, CrashError):
-            result = [Outcome(EVERY_DATASET, {}, error=str(result))]
+            result = [Outcome(legacy.EVERY_DATASET, {}, error=str(result))]
         yield jobs[index], result
 
 

@@ -1,28 +1,24 @@
-"""`masks`."""
+"""`masks`: label the agents of raw tracks by interaction category."""
 
 import argparse
-from pathlib import Path
 
 import numpy as np
 from tabulate import tabulate
 
 from benchgate.cli.trajectory import options
 from benchgate.model.errors import bad_input
-from benchgate.trajectory.categories import CATEGORIES
-from benchgate.trajectory.loading import check_tracks_unit
-from benchgate.trajectory.masks import labelled_windows, write_mask
-from benchgate.trajectory.raw import Tracks, sequence_files
+from benchgate.trajectory.formats.tracks import Tracks, sequence_files
+from benchgate.trajectory.legacy.jobs import USUAL_MASKS, USUAL_TRACKS
+from benchgate.trajectory.legacy.masks import write_masks
+from benchgate.trajectory.metrics.categories import CATEGORIES, categories_of
+from benchgate.trajectory.scene_set import check_tracks_unit
 
 
 def define(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add(
-        "--dataset_dir",
-        type=Path,
-        default=options.USUAL_TRACKS,
-        help="holds <dataset>/test/<sequence>.txt, or the files themselves (default: %(default)s)",
-    )
-    add("--result_dir", type=Path, default=options.MASKS, help="(default: %(default)s)")
+    layout = "holds <dataset>/test/<sequence>.txt, or the files themselves"
+    options.add_path(parser, "--dataset_dir", USUAL_TRACKS, layout)
+    options.add_path(parser, "--result_dir", USUAL_MASKS, "for the masks")
     add("--frame_scale", type=int, default=1, help="multiplies the frame in a file's name")
     add("--dont_save_masks", action="store_true", help="only count")
     add("--include_other", action="store_true", help="also count agents in no interaction")
@@ -43,10 +39,11 @@ def _run(arguments: argparse.Namespace) -> int:
         tracks = Tracks(path, sequence, settings.observed_steps, settings.predicted_steps)
         check_tracks_unit(tracks, settings)
         counts = np.zeros(len(CATEGORIES) + 1, dtype=int)
-        for window, labels in labelled_windows(tracks, settings.units(sequence).tracks_m):
+        for scenes in tracks.scenes(m_per_unit=settings.units(sequence).tracks_m):
+            labels = np.asarray(categories_of(scenes))
             counts += [*labels.sum(axis=0), (~labels[:, 3:].any(axis=1)).sum()]
             if not arguments.dont_save_masks:
-                write_mask(arguments.result_dir, window, labels, arguments.frame_scale)
+                write_masks(arguments.result_dir, scenes, labels, arguments.frame_scale)
         rows.append([sequence, len(tracks), tracks.sizes.sum(), *counts])
     headings = [name.replace(" ", "\n").replace("-f", "-\nf") for name in CATEGORIES]
     headers = ["sequence", "scenes", "agents", *headings, *["other"] * arguments.include_other]

@@ -4,12 +4,10 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from benchgate.trajectory.settings import Settings
+from benchgate.trajectory.entry import Settings
+from benchgate.trajectory.legacy.jobs import USUAL_SCALES, USUAL_TRACKS
 
-USUAL_TRACKS = Path("datasets/raw_data")
-USUAL_SCALES = Path("datasets/trajnet_sdd/estimated_scales.yaml")
 EVALUATIONS = Path("results/evaluations")
-MASKS = Path("results/interactions")
 
 
 def truth_value(text: str) -> bool:
@@ -18,16 +16,21 @@ def truth_value(text: str) -> bool:
     return text.lower() == "true"
 
 
+def add_path(parser: argparse.ArgumentParser, flags: str, default: Path | str, what: str) -> None:
+    text = f"{what} (default: %(default)s)"
+    parser.add_argument(*flags.split(), type=Path, default=Path(default), help=text)
+
+
+def add_case_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--method", required=True, help="a folder or archive of predictions, or a built-in method")
+    add("--dataset", default="eth", help="a dataset or a sequence (default: %(default)s)")
+
+
 def add_category_flag(parser: argparse.ArgumentParser, *aliases: str) -> None:
-    parser.add_argument(
-        "--evaluate_category",
-        *aliases,
-        nargs="+",
-        type=truth_value,
-        default=[False],
-        metavar="true|false",
-        help="by interaction category, overall, or both (default: false)",
-    )
+    how: dict[str, Any] = {"type": truth_value, "default": [False], "metavar": "true|false"}
+    text = "by interaction category, overall, or both (default: false)"
+    parser.add_argument("--evaluate_category", *aliases, nargs="+", help=text, **how)
 
 
 def add_ignored(parser: argparse.ArgumentParser, *flags: str, **how: Any) -> None:
@@ -46,18 +49,10 @@ def add_tracks_flags(parser: argparse.ArgumentParser) -> None:
 
 def add_prediction_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add(
-        "--trajectories_dir",
-        type=Path,
-        default=Path("results/trajectories"),
-        help="holds a folder or archive for each method (default: %(default)s)",
-    )
+    add_path(parser, "--trajectories_dir", "results/trajectories", "holds each method's files")
     checking = parser.add_mutually_exclusive_group()
-    checking.add_argument(
-        "--tracks",
-        type=Path,
-        help=f"raw tracks to verify against (default: {USUAL_TRACKS}, if there)",
-    )
+    usual = f"(default: {USUAL_TRACKS}, if there)"
+    checking.add_argument("--tracks", type=Path, help=f"raw tracks to verify against {usual}")
     checking.add_argument("--unverified", action="store_true", help="use no raw tracks")
     add("--data_split", dest="split", choices=("train", "val", "test"), help="(default: test)")
     add("--pedestrian_radius", dest="radius_m", type=float, help="in metres (default: 0.1)")
@@ -73,10 +68,3 @@ def settings_of(arguments: argparse.Namespace, **changes: Any) -> Settings:
     if given["scales"] == USUAL_SCALES and not USUAL_SCALES.exists():
         given["scales"] = None  # a script may spell out the default
     return Settings.of(**{k: given[k] for k in Settings.model_fields if given.get(k) is not None})
-
-
-def usual_places(arguments: argparse.Namespace) -> dict[str, Any]:
-    return {
-        "usual_tracks": None if arguments.unverified else USUAL_TRACKS,
-        "usual_scales": USUAL_SCALES,
-    }

@@ -1,25 +1,27 @@
-"""`plot`."""
+"""`plot`: draw one scene."""
 
 import argparse
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from benchgate.cli.trajectory import options
 from benchgate.io.files import replacing
 from benchgate.model.errors import bad_input
-from benchgate.trajectory.evaluation import Evaluator
-from benchgate.trajectory.exhibits import picture
-from benchgate.trajectory.jobs import Job
+from benchgate.model.wording import listing
+from benchgate.runtime.progress import Progress
+from benchgate.trajectory.evaluation import evaluate_scenes
+from benchgate.trajectory.figures import draw_scene
+from benchgate.trajectory.legacy.jobs import Job
 
 _FORMATS = (".png", ".pdf", ".svg")
 
 
 def define(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--method", required=True, help="a folder or archive of predictions, or a built-in method")
-    add("--dataset", default="eth", help="a dataset or a sequence (default: %(default)s)")
+    options.add_case_flags(parser)
     add("--scene", help="like 870 or biwi_eth/870 (default: the one with the highest min JADE)")
     add("--num_samples_to_eval", "-ns", dest="samples", type=int, help="(default: up to 20)")
-    add("--output", "-o", type=Path, default=Path("scene.png"), help="(default: %(default)s)")
+    options.add_path(parser, "--output -o", "scene.png", "the picture")
     options.add_prediction_flags(parser)
     parser.set_defaults(run=_run)
 
@@ -28,18 +30,17 @@ def _run(arguments: argparse.Namespace) -> int:
     output, dataset = arguments.output, arguments.dataset
     if output.suffix.lower() not in _FORMATS:
         raise bad_input(output, f"the suffix {output.suffix!r}", ", ".join(_FORMATS))
-    job = Job(
-        arguments.method,
-        arguments.trajectories_dir,
-        [dataset],
-        options.settings_of(arguments),
-        **options.usual_places(arguments),
-    )
-    settings = job.settings_for(dataset)
-    evaluator = Evaluator(settings, wanted=(), shown=arguments.scene)
-    with job.opened() as predictions:
-        scene = job.evaluate(evaluator, predictions, dataset).shown
+    settings, folder = options.settings_of(arguments), arguments.trajectories_dir
+    job = Job(arguments.method, folder, [dataset], settings, unverified=arguments.unverified)
+    with job.opened() as predictions, TemporaryDirectory() as spare:
+        scenes = job.scenes(predictions, dataset, Progress()).keep(Path(spare))
+        evaluation = evaluate_scenes(scenes, wanted=(), label=None)
+        name = arguments.scene or evaluation.shown.id
+        scene = next((one for one in scenes if f"/{one.id}".endswith(f"/{name}")), None)
+    if scene is None:
+        raise bad_input(dataset, f"no scene {name}", f"one of {listing(evaluation.scene_ids)}")
+    figure = draw_scene(scene, settings.radius_m, evaluation.unit, scene.id)
     with replacing(output) as file:
-        picture(scene, settings).savefig(file, format=output.suffix[1:].lower(), dpi=160)
+        figure.savefig(file, format=output.suffix[1:].lower(), dpi=160)
     print(f"Scene {scene.id} is drawn in {output}")
     return 0

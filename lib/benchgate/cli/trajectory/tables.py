@@ -1,15 +1,14 @@
-"""`tables`."""
+"""`tables`: write tables of methods by datasets from saved results."""
 
 import argparse
-from pathlib import Path
 
 from tabulate import tabulate
 
 from benchgate.cli.trajectory import options
 from benchgate.io.files import write_atomic
 from benchgate.model.errors import bad_input
-from benchgate.trajectory.result_tables import as_tsv, caveats, gather, tabulate_records
-from benchgate.trajectory.stats_files import Statistic, parse_metric
+from benchgate.trajectory.legacy.result_tables import as_tsv, caveats, gather, tabulate_records
+from benchgate.trajectory.legacy.stats_files import Statistic, parse_metric
 
 _DEFAULT = ["min_joint_ade", "min_joint_fde", "mean_col_pred", "max_col_pred", "min_ade", "min_fde"]
 
@@ -20,15 +19,8 @@ def define(parser: argparse.ArgumentParser) -> None:
     add("--datasets", "-d", nargs="+", help="(default: all that have results)")
     add("--metrics", "-mr", nargs="+", default=_DEFAULT, help=f"(default: {' '.join(_DEFAULT)})")
     options.add_category_flag(parser, "-ec")
-    add(
-        "--eval_results_path", type=Path, default=options.EVALUATIONS, help="(default: %(default)s)"
-    )
-    add(
-        "--save_results_path",
-        type=Path,
-        default=Path("results/results_tables"),
-        help="(default: %(default)s)",
-    )
+    options.add_path(parser, "--eval_results_path", options.EVALUATIONS, "the saved results")
+    options.add_path(parser, "--save_results_path", "results/results_tables", "for the tables")
     options.add_ignored(parser, "--aggregations", "-a", nargs="+")
     options.add_ignored(parser, "--num_samples", "-ns", nargs="+")
     parser.set_defaults(run=_run)
@@ -64,9 +56,7 @@ def _run(arguments: argparse.Namespace) -> int:
         print(f"{title}: {path}\n{text}\n")
         notes |= dict.fromkeys(caveats(records))
     if not written:
-        expected = (
-            "the JSON files that `benchgate trajectory evaluate` writes; pickles are not read"
-        )
+        expected = "the JSON files that `benchgate trajectory evaluate` writes, not its pickles"
         raise bad_input(root, "no results of these metrics", expected)
     for note in notes:
         print(note)

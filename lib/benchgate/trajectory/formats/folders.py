@@ -1,0 +1,69 @@
+"""One sequence's scene folders, on disk or in an archive."""
+
+import os
+import re
+import stat
+import sys
+from array import array
+
+from benchgate.model.errors import InputError, bad_input, check_limit
+from benchgate.trajectory.formats.archives import MAX_TEXT_BYTES, Spool
+
+SCENE_FOLDER = re.compile(r"(?:frame[_-]?)?(-?[0-9]{1,16})(?:\.0+)?")
+SCENE_FILE = re.compile(r"(?:(gt|obs)|sample[_-]?([0-9]{1,9}))\.(?:txt|csv|tsv)", re.IGNORECASE)
+
+
+class Folders:
+    """A folder on disk that holds a folder for each scene."""
+
+    def __init__(self, place: str) -> None:
+        self.place = place
+
+    def scenes(self) -> list[str]:
+        return [name for name in self.files("") if SCENE_FOLDER.fullmatch(name)]
+
+    def files(self, scene: str) -> list[str]:
+        path = f"{self.place}/{scene}"
+        try:
+            return os.listdir(path)  # noqa: PTH208 (pathlib doubles the time of a whole read)
+        except OSError as error:
+            raise InputError(f"{path}: cannot be listed: {error.strerror}") from None
+
+    def read(self, scene: str, name: str) -> bytes:
+        path = f"{self.place}/{scene}/{name}"
+        try:
+            descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)  # a pipe must not hang this
+            try:
+                status = os.fstat(descriptor)
+                if not stat.S_ISREG(status.st_mode):
+                    raise bad_input(path, "a folder or special file", "a regular file")
+                check_limit(path, status.st_size, MAX_TEXT_BYTES, "bytes")
+                return os.read(descriptor, status.st_size)
+            finally:
+                os.close(descriptor)
+        except OSError as error:
+            raise InputError(f"{path}: cannot be read: {error.strerror}") from None
+
+
+class SpooledFolders(Folders):
+    """The same from an archive. It keeps 24 bytes in memory for each file."""
+
+    def __init__(self, place: str, spool: Spool) -> None:
+        self.place, self._spool = place, spool
+        self._scenes: dict[str, tuple[list[str], array[int]]] = {}
+
+    def add(self, scene: str, name: str, span: tuple[int, int]) -> None:
+        names, spans = self._scenes.setdefault(scene, ([], array("q")))
+        names.append(sys.intern(name))
+        spans.extend(span)
+
+    def scenes(self) -> list[str]:
+        return list(self._scenes)
+
+    def files(self, scene: str) -> list[str]:
+        return self._scenes[scene][0]
+
+    def read(self, scene: str, name: str) -> bytes:
+        names, spans = self._scenes[scene]
+        index = 2 * names.index(name)
+        return self._spool.read(spans[index], spans[index + 1])

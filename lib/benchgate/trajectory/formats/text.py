@@ -1,0 +1,201 @@
+"""Predictions as one folder per scene: `gt.txt`, `sample_NNN.txt` and optionally `obs.txt`."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from benchgate.model.arrays import Floats, Ints
+from benchgate.model.errors import InputError, bad_input, check_limit
+from benchgate.model.wording import listing
+from benchgate.trajectory.data import MAX_SAMPLES, Scenes, check_size
+from benchgate.trajectory.formats import Request
+from benchgate.trajectory.formats.folders import SCENE_FILE, SCENE_FOLDER, Folders
+from benchgate.trajectory.formats.text_rows import parse_files
+
+MAX_SCENE_BYTES = 128 * 2**20
+
+_BULK_BYTES = 2**20
+
+
+class _Paths(NamedTuple):
+    """Ascending `agents` (N,) and `frames` (T,), and the order that sorts a file's rows so."""
+
+    agents: Ints
+    frames: Ints
+    order: Ints
+
+
+class _Pending(NamedTuple):
+    """A scene that has been read but not parsed. Its files are the truth, then the samples."""
+
+    frame: int
+    files: list[tuple[str, bytes]]
+    past: str | None
+
+
+class TextReader:
+    has_truth = True
+
+    def __init__(self, folders: Folders) -> None:
+        self.place = folders.place
+        self._folders = folders
+        self._names: dict[int, str] = {}
+        self._first_numbers: tuple[str, range] | None = None
+        for name in sorted(folders.scenes()):
+            frame = int(SCENE_FOLDER.sub(r"\1", name, count=1))
+            if frame in self._names:
+                raise bad_input(self.place, f"both {self._names[frame]} and {name}", "one of them")
+            self._names[frame] = name
+        self.frames: Sequence[int] = sorted(self._names)
+
+    def place_of(self, sequence: str, frame: int) -> str:
+        return f"{self.place}/{self._names[frame]}"
+
+    def read(self, sequence: str, frames: Sequence[int], request: Request) -> Iterator[Scenes]:
+        for bulk in self._bulks(frames, request):
+            tables = iter(parse_files([file for pending in bulk for file in pending.files]))
+            for pending in bulk:
+                paths = [path for path, _ in pending.files]
+                agents, samples, truth = _arrange(paths, [next(tables) for _ in paths], request)
+                whole = self._with_past(pending, agents, truth, request)
+                yield Scenes.one(f"{sequence}/{pending.frame}", agents, samples, truth, whole)
+
+    def _bulks(self, frames: Sequence[int], request: Request) -> Iterator[list[_Pending]]:
+        bulk, bulk_bytes = [], 0
+        for frame in frames:
+            folder = self._names[frame]
+            place = f"{self.place}/{folder}"
+            names, past = self._choose(folder, place, request)
+            files, size = [], 0
+            for name in names:
+                data = self._folders.read(folder, name)
+                files.append((f"{place}/{name}", data))
+                size += len(data)
+                check_limit(place, size, MAX_SCENE_BYTES, "bytes in one scene")
+            bulk.append(_Pending(frame, files, past))
+            bulk_bytes += size
+            if bulk_bytes >= _BULK_BYTES:
+                yield bulk
+                bulk, bulk_bytes = [], 0
+        if bulk:
+            yield bulk
+
+    def _choose(self, folder: str, place: str, request: Request) -> tuple[list[str], str | None]:
+        """The names of the truth and the samples to score, and that of the observed steps."""
+        named: dict[str | int, str] = {}
+        for name in self._folders.files(folder):
+            role = _role(name)
+            if role in named:
+                raise bad_input(place, f"both {named[role]} and {name}", "one of them")
+            if role is not None:
+                named[role] = name
+        if "gt" not in named:
+            raise bad_input(place, "no gt.txt", "the true future beside the samples")
+        if request.truth_only:
+            return [named["gt"]] * 2, named.get("obs")
+        numbers = sorted(role for role in named if isinstance(role, int))
+        check_limit(place, len(numbers), MAX_SAMPLES, "samples")
+        start = min(numbers, default=0)
+        first_place, wanted = self._first_numbers or (place, range(start, start + len(numbers)))
+        absent = [number for number in wanted[: request.samples] if number not in named]
+        if absent:
+            source = "" if first_place == place else f", as in {first_place}"
+            raise bad_input(place, f"no sample_{absent[0]:03d}.txt", f"every sample{source}")
+        wanted = wanted[: request.take(len(numbers), place)]
+        self._first_numbers = first_place, wanted
+        return [named["gt"], *(named[number] for number in wanted)], named.get("obs")
+
+    def _with_past(
+        self, pending: _Pending, agents: Ints, truth: Floats, request: Request
+    ) -> Floats | None:
+        """The whole paths, if their past is wanted and can be trusted. No metric depends on it."""
+        if request.observed_steps is None or pending.past is None:
+            return None
+        try:
+            (table,) = parse_files(
+                [("", self._folders.read(self._names[pending.frame], pending.past))]
+            )
+            layout = _layout(table, "")
+        except InputError:
+            return None
+        same_agents = np.array_equal(layout.agents, agents)
+        if len(layout.frames) != request.observed_steps or not same_agents:
+            return None
+        observed = _positions(table, layout)
+        # Some exporters write the ids here in the reverse order of the positions.
+        gaps = [np.abs(past[:, -1] - truth[:, 0]).sum() for past in (observed, observed[::-1])]
+        return np.concatenate([observed, truth], axis=1) if gaps[0] <= gaps[1] else None
+
+
+@lru_cache(maxsize=4096)
+def _role(name: str) -> str | int | None:
+    match = SCENE_FILE.fullmatch(name)
+    return None if match is None else match[1].lower() if match[1] else int(match[2])
+
+
+def _arrange(
+    paths: Sequence[str], tables: Sequence[Floats], request: Request
+) -> tuple[Ints, Floats, Floats]:
+    """The agents, samples and truth of a scene, from its files' rows in any order."""
+    steps = request.predicted_steps
+    true = _layout(tables[0], paths[0])
+    check_size(paths[0].rpartition("/")[0], len(tables) - 1, len(true.agents), steps)
+    if len(true.frames) == steps and len({table.shape for table in tables}) == 1:
+        block = np.stack(tables, axis=1)
+        if (block[:2] == block[:2, :1]).all():  # as usual, all files share one row order
+            ordered = block[2:].take(true.order, axis=2).reshape(2, len(tables), -1, steps)
+            positions = ordered.transpose(1, 2, 3, 0)
+            return true.agents, positions[1:], positions[0]
+
+    layouts = [_layout(table, path) for table, path in zip(tables[1:], paths[1:], strict=True)]
+    for layout, path in zip(layouts, paths[1:], strict=True):
+        if not np.array_equal(layout.agents, true.agents):
+            raise bad_input(path, *_agent_difference(layout.agents, true.agents))
+        if len(layout.frames) != steps:
+            raise bad_input(path, f"{len(layout.frames)} steps", f"{steps} (predicted_steps)")
+        if not np.array_equal(layout.frames, layouts[0].frames):
+            expected = f"{listing(layouts[0].frames, 12)}, as in {paths[1]}"
+            raise bad_input(path, f"the frames {listing(layout.frames, 12)}", expected)
+    start = int(np.searchsorted(true.frames, layouts[0].frames[0]))
+    if not np.array_equal(true.frames[start : start + steps], layouts[0].frames):
+        expected = f"those of the samples, {listing(layouts[0].frames, 12)}"
+        raise bad_input(paths[0], f"the frames {listing(true.frames, 12)}", expected)
+    samples = np.stack([_positions(*pair) for pair in zip(tables[1:], layouts, strict=True)])
+    return true.agents, samples, _positions(tables[0], true)[:, start : start + steps]
+
+
+def _layout(table: Floats, path: str) -> _Paths:
+    """Check that every agent has one row in every frame of a file."""
+    if not table.size:
+        raise bad_input(path, "no rows", "rows of frame, agent, x, y")
+    order = np.lexsort(table[:2])
+    frames, agents = table[:2].take(order, axis=1).astype(np.int64)
+    steps = int(agents.searchsorted(agents[0], side="right"))
+    if len(order) % steps == 0:
+        frame_grid, agent_grid = frames.reshape(-1, steps), agents.reshape(-1, steps)
+        regular = (frame_grid == frames[:steps]).all() and (agent_grid == agent_grid[:, :1]).all()
+        ids, times = agents[::steps].copy(), frames[:steps]
+        if regular and (ids[1:] > ids[:-1]).all() and (times[1:] > times[:-1]).all():
+            return _Paths(ids, times, order)
+    repeated = np.flatnonzero((np.diff(frames) == 0) & (np.diff(agents) == 0))
+    if len(repeated):
+        row = repeated[0]
+        raise bad_input(path, f"two rows for agent {agents[row]} in frame {frames[row]}", "one")
+    ids, counts = np.unique(agents, return_counts=True)
+    agent = ids[counts.argmin()]
+    absent = np.setdiff1d(frames, frames[agents == agent])
+    found = f"no row for agent {agent} in frame {listing(absent)}"
+    raise bad_input(path, found, "every agent in every frame")
+
+
+def _positions(table: Floats, layout: _Paths) -> Floats:
+    return table[2:, layout.order].T.reshape(len(layout.agents), len(layout.frames), 2)
+
+
+def _agent_difference(found: Ints, expected: Ints) -> tuple[str, str]:
+    absent, extra = np.setdiff1d(expected, found), np.setdiff1d(found, expected)
+    if not len(extra):
+        return f"no agent {listing(absent)}", "every agent of gt.txt"
+    return f"the agents {listing(found)}", f"those of gt.txt, {listing(expected)}"

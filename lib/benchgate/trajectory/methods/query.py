@@ -1,0 +1,27 @@
+"""The protocol of a method: a query in, (K, N, T, 2) samples out."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from benchgate.model.arrays import Floats
+from benchgate.model.digest import seeded
+
+
+class Query(NamedTuple):
+    """What a method is told: (N, O, 2) observed positions, in units of `m_per_unit` metres."""
+
+    scene: str
+    observed: Floats
+    steps: int
+    samples: int
+    seed: int
+    m_per_unit: float
+
+    @property
+    def rng(self) -> np.random.Generator:
+        return seeded(self.seed, self.scene)
+
+
+Forecaster = Callable[[Query], Floats]

@@ -1,0 +1,83 @@
+"""Matches a method's scenes to windows of the raw tracks, however its exporter numbered them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from benchgate.model.arrays import Ints
+from benchgate.model.errors import bad_input
+from benchgate.model.wording import listing
+from benchgate.trajectory.formats import Reader
+from benchgate.trajectory.formats.tracks import Tracks
+
+OTHER_ETH = "the other version of ETH, with 6 frames per step where the published split has 10"
+
+
+def match_numbering(
+    reader: Reader, frames: Sequence[int], tracks: Tracks, min_agents: int
+) -> tuple[list[int], str | None]:
+    """The written number of each window to score, and how that differs from the usual one.
+
+    Every window of `min_agents` or more must be among `frames`, and nothing else but windows.
+    Scenes that come with their truth may follow another rule of numbering, which it confirms.
+    """
+    written = np.array(frames, dtype=np.int64)
+    required, crowded = tracks.sizes >= min_agents, tracks.sizes >= max(2, min_agents)
+    rules = _rules(tracks, written, required)[: None if reader.has_truth else 1]
+
+    def faults(rule: tuple[str | None, Ints]) -> tuple[int, int]:
+        extra, present = (~np.isin(written, rule[1])).sum(), np.isin(rule[1], written)
+        filtered = 0 if np.array_equal(present, crowded) else (required & ~present).sum()
+        return extra + filtered, (required & ~present).sum()
+
+    note, numbers = min(rules, key=faults)
+    present, extra = np.isin(numbers, written), np.setdiff1d(written, numbers)
+    missing = required & ~present
+    usual = rules[0][1]
+    if missing.any():
+        ids = listing(f"{tracks.sequence}/{frame}" for frame in usual[missing])
+        found = f"{(required & present).sum():,} of {required.sum():,} scenes, without {ids}"
+        cause = _cause(tracks, written, len(extra), np.array_equal(present, crowded))
+        raise bad_input(reader.place, found, f"every scene of {tracks.path}{cause}")
+    if len(extra):
+        found = f"{len(extra):,} scene(s) that the raw tracks do not have: {listing(extra)}"
+        raise bad_input(reader.place, found, f"only the {len(tracks):,} scenes of {tracks.path}")
+    return numbers[required].tolist(), note
+
+
+def _rules(tracks: Tracks, written: Ints, required: np.ndarray) -> list[tuple[str | None, Ints]]:
+    past = tracks.observed_steps
+    steps = {"last observed": past - 1, "first observed": 0, "first predicted": past}
+    usual, start = tracks.frames[tracks.starts + steps["last observed"]], tracks.frames[0]
+    rules: list[tuple[str | None, Ints]] = [(None, usual)]
+    for name, step in steps.items():
+        frames, named = tracks.frames[tracks.starts + step], f"named by their {name} frame"
+        rules += [
+            (named, frames),
+            (f"{named}, counted from the sequence's first", frames - start),
+            (f"{named}, counted in steps", frames // tracks.frame_step),
+            (f"{named}, counted in steps from the first", (frames - start) // tracks.frame_step),
+        ]
+    if len(written) == required.sum():
+        shift = written[0] - usual[required][0]
+        rules.append((f"shifted by {shift} frames", usual + shift))
+        places = np.where(required, written[0] + np.cumsum(required) - 1, tracks.starts - 2**62)
+        rules.append(("numbered in order", places))
+    return [rule for rule in rules if len(np.unique(rule[1])) == len(tracks)]
+
+
+def _cause(tracks: Tracks, written: Ints, extra: int, filtered: bool) -> str:
+    if filtered and not extra:
+        return (
+            ". Likely cause: the two-pedestrian filter of the S-GAN loader, which drops scenes "
+            "with one agent; export those too, or set min_agents = 2"
+        )
+    step = int(np.median(np.diff(written))) if len(written) > 1 else 0
+    if tracks.sequence == "biwi_eth" and {step, tracks.frame_step} == {6, 10}:
+        return f". Likely cause: the {'predictions' if step == 6 else 'tracks'} are {OTHER_ETH}"
+    if extra:
+        return (
+            f". {extra:,} other scene(s) are not in the tracks. Likely cause: another version of "
+            "the data, or other window lengths"
+        )
+    return ""

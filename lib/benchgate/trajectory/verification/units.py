@@ -1,0 +1,42 @@
+"""Refuses sizes that suggest pixels or millimetres, which would hide every collision."""
+
+import numpy as np
+
+from benchgate.model.arrays import Floats
+from benchgate.model.errors import bad_input
+from benchgate.trajectory.datasets import PUBLISHED, dataset_of, is_sdd
+
+# No published site is wider than this, and every drone video is far wider in pixels.
+WIDEST_SITE_M = 130.0
+LONGEST_MEAN_STEP_RADII = 500
+
+
+class UnitCheck:
+    """Gathers the size of a sequence's true paths, which `key` says are in `m_per_unit` metres."""
+
+    def __init__(self, sequence: str, key: str, m_per_unit: float, radius_m: float) -> None:
+        self._sequence, self._key = sequence, key
+        self._m_per_unit, self._radius_m = m_per_unit, radius_m
+        self._largest = self._travelled = 0.0
+        self._steps = 0
+
+    def add(self, paths: Floats, steps: int) -> None:
+        """(N, T, 2) positions, whose first and last are `steps` apart."""
+        self._largest = max(self._largest, np.abs(paths).max())
+        self._travelled += np.hypot(*(paths[:, -1] - paths[:, 0]).T).sum()
+        self._steps += len(paths) * steps
+
+    def finish(self, where: object) -> None:
+        step = self._travelled / max(1, self._steps)
+        in_metres = self._m_per_unit == 1
+        published = self._sequence in PUBLISHED or dataset_of(self._sequence) is not None
+        found = f"coordinates up to {self._largest:.4g} and a mean step of {step:.3g}"
+        if is_sdd(self._sequence) and not in_metres:
+            if self._steps and self._largest < WIDEST_SITE_M and step < 1.5:
+                cause = f'metres for pixels; set {self._key} = "m"'
+                raise bad_input(where, found, f"pixels. Likely cause: {cause}")
+        elif step * self._m_per_unit > LONGEST_MEAN_STEP_RADII * self._radius_m or (
+            published and in_metres and self._largest > WIDEST_SITE_M and step > 1.5
+        ):
+            cause = f"pixels or millimetres for metres; see {self._key}, m_per_px and radius_m"
+            raise bad_input(where, found, f"metres. Likely cause: {cause}")
