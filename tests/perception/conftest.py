@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from benchgate.perception import Camera, Solid, ideal_depth
-from benchgate.perception.manifest import read_manifest
+from benchgate.perception.formats.manifest import read_manifest
 from benchgate.perception.track import DEPTH, DETECTION
 from benchgate.runtime.cache import Cache
 from benchgate.runtime.context import Context
@@ -84,6 +84,19 @@ def detection(case, context):
 
 
 @pytest.fixture
+def loaded(case, context):
+    """The values of the depth track's data fixtures: frames, maps and estimates."""
+
+    def loaded(context=context, **keys):
+        values = []
+        for step in DEPTH.steps[:-1]:
+            values.append(step(case(**keys), context, *values))
+        return values
+
+    return loaded
+
+
+@pytest.fixture
 def module(tmp_path):
     """Write a user's module beside the suite."""
 
@@ -112,7 +125,7 @@ def record(cubes, cube, tmp_path):
         folder.mkdir(exist_ok=True)
         for number, frame in enumerate(parsed.frames):
             label = frame.labels[None]
-            exact_m = ideal_depth(parsed.camera, cube, label.centre_m, label.yaw_deg)
+            exact_m = ideal_depth(frame.views[0].camera, cube, label.centre_m, label.yaw_deg)
             np.save(folder / f"{frame.id}.npy", change(exact_m, number))
         return {"manifest": manifest, "backend": "recorded", "maps": folder}
 

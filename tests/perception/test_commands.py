@@ -10,9 +10,8 @@ from PIL import Image
 
 from benchgate.cli.main import main
 from benchgate.model.errors import BenchgateError
-from benchgate.perception.labelled_set import RED
-from benchgate.perception.renderer import Placed, Renderer, self_check
-from benchgate.perception.synthetic import write_sample
+from benchgate.sample.perception import RED, write_sample
+from benchgate.sample.perception_renderer import Placed, Renderer, self_check
 
 
 @pytest.fixture

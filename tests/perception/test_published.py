@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from benchgate.perception import Camera, ideal_depth
-from benchgate.perception.dense import dense_errors
-from benchgate.perception.manifest import read_manifest
+from benchgate.perception.formats.manifest import read_manifest
+from benchgate.perception.metrics.dense import dense_errors
 
 
 def values(result):
@@ -14,7 +14,7 @@ def values(result):
 
 def test_the_camera_is_the_default_orbit_and_agrees_with_the_labels(so101, reference):
     manifest, orbit = read_manifest(so101), Camera.orbit()
-    for name, value in vars(manifest.camera).items():
+    for name, value in vars(manifest.frames[0].views[0].camera).items():
         assert getattr(orbit, name) == pytest.approx(value, abs=1e-9)
     uv, depth_m = orbit.project(np.zeros(3))
     assert [*uv, depth_m] == pytest.approx(reference["camera"]["base_u_v_depth"], abs=1e-6)

@@ -4,7 +4,7 @@ import pytest
 from benchgate.cli.main import main
 from benchgate.grasp import Gripper
 from benchgate.perception import Solid, ideal_depth
-from benchgate.perception.manifest import read_manifest
+from benchgate.perception.formats.manifest import read_manifest
 from benchgate.pick.attempts import attempt, retreat_m
 from benchgate.pick.basin import Ray
 from benchgate.runtime.context import Context
@@ -61,7 +61,8 @@ def test_pick_rate_on_the_so101_frames(data, tmp_path, with_cube, least, most):
     manifest = read_manifest(path)
     for frame in manifest.frames:
         cube = (CUBE, frame.labels[None].centre_m) if with_cube else ()
-        np.save(tmp_path / f"{frame.id}.npy", ideal_depth(manifest.camera, *cube).astype("float32"))
+        depth_m = ideal_depth(frame.views[0].camera, *cube)
+        np.save(tmp_path / f"{frame.id}.npy", depth_m.astype("float32"))
     found = measured(manifest=path, backend="recorded", maps=tmp_path, pick={"opening_m": 0.04})
     rate = found.metrics["pick_rate"]
     print(f"pick rate with cube {with_cube}: {rate.value}, {found.notes}")

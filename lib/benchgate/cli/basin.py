@@ -9,7 +9,7 @@ from tabulate import tabulate
 
 from benchgate.cli.grasp import options as shared
 from benchgate.io.files import replacing
-from benchgate.perception.entries import solid_of
+from benchgate.perception.entry import solid_of
 from benchgate.pick.basin import Ray, plot, sweep
 
 

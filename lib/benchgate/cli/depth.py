@@ -13,21 +13,22 @@ from benchgate.cli.arguments import at_least
 from benchgate.io.arrays import save_npy
 from benchgate.io.files import list_folder
 from benchgate.model.errors import CrashError, InputError, UnavailableError, check_limit, suggest
-from benchgate.perception.entries import DEPTH_MODELS, DEVICE_PATTERN, name_or_folder, solid_of
-from benchgate.perception.images import DepthKind
-from benchgate.perception.inference import Model, Recipe
-from benchgate.perception.labelled_set import (
+from benchgate.perception.backends.maps import check_distinct_names
+from benchgate.perception.backends.registry import DEPTH_NETWORKS
+from benchgate.perception.backends.runner import Model
+from benchgate.perception.data import DepthKind
+from benchgate.perception.entry import DEVICE_PATTERN, ModelKeys, solid_of
+from benchgate.perception.formats.manifest import MAX_FRAMES, read_manifest
+from benchgate.perception.geometry.shapes import Primitive
+from benchgate.runtime.callables import is_reference
+from benchgate.runtime.context import Context
+from benchgate.sample.perception import (
     AZIMUTHS_DEG,
     MAP_UNIT_M,
     grid_scenes,
     noun,
     write_set,
 )
-from benchgate.perception.manifest import MAX_FRAMES, read_manifest
-from benchgate.perception.maps import check_distinct_names
-from benchgate.perception.solids import Shape
-from benchgate.runtime.callables import is_reference
-from benchgate.runtime.context import Context
 
 _SIZES_M = {"box": [0.03], "sphere": [0.04], "cylinder": [0.03, 0.05]}
 _DEVICES = "auto, cpu, mps, cuda or cuda:N"
@@ -46,7 +47,7 @@ def main(argv: Sequence[str]) -> int:
     render.add_argument("--raised", type=at_least(0), default=3, help="frames in the air (3)")
     cameras = range(1, len(AZIMUTHS_DEG) + 1)
     render.add_argument("--cameras", type=int, choices=cameras, default=3, help="how many (3)")
-    render.add_argument("--shape", choices=get_args(Shape), default="box")
+    render.add_argument("--shape", choices=get_args(Primitive), default="box")
     render.add_argument("--size-m", type=float, nargs="+", help="as `size_m` in a suite")
     render.add_argument("--seed", type=at_least(0), default=0, help="of yaws and raised places")
     render.add_argument("--force", action="store_true", help="write into a folder that has files")
@@ -55,7 +56,7 @@ def main(argv: Sequence[str]) -> int:
     record.set_defaults(run=_record)
     record.add_argument("manifest", type=Path)
     record.add_argument("--out", type=Path, required=True, metavar="DIR")
-    backends = f"{', '.join(DEPTH_MODELS)} or package.module:callable"
+    backends = f"{', '.join(DEPTH_NETWORKS)} or package.module:callable"
     record.add_argument("--backend", required=True, help=backends)
     record.add_argument("--model", help="a name on the hub, or a folder")
     record.add_argument("--device", default="auto", help=_DEVICES)
@@ -100,8 +101,8 @@ def _record(arguments: argparse.Namespace) -> None:
     if is_reference(backend):
         if arguments.model:
             raise InputError("--model is for the built-in backends; a callable loads its own")
-    elif backend not in DEPTH_MODELS:
-        raise InputError(f"no backend {backend!r}; {suggest(backend, DEPTH_MODELS)}")
+    elif backend not in DEPTH_NETWORKS:
+        raise InputError(f"no backend {backend!r}; {suggest(backend, DEPTH_NETWORKS)}")
     elif arguments.depth_kind:
         raise InputError("--depth-kind is for callables; the built-in backends know their own")
     if not re.fullmatch(DEVICE_PATTERN, arguments.device):
@@ -109,19 +110,20 @@ def _record(arguments: argparse.Namespace) -> None:
     views = [frame.views[0] for frame in read_manifest(arguments.manifest).frames]
     check_distinct_names([view.image for view in views], out)
     context = Context.for_command(allow_download=arguments.download)
-    source = arguments.model and name_or_folder(arguments.model, Path(arguments.model).expanduser())
-    recipe = Recipe(backend, Path.cwd(), {backend: source}, arguments.device, arguments.python)
+    keys = ModelKeys(
+        models={backend: arguments.model} if arguments.model else {}, device=arguments.device
+    )
     try:
-        model = Model(recipe, context)
+        model = Model(backend, keys, arguments.python, context)
     except UnavailableError as error:
         text = str(error).replace("--bg-download", "--download")
         raise UnavailableError(text.replace(f"models.{backend}", "--model")) from None
     relative = False
     with model, context.progress(backend, len(views), "frame") as advance:
         for view in views:
-            if answer := model.depth(view, arguments.depth_kind or "z"):
-                relative = answer[0].relative
-                save_npy(out / f"{view.image.stem}.npy", answer[0].values.astype(np.float32))
+            if not (depth := model.depth(view, arguments.depth_kind or "z")).fault:
+                relative = depth.relative
+                save_npy(out / f"{view.image.stem}.npy", depth.values.astype(np.float32))
             advance(1)
     if model.faults:
         raise CrashError("; ".join(model.faults) + ". The other maps were saved")

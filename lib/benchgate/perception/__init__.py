@@ -3,9 +3,10 @@
 Other environments import this package to run a model, so these modules need numpy alone.
 """
 
-from benchgate.perception.camera import Camera
-from benchgate.perception.centre import centre_from_depth
-from benchgate.perception.detection import Detection
-from benchgate.perception.solids import Solid, ideal_depth
+from benchgate.perception.data import Detection
+from benchgate.perception.geometry.camera import Camera
+from benchgate.perception.geometry.depth_fit import centre_from_depth
+from benchgate.perception.geometry.shapes import Solid, ideal_depth
+from benchgate.perception.metrics.distances import distances
 
-__all__ = ["Camera", "Detection", "Solid", "centre_from_depth", "ideal_depth"]
+__all__ = ["Camera", "Detection", "Solid", "centre_from_depth", "distances", "ideal_depth"]

@@ -6,7 +6,7 @@ import numpy as np
 
 from benchgate.grasp import Gripper, ObjectModel, Status, simulate
 from benchgate.model.arrays import Floats
-from benchgate.perception.solids import Solid
+from benchgate.perception.geometry.shapes import Solid
 from benchgate.runtime.context import Context
 
 PICKED = Status.SUCCESS.label

@@ -9,7 +9,7 @@ import numpy as np
 from benchgate.grasp import Gripper
 from benchgate.model.arrays import Floats
 from benchgate.model.errors import BenchgateError, InputError, check_limit
-from benchgate.perception.solids import Solid
+from benchgate.perception.geometry.shapes import Solid
 from benchgate.pick.attempts import PICKED, attempt
 from benchgate.runtime.context import Context
 

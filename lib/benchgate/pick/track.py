@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from pydantic import model_validator
@@ -11,14 +11,18 @@ from benchgate.grasp import Gripper, engine
 from benchgate.model.entry import Section
 from benchgate.model.figures import Cell, Curve, Table
 from benchgate.model.measurement import Measurement
-from benchgate.model.metrics import Metric, undeclared
+from benchgate.model.metrics import MetricSpec, by_name
 from benchgate.model.track import Case, Track
 from benchgate.perception import track as perception
-from benchgate.perception.entries import DepthEntry
-from benchgate.perception.locating import Located, locate
-from benchgate.perception.scoring import score
+from benchgate.perception.backends.maps import DepthMaps
+from benchgate.perception.data import Estimates, Frames
+from benchgate.perception.entry import DepthEntry
+from benchgate.perception.metrics.scoring import raised
 from benchgate.pick.attempts import PICKED, attempt
 from benchgate.runtime.context import Context
+
+_DEFINITION = "The share of resting frames in which a grasp at the estimate lifts the object."
+PICK_RATE = MetricSpec("pick_rate", "picks", "", "higher", _DEFINITION, column=True, guard=True)
 
 
 class PickSection(Section):
@@ -45,28 +49,28 @@ class PickingEntry(DepthEntry):
         return self
 
 
-def measure(case: Case[DepthEntry], context: Context) -> Measurement:
-    pick = case.entry.pick if isinstance(case.entry, PickingEntry) else None
-    if pick is None:
-        return perception.DEPTH.measure(case, context)
-    engine.version()  # without the simulator, skip before any model has run
-    located = locate(case, context)
-    return _with_picks(score(case, located), located, pick.gripper, context)
+def load_frames(case: Case[PickingEntry], context: Context) -> Frames:
+    if case.entry.pick is not None:
+        engine.version()  # without the simulator, skip before any model has run
+    return perception.load_frames(case, context)
 
 
-def _with_picks(
-    measurement: Measurement, located: Located, gripper: Gripper, context: Context
+def score(
+    case: Case[Any], context: Context, items: Frames, maps: DepthMaps | None, estimates: Estimates
 ) -> Measurement:
     """The gripper is turned by the declared yaw alone. Labels only place the object."""
-    solid, resting = located.solid, ~located.raised
-    assert solid is not None
+    measurement = perception.score_depth(case, context, items, maps, estimates)
+    if case.entry.pick is None:
+        return measurement
+    gripper, resting = case.entry.pick.gripper, ~raised(case, items)
+    solid = case.entry.described(case.detail.object).solid
     if not resting.any():
         note = "the object rests on the floor in no frame, so no pick was tried"
         return replace(measurement, notes=[*measurement.notes, note])
     declared_deg = solid.yaw_deg or 0.0
-    true_deg = [declared_deg if yaw is None else yaw for yaw in located.true_yaw_deg]
+    true_deg = [declared_deg if one.yaw_deg is None else one.yaw_deg for one in items.labels]
     true_rad = np.radians(true_deg)[resting]
-    x, y, z = (located.centres_m - located.true_centres_m)[resting].T
+    x, y, z = (estimates.centres_m - items.true_centres_m)[resting].T
     cos, sin = np.cos(true_rad), np.sin(true_rad)
     offsets_m = np.column_stack([cos * x + sin * y, cos * y - sin * x, z])
     attempts = attempt(solid, gripper, offsets_m, np.radians(declared_deg) - true_rad, context)
@@ -89,7 +93,7 @@ def _with_picks(
         x=list(counts),
         y=[count / len(frames) for count in counts.values()],
     )
-    rate = Metric.of_items(picked, "", "higher", weights=resting)
+    rate = PICK_RATE.of_items(picked, weights=resting)
     pick = {"gripper": [gripper.opening_m, *gripper.pad_size_m], "size_m": list(solid.size_m)}
     return replace(
         measurement,
@@ -105,6 +109,6 @@ def _with_picks(
 DEPTH: Track[DepthEntry] = replace(
     perception.DEPTH,
     entry=PickingEntry,
-    steps=(measure,),
-    metrics={**perception.DEPTH.metrics} | undeclared((), {"pick_rate": "picks"}),
+    steps=(load_frames, perception.load_maps, perception.estimate, score),
+    metrics={**perception.DEPTH.metrics} | by_name(PICK_RATE),
 )

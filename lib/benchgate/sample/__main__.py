@@ -5,8 +5,7 @@ import shutil
 from pathlib import Path
 
 from benchgate.grasp import synthetic as grasp
-from benchgate.perception import synthetic as perception
-from benchgate.sample import trajectory
+from benchgate.sample import perception, trajectory
 
 _WRITERS = {
     "grasp": grasp.write_sample,

@@ -10,8 +10,8 @@ from pathlib import Path
 from benchgate.grasp.dataset import SHAPE_LIST, Dataset
 from benchgate.io.files import list_folder, read_bytes
 from benchgate.model.errors import InputError, check_limit
-from benchgate.perception.colour import colour_in
-from benchgate.perception.manifest import MAX_MANIFEST_BYTES, read_manifest
+from benchgate.perception.backends.colour import colour_in
+from benchgate.perception.formats.manifest import MAX_MANIFEST_BYTES, read_manifest
 from benchgate.trajectory.datasets import sequences_of
 from benchgate.trajectory.formats.discovery import datasets_in
 from benchgate.trajectory.formats.tracks import looks_like_tracks

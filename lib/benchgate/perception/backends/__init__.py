@@ -1,0 +1,1 @@
+"""What produces detections, depth maps and positions. `registry` lists them all."""

@@ -1,0 +1,126 @@
+"""Depth networks. Each takes RGB (H, W, 3) and gives metres (H, W) along the optical axis.
+
+One that can only give inverse depth up to scale and shift says so with `relative`.
+"""
+
+import functools
+import importlib.util
+import math
+import sys
+import types
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from benchgate.perception.backends.networks.loading import pretrained, refuse_missing, resize
+from benchgate.perception.backends.networks.weights import (
+    METRIC3D_COMMIT,
+    METRIC3D_VARIANTS,
+    metric3d_code,
+)
+from benchgate.perception.geometry.camera import Camera
+
+
+class DepthPro:
+    relative = False
+
+    def __init__(self, device: Any, folder: str) -> None:
+        import transformers
+
+        self.processor = transformers.DepthProImageProcessor.from_pretrained(folder)
+        self.model = pretrained(transformers.DepthProForDepthEstimation, folder, device)
+        self.model.fov_model = None  # a third encoder, which only guesses the focal length
+        self.model.use_fov_model = False
+
+    def __call__(self, image: NDArray[np.uint8], camera: Camera) -> Any:
+        inputs = self.processor(images=_channels_first(image), return_tensors="pt")
+        canonical = self.model(**inputs.to(self.model.device)).predicted_depth[0]
+        return 1 / resize(canonical * camera.width / camera.f, camera.shape).clamp(1e-4, 1e4)
+
+
+class DepthAnything:
+    """Version 2. The metric heads cannot be told a focal length."""
+
+    def __init__(self, device: Any, folder: str) -> None:
+        import transformers
+
+        self.processor = transformers.AutoImageProcessor.from_pretrained(folder)
+        self.model = pretrained(transformers.DepthAnythingForDepthEstimation, folder, device)
+        self.relative = self.model.config.depth_estimation_type == "relative"
+
+    def __call__(self, image: NDArray[np.uint8], camera: Camera) -> Any:
+        inputs = self.processor(images=_channels_first(image), return_tensors="pt")
+        output = self.model(**inputs.to(self.model.device)).predicted_depth[0]
+        return resize(output, camera.shape, "bicubic")
+
+
+class UniDepthV2:
+    relative = False
+
+    def __init__(self, device: Any, folder: str) -> None:
+        from unidepth.models import UniDepthV2
+
+        self.model = UniDepthV2.from_pretrained(folder).to(device).eval()
+        self.model.resolution_level = 9
+
+    def __call__(self, image: NDArray[np.uint8], camera: Camera) -> Any:
+        # infer() rescales the matrix in place, so each frame needs a new one.
+        matrix = [[camera.f, 0, camera.cx], [0, camera.f, camera.cy], [0, 0, 1]]
+        intrinsics = torch.tensor(matrix, dtype=torch.float32)
+        return self.model.infer(_channels_first(image), intrinsics)["depth"][0, 0]
+
+
+class Metric3DV2:
+    relative = False
+
+    _HEIGHT, _WIDTH = 616, 1064
+    _CANONICAL_FOCAL_PX = 1000.0
+    _MEAN, _DEVIATION = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
+
+    def __init__(self, device: Any, checkpoint: str) -> None:
+        model = _build_metric3d(Path(checkpoint))
+        weights = torch.load(checkpoint, map_location="cpu", weights_only=True)["model_state_dict"]
+        missing = model.load_state_dict(weights, strict=False).missing_keys
+        refuse_missing([name for name in missing if "mask_token" not in name], checkpoint)
+        decoder = model.depth_model.decoder
+        decoder.get_bins = functools.partial(_depth_bins, decoder, device)  # its own assumes CUDA
+        self.model, self.device = model.to(device).eval(), device
+
+    def __call__(self, image: NDArray[np.uint8], camera: Camera) -> Any:
+        scale = min(self._HEIGHT / camera.height, self._WIDTH / camera.width)
+        height, width = int(camera.height * scale), int(camera.width * scale)
+        top, left = (self._HEIGHT - height) // 2, (self._WIDTH - width) // 2
+        mean, deviation = torch.tensor([self._MEAN, self._DEVIATION])[..., None, None]
+        padded = torch.zeros(1, 3, self._HEIGHT, self._WIDTH)  # the mean colour, once normalised
+        content = np.s_[..., top : top + height, left : left + width]
+        padded[content] = (resize(_channels_first(image), (height, width)) - mean) / deviation
+        canonical = self.model.inference({"input": padded.to(self.device)})[0][0, 0]
+        depth_m = resize(canonical[content], camera.shape) * camera.f * scale
+        return (depth_m / self._CANONICAL_FOCAL_PX).clamp(0, 300)
+
+
+def _build_metric3d(checkpoint: Path) -> Any:
+    """From the code beside the checkpoint, or else from the pinned commit."""
+    if "mmcv" not in sys.modules and importlib.util.find_spec("mmcv") is None:
+        # Metric3D imports this one name for its logs. mmcv itself takes a compiler to install.
+        utils = types.ModuleType("mmcv.utils")
+        vars(utils)["collect_env"] = dict
+        sys.modules.update({"mmcv": types.ModuleType("mmcv"), "mmcv.utils": utils})
+    entry = next(f"metric3d_{name}" for name in METRIC3D_VARIANTS if name in checkpoint.name)
+    for code in (checkpoint.parent, metric3d_code()):
+        if (code / "hubconf.py").exists():
+            return torch.hub.load(str(code), entry, source="local", pretrain=False)
+    repository = f"yvanyin/metric3d:{METRIC3D_COMMIT}"
+    return torch.hub.load(repository, entry, trust_repo=True, skip_validation=True, pretrain=False)
+
+
+def _depth_bins(decoder: Any, device: Any, count: int) -> Any:
+    ends = math.log(decoder.min_val), math.log(decoder.max_val)
+    return torch.linspace(*ends, count, device=device).exp()
+
+
+def _channels_first(image: NDArray[np.uint8]) -> Any:
+    return torch.from_numpy(image).permute(2, 0, 1)

@@ -1,0 +1,230 @@
+"""The `[detection.*]` and `[depth.*]` tables of a suite."""
+
+import itertools
+import re
+from typing import Annotated, Any, NamedTuple, Self
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    TypeAdapter,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
+
+from benchgate.model.entry import Entry, OneOrMore, Section, SuitePath
+from benchgate.model.errors import InputError, suggest
+from benchgate.model.track import Case
+from benchgate.perception.backends.registry import (
+    DEPTH_NETWORKS,
+    DETECTORS,
+    GEOMETRIC,
+    WEIGHTS,
+    method,
+)
+from benchgate.perception.data import DepthKind
+from benchgate.perception.formats.manifest import read_manifest
+from benchgate.perception.geometry.anchors import Anchor
+from benchgate.perception.geometry.shapes import Primitive, Solid
+from benchgate.runtime.callables import is_reference
+
+DEVICE_PATTERN = r"^(auto|cpu|mps|cuda(:\d+)?)$"
+MAX_SIZE_M = 5
+
+
+def _one_of(*names: str, or_callable: bool = True) -> AfterValidator:
+    def check(text: str) -> str:
+        if text not in names and not (or_callable and is_reference(text)):
+            own = " or like 'package.module:callable'" if or_callable else ""
+            raise ValueError(f"{text!r} is not built in{own}; {suggest(text, names)}")
+        return text
+
+    return AfterValidator(check)
+
+
+def _model_source(text: str, info: ValidationInfo) -> str:
+    """A model's name on the hub, or its absolute path if it is a folder."""
+    path = TypeAdapter(SuitePath).validate_python(text, context=info.context)
+    is_name = re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", text) and not path.exists()
+    return text if is_name else str(path.absolute())
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _names_as_table(value: Any) -> Any:
+    names = _listed(value)
+    return {name: {} for name in names} if all(isinstance(n, str) for n in names) else value
+
+
+Number = Annotated[float, Field(strict=True)]
+Positive = Annotated[Number, Field(gt=0)]
+_Network = Annotated[str, _one_of(*WEIGHTS, or_callable=False)]
+
+
+class Described(Section):
+    """What an estimator may know of an object."""
+
+    shape: Primitive | None = None
+    size_m: Annotated[list[Positive], BeforeValidator(_listed)] | None = None
+    yaw_deg: Number | None = None
+    plane_z_m: Number | None = None
+
+    @model_validator(mode="after")
+    def _is_a_solid(self) -> Self:
+        if (self.shape is None) != (self.size_m is None):
+            raise ValueError("shape and size_m go together")
+        if self.size_m and not all(1e-4 <= side <= MAX_SIZE_M for side in self.size_m):
+            raise ValueError(f"size_m {self.size_m} is not in metres, from 0.0001 to {MAX_SIZE_M}")
+        _ = self.solid
+        return self
+
+    @property
+    def solid(self) -> Solid | None:
+        match self.shape, self.size_m:
+            case None, _:
+                return None
+            case "box" | "sphere" as shape, [x]:
+                return Solid(shape, (x, x, x), self.yaw_deg)
+            case "cylinder", [x, z]:
+                return Solid("cylinder", (x, x, z), self.yaw_deg)
+            case shape, [x, y, z] if shape == "box" or (x == y and (shape == "cylinder" or y == z)):
+                assert shape is not None
+                return Solid(shape, (x, y, z), self.yaw_deg)
+        expected = {"box": "[x, y, z]", "sphere": "its diameter", "cylinder": "[diameter, height]"}
+        raise ValueError(f"size_m of a {self.shape} is {expected[str(self.shape)]}")
+
+
+def solid_of(shape: Primitive, size_m: list[float]) -> Solid:
+    """A solid from a command's arguments, under the rules of a suite."""
+    try:
+        solid = Described(shape=shape, size_m=size_m).solid
+    except ValidationError as error:
+        raise InputError(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
+    assert solid is not None
+    return solid
+
+
+_Objects = Annotated[dict[str, Described], BeforeValidator(_names_as_table)]
+
+
+class ModelKeys(Entry):
+    """How to run a network or a user's callable."""
+
+    models: dict[_Network, Annotated[str, AfterValidator(_model_source)]] = Field(default={})
+    device: Annotated[str, Field(pattern=DEVICE_PATTERN)] = "auto"
+    python: SuitePath | None = None
+    depends_on: OneOrMore[SuitePath] | None = None
+    timeout_s: Annotated[Positive, Field(le=86_400)] = 600.0
+
+
+class DetectionEntry(ModelKeys):
+    """A depth entry has these keys too."""
+
+    manifest: SuitePath
+    frames: OneOrMore[Annotated[int, Field(strict=True, ge=0)]] | None = None
+    prompt: Annotated[str, Field(min_length=1)] | None = None
+    object: Described | None = None
+    objects: Annotated[_Objects, Field(min_length=1)] | None = None
+    detector: OneOrMore[Annotated[str, _one_of(*DETECTORS)]]
+    min_score: Number | None = None
+    match_radius_m: Annotated[Positive, Field(le=MAX_SIZE_M)] = 0.03
+
+    @model_validator(mode="after")
+    def _one_kind_of_manifest(self) -> Self:
+        if self.objects and (self.prompt or self.object):
+            raise ValueError("`objects` takes the place of `prompt` and `object`")
+        return self
+
+    def described(self, name: str | None) -> Described:
+        """What is declared of one object, or of a single-object manifest's with None."""
+        return (self.object if name is None else (self.objects or {}).get(name)) or Described()
+
+
+class DepthEntry(DetectionEntry):
+    backend: Annotated[str, _one_of(*DEPTH_NETWORKS, *GEOMETRIC, "recorded")]
+    anchor: OneOrMore[Anchor] = Field(default=["raw"])
+    plane_z_m: Number | None = None
+    floor_z_m: Number = 0.0
+    maps: SuitePath | None = None
+    map_unit_m: Positive | None = None
+    depth_kind: DepthKind = "z"
+    detector_python: SuitePath | None = None
+    basin_mm: Positive = 2.0
+
+    def plane_of(self, name: str | None) -> float | None:
+        """The declared height of an object's centre."""
+        own = self.described(name).plane_z_m
+        return self.plane_z_m if own is None else own
+
+    def resting_z_m(self, name: str | None) -> float | None:
+        """The height of an object's centre when it stands on the floor."""
+        solid = self.described(name).solid
+        return self.plane_of(name) if solid is None else self.floor_z_m + solid.size_m[2] / 2
+
+    @model_validator(mode="after")
+    def _keys_suit_the_backend(self) -> Self:
+        backend, own = self.backend, is_reference(self.backend)
+        applies = {
+            "maps": backend == "recorded",
+            "map_unit_m": backend == "recorded",
+            "depth_kind": backend == "recorded" or own,
+            "python": backend in DEPTH_NETWORKS or own,
+            "plane_z_m": backend in {"plane", "silhouette"},
+            "anchor": backend not in GEOMETRIC or self.anchor == ["raw"],
+        }
+        for key in sorted(self.model_fields_set):
+            if not applies.get(key, True):
+                hint = "; a detector's is `detector_python`" if key == "python" else ""
+                raise ValueError(f"`{key}` means nothing to the backend {backend!r}{hint}")
+        if backend == "recorded" and self.maps is None:
+            raise ValueError("the backend 'recorded' needs `maps`, a folder with a file per frame")
+        if backend == "silhouette" and not all(method(one).masks for one in self.detector):
+            raise ValueError("the backend 'silhouette' needs a mask: hsv, owlvit_sam or sam3")
+        return self
+
+    @model_validator(mode="after")
+    def _priors_are_declared(self) -> Self:
+        names: list[str | None] = [*self.objects] if self.objects else [None]
+        for name in names:
+            if self.described(name).solid is not None or self.backend == "triangulation":
+                continue
+            where = "`object`" if name is None else f"`objects.{name}`"
+            example = f'{where} = {{ shape = "box", size_m = [0.03, 0.03, 0.03] }}'
+            if self.backend != "plane":
+                raise ValueError(f"the backend {self.backend!r} needs a shape, such as {example}")
+            if self.plane_of(name) is None:
+                raise ValueError(f"the backend 'plane' needs `plane_z_m`, or {example}")
+        return self
+
+    @model_validator(mode="after")
+    def _signed_error_is_bounded_both_ways(self) -> Self:
+        gate = self.gates.get("surface_error_median_mm")
+        if gate and (gate.min is None or gate.max is None or gate.tolerance is not None):
+            raise ValueError(
+                "surface_error_median_mm is signed, so its gate takes both min and max and no "
+                "tolerance; or gate surface_abs_error_median_mm"
+            )
+        return self
+
+
+class Choice(NamedTuple):
+    """A case's `detail`. `object` is None for a single-object manifest."""
+
+    detector: str
+    anchor: Anchor | None
+    object: str | None
+
+
+def expand(name: str, entry: DetectionEntry) -> list[Case[Any]]:
+    """The manifest is read only if the entry does not say which objects it means."""
+    declared = entry.objects or entry.prompt or entry.object
+    objects: list[Any] = [*(entry.objects or ())]
+    objects += [] if declared else read_manifest(entry.manifest).prompts
+    track = "depth" if isinstance(entry, DepthEntry) else "detection"
+    choices = itertools.product(entry.detector, getattr(entry, "anchor", [None]), objects or [None])
+    discovered = bool(objects and not declared)
+    return [Case(track, name, entry, (*filter(None, c),), Choice(*c), discovered) for c in choices]

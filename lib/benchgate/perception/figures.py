@@ -1,0 +1,138 @@
+"""What the reports show beside the numbers: distributions, overlays and quoted figures."""
+
+import io
+from collections.abc import Sequence
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from benchgate.model.arrays import Floats
+from benchgate.model.figures import Curve, Picture, Table
+from benchgate.model.track import Row
+from benchgate.perception.backends.maps import DepthMaps
+from benchgate.perception.data import Detection, Detections, Estimates, Frames, Label, Rgb, View
+from benchgate.perception.formats.images import read_frame
+
+_PANEL_PX = 256
+_CURVE_POINTS = 200
+_NEAR_TO_FAR = np.array([(253, 231, 37), (53, 183, 121), (49, 104, 142), (68, 1, 84)])
+
+# From Yunsmn/RoboticsPerceptionTest, as text so that they keep the digits it gives.
+_QUOTED: list[list[str | float | None]] = [
+    ["HSV + plane", "2.0", "85%", "an earlier, unpublished harness"],
+    ["FastSAM + plane", "1.7", "68%", "an earlier, unpublished harness"],
+    ["FastSAM + Depth Anything V2, affine", "12", "53%", "an earlier, unpublished harness"],
+    ["Three-camera triangulation", "1.1", None, "an earlier, unpublished harness"],
+    ["Depth Pro, floor anchor", "11.2", None, "SO-101 frames, uncorrected"],
+    ["UniDepthV2, base anchor", "14.6", None, "SO-101 frames, uncorrected"],
+]
+
+
+def quoted(rows: Sequence[Row]) -> list[Table]:
+    title = "Quoted from Yunsmn/RoboticsPerceptionTest, not measured here"
+    columns = ["quoted pipeline", "median mm", "picks", "measured on"]
+    return [Table(title=title, columns=columns, rows=_QUOTED)] if rows else []
+
+
+def distribution(title: str, errors: Floats, unit: str, mark: float | None = None) -> Curve:
+    """The share of all frames within each error. With misses it never reaches 1."""
+    ordered = np.sort(errors[np.isfinite(errors)])
+    ranks = np.unique(np.linspace(0, len(ordered) - 1, min(len(ordered), _CURVE_POINTS)).round())
+    return Curve(
+        title=title,
+        x_label=f"error ({unit})",
+        y_label="share of frames",
+        x=np.maximum(ordered[ranks.astype(int)], 0.01).tolist(),
+        y=((ranks + 1) / len(errors)).tolist(),
+        x_mark=mark,
+        x_mark_label=None if mark is None else "grasp basin",
+        log_x=True,
+    )
+
+
+def draw(
+    frames: Frames,
+    found: Detections,
+    errors: Floats,
+    estimates: Estimates | None,
+    maps: DepthMaps | None,
+    ids: Sequence[str],
+) -> list[Picture]:
+    """Close-ups of the items named, or of the two worst."""
+    worst = np.argsort(-errors, kind="stable")[:2].tolist()
+    pictures = []
+    for index in [frames.ids.index(item) for item in ids[:3]] or worst:
+        item, unit = frames.ids[index], "mm" if estimates else "px"
+        (depth,) = maps.read([index]) if maps else [None]
+        png, legend = _overlay(
+            frames.frames[index].views[0],
+            frames.labels[index],
+            found.found[index][0],
+            estimates.fitted_m[index] if estimates else np.full(3, np.nan),
+            None if depth is None else depth.values * (-1 if depth.relative else 1),
+        )
+        outcome = f"{errors[index]:.2f} {unit} off" if np.isfinite(errors[index]) else "missed"
+        pictures.append(Picture.of(f"{item}: {outcome} ({legend})", png, item))
+    return pictures
+
+
+def _overlay(
+    view: View, label: Label, detection: Detection | None, estimate_m: Floats, depth: Floats | None
+) -> tuple[bytes, str]:
+    """A PNG of the label and the detection on the image and on the map, and its legend."""
+    camera = view.camera
+    size = np.array(camera.shape[::-1])
+    marks = [label.uv, *([detection.uv] if detection else [])]
+    if detection and detection.box:
+        marks += list(np.reshape(detection.box, (2, 2)))
+    spots = np.clip(np.array(marks), 0, size)
+    side = int(min(max(1.5 * np.ptp(spots, axis=0).max(), size.min() / 7.5), size.min()))
+    corner = np.clip((spots.min(axis=0) + spots.max(axis=0) - side) // 2, 0, size - side)
+    left, top = corner.astype(int)
+    window = np.s_[top : top + side, left : left + side]
+    layers = [read_frame(view.image, camera)[window]]
+    layers += [] if depth is None else [_coloured(depth[window])]
+
+    def placed(uv: Sequence[float] | Floats) -> Floats:
+        spot: Floats = np.clip((np.asarray(uv) - corner) * _PANEL_PX / side, -50, _PANEL_PX + 50)
+        return spot
+
+    legend = ["white +: label", *(["cyan: detection"] if detection else [])]
+    estimate_uv = camera.project(estimate_m)[0]
+    estimated = np.isfinite(estimate_uv).all()
+    legend += ["orange ×: estimated centre"] if estimated else []
+    legend += [] if depth is None else ["right: depth, yellow is near and black a hole"]
+    sheet = Image.new("RGB", (_PANEL_PX * len(layers), _PANEL_PX))
+    for index, layer in enumerate(layers):
+        panel = Image.fromarray(layer).resize((_PANEL_PX, _PANEL_PX), Image.Resampling.NEAREST)
+        pen = ImageDraw.Draw(panel)
+        if detection:
+            u, v = placed(detection.uv)
+            pen.ellipse((u - 5, v - 5, u + 5, v + 5), outline="cyan", width=2)
+        if detection and detection.box:
+            low, high = np.sort([placed(detection.box[:2]), placed(detection.box[2:])], axis=0)
+            pen.rectangle((*low, *high), outline="cyan")
+        _cross(pen, placed(label.uv), [(10, 0), (0, 10)], "white")
+        if estimated:
+            _cross(pen, placed(estimate_uv), [(7, 7), (7, -7)], "orange")
+        sheet.paste(panel, (index * _PANEL_PX, 0))
+    buffer = io.BytesIO()
+    sheet.quantize(method=Image.Quantize.FASTOCTREE).save(buffer, format="png")
+    return buffer.getvalue(), "; ".join(legend)
+
+
+def _cross(
+    pen: ImageDraw.ImageDraw, spot: Floats, arms: list[tuple[int, int]], colour: str
+) -> None:
+    for arm in arms:
+        pen.line((*(spot - arm), *(spot + arm)), fill=colour, width=2)
+
+
+def _coloured(depth_m: Floats) -> Rgb:
+    valid = np.isfinite(depth_m)
+    picture = np.zeros((*depth_m.shape, 3), dtype=np.uint8)
+    if valid.any():
+        stops = np.linspace(depth_m[valid].min(), depth_m[valid].max(), len(_NEAR_TO_FAR))
+        channels = [np.interp(depth_m[valid], stops, channel) for channel in _NEAR_TO_FAR.T]
+        picture[valid] = np.column_stack(channels)
+    return picture

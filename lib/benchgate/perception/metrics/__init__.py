@@ -1,0 +1,1 @@
+"""Pure error functions, the MetricSpecs, and the scoring of a case."""

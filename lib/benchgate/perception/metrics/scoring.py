@@ -1,0 +1,65 @@
+"""From a case's detections or estimates to its metrics."""
+
+import numpy as np
+
+from benchgate.model.arrays import Bools, Floats
+from benchgate.model.metrics import Metric
+from benchgate.model.track import Case
+from benchgate.perception.data import Detections, Estimates, Frames
+from benchgate.perception.entry import DepthEntry
+from benchgate.perception.metrics.specs import DEPTH_METRICS, DETECTION_METRICS, SHARES_MM
+
+_RESTING_M = 0.002
+
+
+def detection_metrics(detections: Detections, errors_px: Floats) -> dict[str, Metric]:
+    values = {"detection_rate": detections.hit.astype(float)}
+    values |= dict.fromkeys(("pixel_error_median_px", "pixel_error_p95_px"), errors_px)
+    metrics = {name: DETECTION_METRICS[name].of_items(one) for name, one in values.items()}
+    return metrics | _time(detections.time_s)
+
+
+def depth_metrics(
+    case: Case[DepthEntry], frames: Frames, estimates: Estimates, errors_mm: Floats
+) -> dict[str, Metric]:
+    """Each metric is over the frames that have the truth it needs, and absent if none has."""
+    missed, in_air = np.isinf(errors_mm)[:, None], raised(case, frames)
+    offsets_mm = np.where(missed, np.inf, 1000 * abs(estimates.centres_m - frames.true_centres_m))
+    values = {
+        "error_median_mm": errors_mm,
+        "error_p95_mm": errors_mm,
+        "within_basin": errors_mm <= case.entry.basin_mm,
+        "detection_rate": estimates.detections.hit,
+        **{f"within_{limit}mm": errors_mm <= limit for limit in SHARES_MM},
+        **{f"error_{x}_median_mm": offsets_mm[:, axis] for axis, x in enumerate("xyz")},
+    }
+    metrics = {name: DEPTH_METRICS[name].of_items(one) for name, one in values.items()}
+    parts = {"raised_error_median_mm": (errors_mm, in_air)}
+    parts["resting_error_median_mm"] = (errors_mm, ~in_air)
+    for name in DEPTH_METRICS.keys() & set().union(*estimates.map_scores):
+        scores = np.array([one.get(name, np.nan) for one in estimates.map_scores])
+        parts[name] = (np.where(np.isnan(scores), 0.0, scores), ~np.isnan(scores))
+    for name, spec in DEPTH_METRICS.items():
+        if name in parts and (known := parts[name][1]).any():
+            weights = None if known.all() and spec.statistic == "median" else known
+            metrics[name] = spec.of_items(parts[name][0], weights=weights)
+    return metrics | _time(estimates.time_s)
+
+
+def raised(case: Case[DepthEntry], frames: Frames) -> Bools:
+    """The frames in which the object is above where it would rest."""
+    heights_m, resting_m = frames.true_centres_m[:, 2], case.entry.resting_z_m(case.detail.object)
+    return heights_m > (heights_m.min() if resting_m is None else resting_m) + _RESTING_M
+
+
+def miss_notes(detections: Detections) -> list[str]:
+    """Say when detections were turned into misses, which the rate alone does not show."""
+    wrong = sum(any(d) and not hit for d, hit in zip(detections.found, detections.hit, strict=True))
+    note = f"{wrong} of {len(detections.hit)} detections are on something else and count as misses"
+    return [note] if wrong else []
+
+
+def _time(times_s: Floats) -> dict[str, Metric]:
+    """A median, since a network's first frame includes warming up."""
+    spec = DEPTH_METRICS["time_per_frame_s"]
+    return {spec.name: spec.of_value(float(np.median(times_s)), len(times_s), volatile=True)}

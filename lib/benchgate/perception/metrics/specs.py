@@ -1,0 +1,69 @@
+"""The metrics of the detection and depth tracks. A miss is an infinite error."""
+
+from dataclasses import replace
+
+from benchgate.model.metrics import MetricSpec, by_name
+
+SHARES_MM = (2, 5, 10)
+
+
+def _rate(name: str, heading: str, definition: str) -> MetricSpec:
+    return MetricSpec(name, heading, "", "higher", f"The share of {definition}.")
+
+
+def _median(name: str, heading: str, definition: str) -> MetricSpec:
+    unit = name.rpartition("_")[2]
+    return MetricSpec(name, heading, unit, "lower", f"The median {definition}.", "median")
+
+
+def _p95(median: MetricSpec) -> MetricSpec:
+    name, text = median.name.replace("median", "p95"), median.definition
+    text = text.replace("median", "95th percentile of the")
+    return replace(median, name=name, heading="p95", definition=text, statistic="p95", guard=True)
+
+
+_FOUND = _rate("detection_rate", "found", "frames with a detection on the object")
+_TIME = _median("time_per_frame_s", "time", "time for one frame")
+_PIXEL = _median("pixel_error_median_px", "median", "distance from the labelled pixel")
+_ERROR = _median("error_median_mm", "median", "distance from the estimated centre to the true one")
+_BASIN = _rate("within_basin", "in basin", "frames whose error is within `basin_mm`")
+_OLD = _median(
+    "uncorrected_error_median_mm", "uncorr.", "distance from one map point to the centre"
+)
+_SIGNED = _median("surface_error_median_mm", "bias", "of map less truth at the detected pixel")
+_DENSE = (
+    MetricSpec("abs_rel", "AbsRel", "", "lower", "The mean of |depth - truth| / truth."),
+    MetricSpec("rmse_mm", "RMSE", "mm", "lower", "The root mean square of depth less truth."),
+    _rate("delta1", "δ1", "pixels whose depth is within a factor of 1.25 of the truth"),
+    MetricSpec(
+        "silog", "SILog", "100 ln", "lower", "100 times the deviation of ln(depth / truth)."
+    ),
+    _rate("map_coverage", "coverage", "pixels with a true depth that the map answers for"),
+)
+
+
+def _on_object(spec: MetricSpec) -> MetricSpec:
+    text = f"{spec.definition[:-1]}, on the object alone."
+    return replace(
+        spec, name=f"object_{spec.name}", heading=f"obj. {spec.heading}", definition=text
+    )
+
+
+DETECTION_METRICS = by_name(
+    replace(_FOUND, column=True, guard=True),
+    *(replace(spec, column=True) for spec in (_PIXEL, _p95(_PIXEL))),
+    _TIME,
+)
+DEPTH_METRICS = by_name(
+    *(replace(s, column=True) for s in (_ERROR, _p95(_ERROR), replace(_BASIN, guard=True), _OLD)),
+    *(_rate(f"within_{n}mm", f"≤{n} mm", f"frames within {n} mm of the centre") for n in SHARES_MM),
+    *(_median(f"error_{x}_median_mm", f"{x} error", f"error along the world's {x}") for x in "xyz"),
+    _median("raised_error_median_mm", "raised", "error with the object in the air"),
+    _median("resting_error_median_mm", "resting", "error with the object on the floor"),
+    replace(_FOUND, guard=True),
+    replace(_SIGNED, better="neither"),
+    _median("surface_abs_error_median_mm", "surface", "of |map - truth| at the detected pixel"),
+    *_DENSE,
+    *map(_on_object, _DENSE),
+    _TIME,
+)

@@ -1,0 +1,83 @@
+"""Scoring a depth map itself against the labels, apart from the centre that it leads to."""
+
+import numpy as np
+
+from benchgate.model.arrays import Floats
+from benchgate.model.errors import bad_input
+from benchgate.perception.data import Frames
+from benchgate.perception.formats.images import read_depth, read_mask
+from benchgate.perception.geometry.shapes import Solid
+from benchgate.perception.metrics.dense import dense_errors
+from benchgate.perception.metrics.distances import distances
+
+Pixel = tuple[float, float]
+
+_SAME_SURFACE_M = 0.002
+
+
+class Truth:
+    """What is known of one frame's true depth.
+
+    Without a true map, the surface is the floor and the declared solid at the labelled pose.
+    """
+
+    def __init__(self, frames: Frames, index: int, solid: Solid, floor_z_m: float) -> None:
+        frame, self._label, self._solid = frames.frames[index], frames.labels[index], solid
+        self.camera, self._floor_z_m, self._depth_m = frame.views[0].camera, floor_z_m, None
+        if frame.true_depth is not None:
+            unit_m = frames.dataset.map_unit_m
+            self._depth_m = read_depth(frame.true_depth, self.camera, unit_m, "z").values
+            if not np.isfinite(self._depth_m).any():
+                raise bad_input(frame.true_depth, "nothing but holes", "a true depth map")
+
+    def scores(self, depth_m: Floats, unscaled_m: Floats, uv: Pixel | None) -> dict[str, float]:
+        """A map's errors by metric, with NaN where there is no truth. `uv` is None for a miss."""
+        uncorrected_mm = surface_mm = np.inf
+        if uv is not None:
+            point_m = self.camera.point_at_depth(*uv, _rounded(unscaled_m, uv))
+            uncorrected_mm = 1000 * float(distances(point_m, self._label.centre_m))
+            read_m = _at(depth_m, uv)
+            surface_mm = 1000 * ((np.inf if np.isnan(read_m) else read_m) - self._surface_m(uv))
+        return self._dense(depth_m) | {
+            "uncorrected_error_median_mm": uncorrected_mm,
+            "surface_error_median_mm": surface_mm,
+            "surface_abs_error_median_mm": abs(surface_mm),
+        }
+
+    def scales(self, depth_m: Floats) -> tuple[float, float]:
+        """The factors that put the labelled pixel on the true surface, and on the true centre."""
+        uv, centre_m = tuple(self._label.uv), float(self.camera.project(self._label.centre_m)[1])
+        return self._surface_m(uv) / _at(depth_m, uv), centre_m / _rounded(depth_m, uv)
+
+    def _dense(self, depth_m: Floats) -> dict[str, float]:
+        """Per-pixel errors over the image and on the object, if there is a true map."""
+        if self._depth_m is None:
+            return {}
+        if self._label.mask is not None:
+            on_object = read_mask(self._label.mask, self.camera)
+        else:
+            cast_m = self._cast_m(self.camera.pixel_rays())
+            on_object = np.abs(cast_m - self._depth_m) < _SAME_SURFACE_M
+        errors = dense_errors(depth_m[on_object], self._depth_m[on_object])
+        return dense_errors(depth_m, self._depth_m) | {f"object_{k}": e for k, e in errors.items()}
+
+    def _surface_m(self, uv: Pixel) -> float:
+        if self._depth_m is not None:
+            return _at(self._depth_m, uv)
+        camera, (u, v) = self.camera, np.floor(uv) + 0.5
+        floor_m = camera.plane_depth(u, v, self._floor_z_m)
+        return float(np.fmin(floor_m, self._cast_m(camera.rays(u, v))))
+
+    def _cast_m(self, rays: Floats) -> Floats:
+        return self._solid.cast(self.camera, rays, self._label.centre_m, self._label.yaw_deg)
+
+
+def _at(depth_m: Floats, uv: Pixel) -> float:
+    """The value of the pixel that holds a point, or NaN outside the image."""
+    (u, v), (height, width) = uv, depth_m.shape
+    return float(depth_m[int(v), int(u)]) if 0 <= u < width and 0 <= v < height else np.nan
+
+
+def _rounded(depth_m: Floats, uv: Pixel) -> float:
+    """The value that RoboticsPerceptionTest reads, which is half a pixel off."""
+    return _at(depth_m, (round(uv[0]), round(uv[1])))

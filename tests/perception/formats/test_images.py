@@ -1,0 +1,92 @@
+"""Frames, masks and maps as people save them, and as they get damaged."""
+
+import struct
+import zlib
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from benchgate.model.errors import InputError
+from benchgate.perception import Camera
+from benchgate.perception.formats.images import png_bytes, read_depth, read_frame, read_mask
+
+SMALL = Camera.orbit(width=16, height=12)
+
+
+def test_maps_in_any_precision_shape_and_unit_are_the_same(tmp_path):
+    depth_m = np.arange(192).reshape(12, 16) / 8
+    millimetres = (1000 * depth_m).astype(np.uint16)
+    (tmp_path / "map.PNG").write_bytes(png_bytes(millimetres))
+    maps = [read_depth(tmp_path / "map.PNG", SMALL, 0.001, "z")]
+    for array, unit_m in [
+        (depth_m.astype(np.float16), None),
+        (np.asfortranarray(depth_m, ">f4")[None, None], None),
+        (millimetres[..., None], 0.001),
+    ]:
+        np.save(tmp_path / "map.npy", array)
+        maps.append(read_depth(tmp_path / "map.npy", SMALL, unit_m, "z"))
+    depth_m[0, 0] = np.nan
+    for depth in maps:
+        assert depth.values == pytest.approx(depth_m, nan_ok=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "array", "cause"),
+    [
+        ("a.npy", np.ones((6, 8)), r"shape \(6, 8\); expected the camera's \(12, 16\)"),
+        ("a.npy", np.full((12, 16), 950.0), "map_unit_m = 0.001"),
+        ("a.npy", np.full((12, 16), None), "pickles are never loaded"),
+        ("a.png", np.ones((12, 16), np.uint16), "no stated unit"),
+        ("a.png", np.ones((12, 16), np.uint8), "only a picture of depth"),
+        ("a.png", np.ones((16, 12), np.uint16), "12×16 pixels; expected the camera's 16×12"),
+    ],
+)
+def test_an_ambiguous_map_names_the_cause(tmp_path, name, array, cause):
+    path = tmp_path / name
+    np.save(path, array) if name.endswith("npy") else path.write_bytes(png_bytes(array))
+    with pytest.raises(InputError, match=cause):
+        read_depth(path, SMALL, None, "z")
+
+
+@pytest.mark.parametrize("mode", ["1", "L", "RGB", "RGBA", "LA"])
+def test_masks_in_any_mode_are_the_same(tmp_path, mode):
+    mask = np.arange(192).reshape(12, 16) % 7 == 0
+    Image.fromarray(mask).convert(mode).save(tmp_path / "mask.png")
+    assert (read_mask(tmp_path / "mask.png", SMALL) == mask).all()
+
+
+@pytest.mark.parametrize("side", [11_000, 1_000_000])
+def test_a_huge_image_is_refused_from_its_header(tmp_path, side):
+    data = bytearray(png_bytes(np.zeros((12, 16, 3), np.uint8)))
+    data[16:24] = struct.pack(">II", side, side)
+    data[29:33] = struct.pack(">I", zlib.crc32(data[12:29]))
+    (tmp_path / "huge.png").write_bytes(data)
+    with pytest.raises(InputError, match="pixels"):
+        read_frame(tmp_path / "huge.png", SMALL)
+
+
+@pytest.mark.parametrize("at", [0, 14, 20, 45, 300, -20])
+def test_a_png_with_a_flipped_byte_or_cut_short_is_refused(tmp_path, at):
+    image = np.random.default_rng(0).integers(0, 255, (12, 16, 3), dtype=np.uint8)
+    data, path = bytearray(png_bytes(image)), tmp_path / "a.png"
+    path.write_bytes(data + b"trailing bytes")
+    assert (read_frame(path, SMALL) == image).all()
+    data[at] ^= 0x55
+    for content in (data, data[:at]):
+        path.write_bytes(content)
+        with pytest.raises(InputError, match=r"a\.png"):
+            read_frame(path, SMALL)
+
+
+def test_a_map_cut_short_is_refused_and_a_garbled_value_is_a_hole(tmp_path):
+    path = tmp_path / "a.npy"
+    np.save(path, np.ones((12, 16), np.float32))
+    data = path.read_bytes()
+    for content in (data[:-1], data[:40], b"", data.replace(b"<f4", b"<x4")):
+        path.write_bytes(content)
+        with pytest.raises(InputError, match=r"a\.npy"):
+            read_depth(path, SMALL, None, "z")
+    path.write_bytes(data[:-4] + b"\xff" * 4)
+    values = read_depth(path, SMALL, None, "z").values.ravel()
+    assert values.tolist() == pytest.approx([1] * 191 + [np.nan], nan_ok=True)
