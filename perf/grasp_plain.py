@@ -12,7 +12,7 @@ import pybullet as bullet
 import pybullet_data
 from scipy.spatial.transform import Rotation
 
-from benchgate.grasp.dataset import Dataset
+from benchgate.grasp.formats.dataset import read_dataset
 
 SAMPLE = Path(__file__).parents[1] / "fixtures/sample/grasp/dataset"
 
@@ -95,8 +95,8 @@ def benchmark_data():
     """GPNet's 30 test shapes where BENCHGATE_DATA has annotations for them, or else the sample."""
     gpnet = Path(os.environ.get("BENCHGATE_DATA", ""), "gpnet")
     if (gpnet / "dataset/annotations").is_dir():
-        return Dataset.read(gpnet / "dataset"), gpnet / "urdf"
-    return Dataset.read(SAMPLE), SAMPLE / "urdf"
+        return read_dataset(gpnet / "dataset"), gpnet / "urdf"
+    return read_dataset(SAMPLE), SAMPLE / "urdf"
 
 
 def disturbed(poses, count, random, shift_m=0.008, turn_rad=0.2):

@@ -14,7 +14,7 @@ from grasp_plain import benchmark_data, disturbed, plain_rule
 from timing import cost_of, take_turns
 
 from benchgate.grasp import match
-from benchgate.grasp.dataset import annotation_files
+from benchgate.grasp.formats.dataset import annotation_files
 from benchgate.io.arrays import save_npy
 
 ANNOTATIONS, PREDICTIONS, SHAPES = 100_000, 5_000, 30
@@ -23,7 +23,7 @@ ANNOTATIONS, PREDICTIONS, SHAPES = 100_000, 5_000, 30
 def make_shape(index):
     """Annotations crowd round a real object's good grasps; predictions stray further."""
     dataset, _ = benchmark_data()
-    good = dataset.annotations(dataset.shapes[index % len(dataset.shapes)])
+    good = dataset.annotations(dataset.shapes[index % len(dataset.shapes)]).poses
     random = np.random.default_rng(index)
     annotations = disturbed(good, ANNOTATIONS, random, 0.01, 0.4)
     return disturbed(good, PREDICTIONS, random, 0.025, 0.8).astype(np.float32), annotations

@@ -12,11 +12,12 @@ from pathlib import Path
 import numpy as np
 from grasp_plain import SAMPLE, benchmark_data, disturbed, plain_status
 
-from benchgate.grasp import Gripper, Status
-from benchgate.grasp.dataset import Dataset, read_model
-from benchgate.grasp.engine.batch import perform
+from benchgate.grasp import Status
+from benchgate.grasp.engines.engine import RETREAT_M
+from benchgate.grasp.engines.gpnet import GpnetEngine
+from benchgate.grasp.engines.gpnet.batch import perform
+from benchgate.grasp.formats.dataset import read_dataset, read_model
 from benchgate.grasp.poses import retreated
-from benchgate.grasp.simulation import RETREAT_M, Batch, Setup
 
 TURN = 25
 
@@ -28,21 +29,21 @@ def main():
     parser.add_argument("--sample", action="store_true", help="use the bundled objects")
     options = parser.parse_args()
     dataset, objects = (
-        (Dataset.read(SAMPLE), SAMPLE / "urdf") if options.sample else benchmark_data()
+        (read_dataset(SAMPLE), SAMPLE / "urdf") if options.sample else benchmark_data()
     )
-    random, setup = np.random.default_rng(options.seed), Setup.of(Gripper())
+    random, setup = np.random.default_rng(options.seed), GpnetEngine()
     pairs, plain_s, ours_s = Counter(), 0.0, 0.0
     with tempfile.TemporaryDirectory() as folder:
         gripper_file = setup.hand.unpack(Path(folder))
         for turn in range(options.grasps // TURN):
             shape = dataset.shapes[turn % len(dataset.shapes)]
-            poses = retreated(disturbed(dataset.annotations(shape), TURN, random), RETREAT_M)
+            poses = retreated(disturbed(dataset.annotations(shape).poses, TURN, random), RETREAT_M)
             start = time.process_time()
             plain = [
                 plain_status(objects / f"{shape}.urdf", gripper_file, p) for p in poses.tolist()
             ]
             middle = time.process_time()
-            ours = perform(Batch(read_model(objects, shape), setup, poses))
+            ours = perform(setup, read_model(objects, shape), poses)
             plain_s, ours_s = plain_s + middle - start, ours_s + time.process_time() - middle
             pairs.update(zip(plain, ours, strict=True))
 

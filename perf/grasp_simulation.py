@@ -12,12 +12,13 @@ import numpy as np
 from grasp_plain import SAMPLE, benchmark_data, disturbed, plain_status
 from timing import cost_of
 
-from benchgate.grasp import Gripper
-from benchgate.grasp.dataset import read_model
-from benchgate.grasp.engine.batch import perform
-from benchgate.grasp.pose_list import format_pose_list, read_pose_list
-from benchgate.grasp.poses import Grasps, retreated
-from benchgate.grasp.simulation import RETREAT_M, Batch, Setup
+from benchgate.grasp import Grasps, Gripper
+from benchgate.grasp.engines.engine import RETREAT_M
+from benchgate.grasp.engines.gpnet import GpnetEngine
+from benchgate.grasp.engines.gpnet.batch import perform
+from benchgate.grasp.formats.dataset import read_model
+from benchgate.grasp.formats.pose_list import format_pose_list, read_pose_list
+from benchgate.grasp.poses import retreated
 from benchgate.runtime.executor import available_cores
 
 
@@ -26,7 +27,7 @@ def one_core(folder):
     dataset, objects = benchmark_data()
     name = "hasty/epoch1" if dataset.root == SAMPLE else "predictions_nms/epoch440"
     shapes, _ = read_pose_list(dataset.root.parent / name / "nms_poses_view0.txt")
-    setups = {"without shortcuts": Setup.of(Gripper(), False), "benchgate": Setup.of(Gripper())}
+    setups = {"without shortcuts": GpnetEngine(shortcuts=False), "benchgate": GpnetEngine()}
     gripper_file = Gripper().model().unpack(folder)
     times_s, count = dict.fromkeys(["plain", *setups], 0.0), 0
     for shape, grasps in [*shapes.items()] * 3:
@@ -36,7 +37,7 @@ def one_core(folder):
         times_s["plain"] += time.process_time() - start
         for side, setup in setups.items():
             start = time.process_time()
-            assert perform(Batch(read_model(objects, shape), setup, poses)) == plain
+            assert perform(setup, read_model(objects, shape), poses) == plain
             times_s[side] += time.process_time() - start
         count += len(poses)
     for side, time_s in times_s.items():
@@ -51,7 +52,7 @@ def evaluation(folder, count):
     for shape, rows in zip(
         dataset.shapes, np.array_split(range(count), len(dataset.shapes)), strict=True
     ):
-        poses = disturbed(dataset.annotations(shape), len(rows), random)
+        poses = disturbed(dataset.annotations(shape).poses, len(rows), random)
         shapes[shape] = Grasps(poses, np.linspace(1, 0.5, len(rows)))
     (folder / f"{count}/epoch1").mkdir(parents=True, exist_ok=True)
     (folder / f"{count}/epoch1/nms_poses_view0.txt").write_text(format_pose_list(shapes))

@@ -9,7 +9,7 @@ from benchgate.gate.baseline import load_baseline
 from benchgate.gate.result import Result
 from benchgate.grasp import Status
 from benchgate.grasp import track as grasp
-from benchgate.grasp.scores import score_view
+from benchgate.grasp.metrics.specs import score_view
 from benchgate.runtime.context import Context
 from benchgate.suite.reader import load_suite
 from benchgate.tracks import TRACKS
@@ -36,7 +36,7 @@ def test_the_gates_survive_one_status_in_a_hundred_flipping(checkout, request, m
         return replace(shape, statuses=statuses)
 
     for case in simulated:
-        measured, failures = grasp.measure(case, Context()), 0
+        measured, failures = grasp.TRACK.measure(case, Context()), 0
         for _ in range(200):
             metrics = score_view([flipped(shape) for shape in views[-1]], False)
             result = Result(

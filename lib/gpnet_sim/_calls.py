@@ -10,11 +10,11 @@ import numpy as np
 
 from benchgate.cli.grasp import options as shared
 from benchgate.cli.grasp import simulate as command
-from benchgate.grasp.dataset import read_model
+from benchgate.grasp.engines.simulation import simulate_batches
+from benchgate.grasp.formats.dataset import read_model
 from benchgate.grasp.legacy.log_file import read_log
 from benchgate.grasp.legacy.simulator import Rates
-from benchgate.grasp.poses import as_poses, retreated
-from benchgate.grasp.simulation import Batch, simulate_batches
+from benchgate.grasp.poses import as_poses
 from benchgate.model.arrays import Floats
 from benchgate.model.errors import InputError
 
@@ -55,9 +55,9 @@ def simulate_direct(
     options = _options(cfg)
     if options.objMeshRoot is None:
         raise InputError("set objMeshRoot to the folder of the object models")
-    poses = retreated(as_poses(centers, quats, shape), command.retreat_of(options))
-    batch = Batch(read_model(Path(options.objMeshRoot), shape), command.setup_of(options), poses)
-    (simulation,) = simulate_batches([batch], shared.context_of(options, options.processNum))
+    batch = read_model(Path(options.objMeshRoot), shape), as_poses(centers, quats, shape)
+    context = shared.context_of(options, options.processNum)
+    simulation = simulate_batches(command.engine_of(options), {shape: batch}, context)[shape]
     shared.raise_faults(simulation.faults)
     if options.verbose:
         print(f"{shape}: {simulation.counts}")

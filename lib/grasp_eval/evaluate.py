@@ -4,11 +4,12 @@ import os
 from pathlib import Path
 
 from benchgate.cli.grasp.options import raise_faults, warn
-from benchgate.grasp.dataset import Dataset
-from benchgate.grasp.evaluation import Protocol
+from benchgate.grasp import Rule
+from benchgate.grasp.engines.gpnet import GpnetEngine
+from benchgate.grasp.formats.dataset import read_dataset
+from benchgate.grasp.formats.predictions import Reading
 from benchgate.grasp.legacy import evaluator, statistics_files
-from benchgate.grasp.metrics import CURVE_POINTS
-from benchgate.grasp.predictions import Reading
+from benchgate.grasp.metrics.rates import CURVE_POINTS
 from benchgate.runtime.context import Context
 
 __all__ = ["evaluate", "per_shape_stats", "precision_coverage_curve", "standard_statistics"]
@@ -25,13 +26,11 @@ def evaluate(
     coverage: bool = False,
 ) -> None:
     """Write `evaluation_results.npy`, and the simulation's logs, into `test_dir`."""
-    dataset = Dataset.read(Path(dataset_root))
-    protocol = Protocol(
-        evaluator.find_objects(dataset.root, object_models_dir) if use_sim else None
-    )
-    reading = Reading("text" if nms else "npz")
+    dataset = read_dataset(Path(dataset_root))
+    objects = evaluator.find_objects(dataset.root, object_models_dir) if use_sim else None
+    reading, judges = Reading("text" if nms else "npz"), (Rule(), GpnetEngine())
     run = evaluator.evaluate_directory(
-        dataset, Path(test_dir), reading, protocol, coverage, Context.for_command()
+        dataset, Path(test_dir), reading, objects, judges, coverage, Context.for_command()
     )
     warn(run.notes)
     raise_faults(run.faults)
@@ -56,4 +55,4 @@ def precision_coverage_curve(
 
 
 def _load(dataset_root: Folder, test_dir: Folder) -> evaluator.Run:
-    return evaluator.load_run(Dataset.read(Path(dataset_root)), Path(test_dir))
+    return evaluator.load_run(read_dataset(Path(dataset_root)), Path(test_dir))

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pytest
 
-from benchgate.grasp.annotation import Annotations, write_dataset
+from benchgate.grasp.formats.dataset import write_dataset
 from benchgate.grasp.track import TRACK
 from benchgate.runtime.cache import Cache
 from benchgate.runtime.context import Context
@@ -33,7 +33,7 @@ class CountingExecutor:
     grasps: list = field(default_factory=list)
 
     def map(self, function, tasks, *, timeout_s):
-        self.grasps.append(sum(len(task.poses) for kind, _, task in tasks if kind == "batch"))
+        self.grasps.append(sum(len(task[1]) for kind, *_, task in tasks if kind == "batch"))
         return LocalExecutor().map(function, tasks, timeout_s=timeout_s)
 
     def take(self):
@@ -69,7 +69,7 @@ def copied(sample, tmp_path):
 def toy(tmp_path):
     """Shapes a and b, each annotated with top-down grasps at x = 0 and 0.1, and a negative one."""
     poses = np.array([[x, 0, 0.02, 1, 0, 0, 0] for x in (0, 0.1, 0.2)], dtype=float)
-    annotations = Annotations(poses, np.array([True, True, False]))
+    annotations = poses, np.array([True, True, False])
     write_dataset(tmp_path / "dataset", {"a": annotations, "b": annotations})
     (tmp_path / "test/epoch1").mkdir(parents=True)
     return tmp_path

@@ -12,10 +12,10 @@ from PIL import Image
 
 from benchgate.cli.main import main
 from benchgate.grasp import ObjectModel
-from benchgate.grasp.dataset import Dataset, annotation_files
+from benchgate.grasp.formats.dataset import annotation_files, read_dataset
+from benchgate.grasp.formats.pose_list import format_pose_list
 from benchgate.grasp.legacy.log_file import read_log
-from benchgate.grasp.pose_list import format_pose_list
-from benchgate.grasp.poses import Grasps, axes_of
+from benchgate.grasp.poses import axes_of
 from benchgate.runtime.cache import Cache, default_folder
 
 pytestmark = pytest.mark.usefixtures("engine")
@@ -57,7 +57,7 @@ def test_annotations_are_antipodal_and_their_labels_replay(tmp_path, capsys):
     assert 0 < lifted.sum() < len(lifted) == 30
 
     (tmp_path / "test/epoch1").mkdir(parents=True)
-    good = Grasps(Dataset.read(tmp_path).annotations("slab"))
+    good = read_dataset(tmp_path).annotations("slab")
     (tmp_path / "test/epoch1/nms_poses_view0.txt").write_text(format_pose_list({"slab": good}))
     assert (
         grasp("evaluate", "-DR", tmp_path, "-TD", tmp_path / "test", "--nms", "--bg-no-cache") == 0

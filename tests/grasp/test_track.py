@@ -1,14 +1,16 @@
+import pickle
 import sys
 
 import numpy as np
 import pytest
 from pydantic import ValidationError
 
-from benchgate.grasp.dataset import annotation_files
-from benchgate.grasp.synthetic import write_sample
+from benchgate.grasp.formats.dataset import annotation_files
 from benchgate.grasp.track import TRACK
 from benchgate.model.errors import InputError, UnavailableError
 from benchgate.model.track import Row
+from benchgate.runtime.context import Context
+from benchgate.sample.grasp import write_sample
 
 HIT, OTHER_HIT, MISS = "0.0,0,0.02,1,0,0,0", "0.1,0,0.02,1,0,0,0", "0.2,0,0.02,1,0,0,0"
 SAMPLE = {"dataset_root": "dataset", "predictions": "careful"}
@@ -45,9 +47,44 @@ def test_a_shape_without_predictions_is_counted_and_named(score, missing_shapes,
     assert found.notes[0].endswith(": b.")
 
 
-def test_no_predictions_at_all_never_score(score):
-    assert value(score(""), "rule_success_top100") == 0
-    assert np.isnan(value(score("", missing_shapes="skip"), "rule_success_top100"))
+@pytest.mark.parametrize("text", ["", "a\nb\n", "# nothing yet\n"])
+@pytest.mark.parametrize("missing_shapes", ["zero", "skip"])
+def test_a_pose_list_without_grasps_is_an_error(score, text, missing_shapes):
+    with pytest.raises(InputError, match=r"view0\.txt: found no grasp"):
+        score(text, missing_shapes=missing_shapes)
+
+
+def test_a_folder_without_grasps_is_an_error(toy, measure, score):
+    (toy / "test/epoch1/view0").mkdir()
+    for shape in "ab":
+        with pytest.raises(InputError, match="view0: found no grasp"):
+            measure(toy, dataset_root="dataset", predictions="test")
+        np.savez(toy / f"test/epoch1/view0/{shape}", centers=[], quaternions=[], scores=[])
+    with pytest.raises(InputError, match="no grasp that survives suppression"):
+        score(f"a\n{HIT},0.1\n", suppress=True)
+
+
+def test_the_data_fixtures_score_a_perfect_method(run_in, sample, tmp_path):
+    root = sample / "grasp"
+    (tmp_path / "suite.toml").write_text(
+        f'[grasp.a]\ndataset_root = "{root}/dataset"\npredictions = "{root}/hasty"\nformat = "text"'
+    )
+    (tmp_path / "test_own.py").write_text("""
+from benchgate.grasp import match
+
+def test_own(grasp_dataset, grasp_predictions):
+    good = grasp_dataset.annotations("can")
+    assert match(good.centres_m, good.quaternions, good.centres_m, good.quaternions).success.all()
+    assert [len(grasp_predictions.grasps[shape]) for shape in grasp_dataset.shapes] == [20] * 6
+""")
+    assert "1 passed" in run_in(tmp_path, "pytest", "--bg-suite=suite.toml").output
+
+
+def test_every_steps_value_can_be_sent_to_another_process(sample, expand):
+    case, values = expand(sample / "grasp", **SAMPLE)[0], []
+    for step in TRACK.steps:
+        values.append(pickle.loads(pickle.dumps(step(case, Context(), *values))))
+    assert values[-1].truth == TRACK.measure(case, Context()).truth
 
 
 @pytest.mark.parametrize("labels", [None, [0, 0, 0], [-1, -1, -1]], ids=["no files", "0", "-1"])
@@ -99,7 +136,7 @@ def test_the_rule_and_suppression_can_be_set(score):
     plain, changed = score(text), score(text, rule=loose)
     assert (value(plain, "rule_success_top100"), value(changed, "rule_success_top100")) == (0, 0.25)
     assert value(score(text, rule=loose, suppress=True), "rule_success_top100") == 0.5
-    assert plain.truth == changed.truth == score("").truth
+    assert plain.truth == changed.truth == score(f"b\n{MISS}").truth
     assert plain.settings != changed.settings
 
 
@@ -193,7 +230,7 @@ def test_gpnets_published_grasps(data, measure, counted):
     (_, both, rule_only), (_, sim_only, neither) = tables(found)["Rule against simulation"].rows
     assert (both + sim_only, rule_only + neither) == (125, 117)
     assert value(found, "rule_sim_agreement") == pytest.approx((both + neither) / 242)
-    assert (len(tables(found)["Per shape"].rows), len(found.pictures)) == (30, 2)
+    assert (len(tables(found)["Per shape"].rows), len(found.draw(()))) == (30, 2)
 
     assert counted.executor.take() == 242
     measure(data / "gpnet", counted, **table, objects="urdf", rule={"angle_deg": 10})

@@ -10,7 +10,7 @@ import pytest
 from numpy.lib.recfunctions import drop_fields
 
 from benchgate.cli.main import main
-from benchgate.grasp.dataset import Dataset, annotation_files
+from benchgate.grasp.formats.dataset import annotation_files, read_dataset
 from benchgate.grasp.legacy.results_file import read_results
 from benchgate.grasp.legacy.statistics_files import curves_by_epoch
 from grasp_eval import evaluate as steps
@@ -51,7 +51,7 @@ def here(sample, tmp_path, monkeypatch):
 
 
 def assert_same_curves(folder, gpnet, wanted):
-    results = read_results(Path(folder, RESULTS), Dataset.read(gpnet / "dataset"))[0]
+    results = read_results(Path(folder, RESULTS), read_dataset(gpnet / "dataset"))[0]
     ours = {str(epoch): list(curve) for epoch, curve in curves_by_epoch(results, 21).items()}
     theirs = json.loads((wanted / "curve_points.json").read_text())
     theirs = {epoch: list(curve.values()) for epoch, curve in theirs.items()}
@@ -135,7 +135,7 @@ def test_a_dataset_without_annotations_gets_simulation_only(here, capsys, flags)
 
 
 def test_missing_shapes_keep_the_old_mean_and_warn(here, capsys):
-    best = ",".join(map(str, Dataset.read(Path("dataset")).annotations("can")[0]))
+    best = ",".join(map(str, read_dataset(Path("dataset")).annotations("can").poses[0]))
     Path("hasty/epoch1/nms_poses_view0.txt").write_text(f"can\n{best}\nghost\n{best}\n")
     assert run("-DR", "dataset", "-TD", "hasty", "--nms", "--no_sim") == 0
     assert column("hasty/standard_stats.txt", "t1.0_rb") == ["1.0", "1.0"]

@@ -4,12 +4,13 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from benchgate.grasp.evaluation import Protocol
-from benchgate.grasp.gripper import Gripper
-from benchgate.grasp.predictions import Format, Reading
-from benchgate.grasp.rule import Rule
-from benchgate.grasp.simulation import RETREAT_M
+from benchgate.grasp.engines.engine import RETREAT_M, Engine
+from benchgate.grasp.engines.gpnet import GpnetEngine
+from benchgate.grasp.engines.gripper import Gripper
+from benchgate.grasp.formats.predictions import READERS, Reading
+from benchgate.grasp.metrics.rule import Rule
 from benchgate.model.entry import Entry, OneOrMore, Section, SuitePath
+from benchgate.model.errors import suggest
 
 Number = Annotated[int, Field(strict=True, ge=0)]
 
@@ -31,7 +32,7 @@ class GraspEntry(Entry):
 
     dataset_root: SuitePath
     predictions: SuitePath
-    format: Format = "npz"
+    format: str = "npz"
     objects: SuitePath | None = None
     epochs: OneOrMore[Number | Literal["last"]] | None = None
     views: OneOrMore[Number] | None = None
@@ -60,7 +61,10 @@ class GraspEntry(Entry):
 
     @model_validator(mode="after")
     def _has_effect(self) -> Self:
-        if self.protocol.objects is None:
+        if self.format not in READERS:
+            raise ValueError(f"unknown format {self.format!r}: {suggest(self.format, READERS)}")
+        _ = self.matching, self.simulator  # they check their own ranges
+        if self.objects is None:
             if self.rule is None:
                 raise ValueError("with rule = false and no objects there is nothing to measure")
             for key in sorted(self.model_fields_set & {"gripper", "retreat_m", "shortcuts"}):
@@ -74,7 +78,9 @@ class GraspEntry(Entry):
         return Reading(self.format, self.leading_width, self.suppress)
 
     @property
-    def protocol(self) -> Protocol:
-        rule = None if self.rule is None else Rule(**dict(self.rule))
-        gripper = Gripper(**dict(self.gripper))
-        return Protocol(self.objects, rule, gripper, self.retreat_m, self.shortcuts)
+    def matching(self) -> Rule | None:
+        return None if self.rule is None else Rule(**dict(self.rule))
+
+    @property
+    def simulator(self) -> Engine:
+        return GpnetEngine(Gripper(**dict(self.gripper)), self.retreat_m, self.shortcuts)

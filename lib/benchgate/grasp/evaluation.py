@@ -1,35 +1,19 @@
-"""Scoring views of ranked predictions by rule and by simulation."""
+"""Judging views of ranked predictions by the rule and by simulation."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from benchgate.grasp import engine
-from benchgate.grasp.dataset import Dataset, read_model
-from benchgate.grasp.gripper import Gripper
-from benchgate.grasp.metrics import Outcomes
-from benchgate.grasp.objects import ObjectModel
-from benchgate.grasp.poses import Grasps, retreated, to_six_decimals
-from benchgate.grasp.rule import Rule, match_poses
-from benchgate.grasp.simulation import RETREAT_M, Batch, Setup, Simulation, simulate_batches
+from benchgate.grasp.data import Dataset, Outcomes, Predictions, Simulation
+from benchgate.grasp.engines.engine import Engine
+from benchgate.grasp.engines.simulation import simulate_batches
+from benchgate.grasp.metrics.rule import Rule, match_poses
+from benchgate.grasp.poses import to_six_decimals
 from benchgate.model.digest import digest
+from benchgate.model.errors import bad_input
 from benchgate.model.wording import listing
 from benchgate.runtime.context import Context
-
-ByShape = Mapping[str, Outcomes]
-
-
-@dataclass(frozen=True)
-class Protocol:
-    """What defines success. Without `objects`, the folder of models, nothing is simulated."""
-
-    objects: Path | None = None
-    rule: Rule | None = field(default_factory=Rule)
-    gripper: Gripper = field(default_factory=Gripper)
-    retreat_m: float = RETREAT_M
-    shortcuts: bool = True
 
 
 @dataclass(frozen=True)
@@ -47,77 +31,43 @@ class Evaluation:
 
 def evaluate_views(
     dataset: Dataset,
-    views: Sequence[Mapping[str, Grasps]],
-    protocol: Protocol,
+    views: Sequence[Predictions],
+    rule: Rule | None,
+    engine: Engine,
     context: Context,
 ) -> Evaluation:
-    """Every input is read before the long work starts, and each shape's annotations only once."""
-    batches = _batches(views, protocol)
-    outcomes = [{shape: Outcomes(len(g), g.scores) for shape, g in v.items()} for v in views]
+    """Simulates if the dataset has models. Annotations are read once, before that long work."""
+    outcomes = [{s: Outcomes(len(g), g.scores) for s, g in v.grasps.items()} for v in views]
     annotated, notes = {}, []
-    if protocol.rule is not None:
-        annotated = _apply_rule(dataset, views, outcomes, protocol.rule, context)
-        notes = _annotation_notes(dataset, annotated)
+    if rule is not None:
+        with context.progress("matching", len(dataset.shapes), "shape") as advance:
+            for shape in dataset.shapes:
+                if len(positives := dataset.annotations(shape).poses):
+                    annotated[shape] = digest(positives.astype(np.float32))
+                    for view, own in zip(views, outcomes, strict=True):
+                        hit = match_poses(view.grasps[shape].poses, positives, rule)
+                        own[shape] = replace(own[shape], matched=hit.success, coverage=hit.coverage)
+                advance(1)
+        if not annotated:
+            notes = ["The dataset has no positive annotations, so the rule is not measured."]
+        elif bare := listing([shape for shape in dataset.shapes if shape not in annotated]):
+            notes = [f"Left out of the rule's figures, for lack of positive annotations: {bare}."]
 
     simulations: list[dict[str, Simulation]] = [{} for _ in views]
-    if protocol.objects is not None:
-        results = simulate_batches(list(batches.values()), context)
-        for (index, shape), simulation in zip(batches, results, strict=True):
+    if dataset.models:
+        batches = {
+            (index, shape): (dataset.models[shape], to_six_decimals(grasps.poses))
+            for index, view in enumerate(views)
+            for shape, grasps in view.grasps.items()
+            if len(grasps)
+        }
+        for (index, shape), simulation in simulate_batches(engine, batches, context).items():
             simulations[index][shape] = simulation
         for own, simulated in zip(outcomes, simulations, strict=True):
             for shape in own:
                 statuses = simulated[shape].statuses if shape in simulated else np.empty(0, "u1")
                 own[shape] = replace(own[shape], statuses=statuses)
+    elif not annotated:
+        expected = "those, or object models: with neither there is nothing to measure"
+        raise bad_input(dataset.root / "annotations", "no positive annotations", expected)
     return Evaluation(outcomes, simulations, annotated, notes)
-
-
-def list_faults(simulations: Mapping[str, Simulation]) -> list[str]:
-    return [f"{shape}, {fault}" for shape, own in simulations.items() for fault in own.faults]
-
-
-def _apply_rule(
-    dataset: Dataset,
-    views: Sequence[Mapping[str, Grasps]],
-    outcomes: Sequence[dict[str, Outcomes]],
-    rule: Rule,
-    context: Context,
-) -> dict[str, str]:
-    """Fill in `outcomes`, and return a digest of each annotated shape's annotations."""
-    annotated = {}
-    with context.progress("matching", len(dataset.shapes), "shape") as advance:
-        for shape in dataset.shapes:
-            if len(annotations := dataset.annotations(shape)):
-                annotated[shape] = digest(annotations.astype(np.float32))
-                for view, own in zip(views, outcomes, strict=True):
-                    found = match_poses(view[shape].poses, annotations, rule)
-                    own[shape] = replace(own[shape], matched=found.success, coverage=found.coverage)
-            advance(1)
-    return annotated
-
-
-def _batches(
-    views: Sequence[Mapping[str, Grasps]], protocol: Protocol
-) -> dict[tuple[int, str], Batch]:
-    if protocol.objects is None:
-        return {}
-    engine.version()
-    setup = Setup.of(protocol.gripper, protocol.shortcuts)
-    models: dict[str, ObjectModel] = {}
-    batches = {}
-    for index, view in enumerate(views):
-        for shape, grasps in view.items():
-            if len(grasps):
-                if shape not in models:
-                    models[shape] = read_model(protocol.objects, shape)
-                poses = retreated(to_six_decimals(grasps.poses), protocol.retreat_m)
-                batches[index, shape] = Batch(models[shape], setup, poses)
-    return batches
-
-
-def _annotation_notes(dataset: Dataset, annotated: Mapping[str, str]) -> list[str]:
-    bare = [shape for shape in dataset.shapes if shape not in annotated]
-    if not bare:
-        return []
-    if not annotated:
-        return ["The dataset has no positive annotations, so the rule is not measured."]
-    return [f"Left out of the rule's figures, for lack of positive annotations: {listing(bare)}."]

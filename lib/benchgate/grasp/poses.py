@@ -1,4 +1,4 @@
-"""Grasp poses.
+"""Checking and transforming grasp poses.
 
 A pose is a row `x, y, z, qw, qx, qy, qz` in metres, in the frame of an object that stands on z = 0.
 In a grasp's own frame the fingers close along x and the hand approaches along -z, so the identity
@@ -6,12 +6,11 @@ quaternion is a top-down grasp.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-from benchgate.model.arrays import Bools, Floats, Ints, as_array
+from benchgate.model.arrays import Bools, Floats, as_array
 from benchgate.model.errors import bad_input, check_limit
 
 MAX_GRASPS = 2_000_000
@@ -117,53 +116,3 @@ def half_turned(poses: Floats) -> Floats:
     """The same physical grasps with the fingers swapped: half a turn about their own z."""
     turned: Floats = poses[:, [0, 1, 2, 6, 5, 4, 3]] * [1, 1, 1, -1, 1, -1, 1]
     return turned
-
-
-@dataclass(frozen=True)
-class Grasps:
-    """One shape's predictions: (N, 7) poses, with (N,) scores and opening widths if known."""
-
-    poses: Floats
-    scores: Floats | None = None
-    widths_m: Floats | None = None
-
-    @classmethod
-    def of(
-        cls,
-        centres_m: Any,
-        quaternions: Any,
-        scores: Any = None,
-        widths_m: Any = None,
-        where: object = "grasps",
-    ) -> Self:
-        """From arrays or tensors, in their order."""
-        poses = as_poses(centres_m, quaternions, where)
-
-        def column(value: Any, name: str) -> Floats | None:
-            return (
-                None if value is None else as_rows(value, 1, f"{where}, {name}", len(poses))[:, 0]
-            )
-
-        return cls(poses, column(scores, "scores"), column(widths_m, "widths"))
-
-    def __len__(self) -> int:
-        return len(self.poses)
-
-    def take(self, rows: Ints) -> "Grasps":
-        return Grasps(
-            self.poses[rows],
-            None if self.scores is None else self.scores[rows],
-            None if self.widths_m is None else self.widths_m[rows],
-        )
-
-    def ranking(self) -> Ints:
-        """Rows by descending score. Ties, and grasps without scores, keep their order."""
-        if self.scores is None:
-            return np.arange(len(self))
-        return np.argsort(-self.scores, kind="stable")
-
-    def is_ranked(self) -> bool:
-        return self.scores is None or bool((self.scores[1:] <= self.scores[:-1]).all())
-
-
-NO_GRASPS = Grasps(np.empty((0, 7)), np.empty(0))

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from benchgate.grasp.poses import Grasps, lengths
+from benchgate.grasp.data import Grasps
+from benchgate.grasp.poses import lengths
 from benchgate.model.arrays import Ints
 
 _LEAST_SCORE = 0.5

@@ -7,7 +7,8 @@ from typing import Any, Self
 import numpy as np
 from pydantic import model_validator
 
-from benchgate.grasp import Gripper, engine
+from benchgate.grasp import Gripper
+from benchgate.grasp.engines.gpnet import GpnetEngine
 from benchgate.model.entry import Section
 from benchgate.model.figures import Cell, Curve, Table
 from benchgate.model.measurement import Measurement
@@ -51,7 +52,7 @@ class PickingEntry(DepthEntry):
 
 def load_frames(case: Case[PickingEntry], context: Context) -> Frames:
     if case.entry.pick is not None:
-        engine.version()  # without the simulator, skip before any model has run
+        GpnetEngine.version()  # without the simulator, skip before any model has run
     return perception.load_frames(case, context)
 
 

@@ -4,8 +4,7 @@ import argparse
 import shutil
 from pathlib import Path
 
-from benchgate.grasp import synthetic as grasp
-from benchgate.sample import perception, trajectory
+from benchgate.sample import grasp, perception, trajectory
 
 _WRITERS = {
     "grasp": grasp.write_sample,

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from benchgate.grasp.dataset import SHAPE_LIST, Dataset
+from benchgate.grasp.formats.dataset import SHAPE_LIST, read_dataset
 from benchgate.io.files import list_folder, read_bytes
 from benchgate.model.errors import InputError, check_limit
 from benchgate.perception.backends.colour import colour_in
@@ -101,7 +101,7 @@ class Surveyor:
             "predictions": self._relative(predictions),
         }
         try:
-            model = f"{Dataset.read(root).shapes[0]}.urdf"
+            model = f"{read_dataset(root).shapes[0]}.urdf"
         except InputError as error:
             self._survey.remarks.append(str(error))
             return

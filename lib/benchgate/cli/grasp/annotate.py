@@ -9,9 +9,8 @@ from tabulate import tabulate
 from benchgate.cli.arguments import at_least
 from benchgate.cli.grasp import options as shared
 from benchgate.grasp import ObjectModel
-from benchgate.grasp.annotation import annotate, write_dataset
-from benchgate.grasp.dataset import SHAPE_LIST
-from benchgate.grasp.evaluation import Protocol
+from benchgate.grasp.annotation import annotate
+from benchgate.grasp.formats.dataset import SHAPE_LIST, write_dataset
 from benchgate.io.files import list_folder
 from benchgate.model.errors import InputError, bad_input
 
@@ -34,15 +33,11 @@ def main(argv: Sequence[str]) -> int:
     for existing in (options.out / SHAPE_LIST, options.out / "annotations"):
         if existing.exists() and not options.overwrite:
             raise InputError(f"{existing}: exists already; pass --overwrite, or another --out")
-    gripper = shared.gripper_of(options, options.gripper_urdf)
-    protocol = Protocol(
-        gripper=gripper, retreat_m=options.retreat_m, shortcuts=not options.no_shortcuts
-    )
-    context = shared.context_of(options, options.workers)
-    annotations = annotate(_models(options.objects), options.count, options.seed, protocol, context)
+    engine, context = shared.engine_of(options), shared.context_of(options, options.workers)
+    annotations = annotate(engine, _models(options.objects), options.count, options.seed, context)
     write_dataset(options.out, annotations)
 
-    rows = [(shape, len(own.labels), int(own.labels.sum())) for shape, own in annotations.items()]
+    rows = [(shape, len(labels), int(labels.sum())) for shape, (_, labels) in annotations.items()]
     print(tabulate(rows, ["shape", "candidates", "lifted"], disable_numparse=[0]))
     print(f"\nThe dataset is in {options.out}", flush=True)
     shared.warn(

@@ -6,11 +6,12 @@ from pathlib import Path
 
 from benchgate.cli.arguments import at_least
 from benchgate.cli.grasp import options as shared
-from benchgate.grasp import ObjectModel, Status, simulate
-from benchgate.grasp.picture import Scene, render
-from benchgate.grasp.pose_list import read_pose_list
-from benchgate.grasp.poses import NO_GRASPS, as_poses, to_six_decimals
-from benchgate.grasp.predictions import read_npz
+from benchgate.grasp import ObjectModel, Status
+from benchgate.grasp.data import NO_GRASPS
+from benchgate.grasp.engines.simulation import render, simulate_batches
+from benchgate.grasp.formats.npz import read_npz
+from benchgate.grasp.formats.pose_list import read_pose_list
+from benchgate.grasp.poses import as_poses, to_six_decimals
 from benchgate.io.files import write_atomic
 from benchgate.model.arrays import Floats
 from benchgate.model.errors import CrashError, bad_input, check_limit
@@ -37,19 +38,9 @@ def main(argv: Sequence[str]) -> int:
     check_limit("--height-px", options.height_px, _MAX_HEIGHT_PX, "pixels")
 
     model, pose = ObjectModel.from_urdf(options.object), to_six_decimals(_pose(options))
-    gripper = shared.gripper_of(options, options.gripper_urdf)
-    context = shared.context_of(options, options.workers)
-    simulation = simulate(
-        model,
-        pose[:, :3],
-        pose[:, 3:],
-        gripper=gripper,
-        retreat_m=options.retreat_m,
-        shortcuts=not options.no_shortcuts,
-        context=context,
-    )
-    scene = Scene(model, gripper.model(), simulation.poses[0].tolist(), options.height_px)
-    picture = render([scene], context)[0]
+    engine, context = shared.engine_of(options), shared.context_of(options, options.workers)
+    simulation = simulate_batches(engine, {0: (model, pose)}, context)[0]
+    picture = render(engine, model, simulation.poses[0], options.height_px, context)
     if isinstance(picture, CrashError):
         raise picture
     write_atomic(options.out, picture)

@@ -10,13 +10,12 @@ from tabulate import tabulate
 from benchgate.cli.arguments import at_least
 from benchgate.cli.grasp import options as shared
 from benchgate.grasp import Rule
-from benchgate.grasp.dataset import Dataset
-from benchgate.grasp.evaluation import Protocol
+from benchgate.grasp.data import count_statuses
+from benchgate.grasp.formats.dataset import read_dataset
+from benchgate.grasp.formats.predictions import Reading
 from benchgate.grasp.legacy import evaluator
 from benchgate.grasp.legacy.statistics_files import by_epoch, standard_rows
-from benchgate.grasp.metrics import CURVE_POINTS, TOP_FRACTIONS
-from benchgate.grasp.predictions import Reading
-from benchgate.grasp.status import count_statuses
+from benchgate.grasp.metrics.rates import CURVE_POINTS, TOP_FRACTIONS
 from benchgate.model.errors import check_limit
 
 
@@ -32,29 +31,13 @@ def _parser(prog: str) -> argparse.ArgumentParser:
     add("--no_cov", action="store_true", help="leave coverage out of the results")
     add("-OMD", "--object_models_dir", help="the folder of URDFs; default: urdf in the dataset")
     add("--stats_only", action="store_true", help="report on an existing evaluation_results.npy")
-    add(
-        "--plot_res",
-        type=at_least(1),
-        default=CURVE_POINTS,
-        help="confidence thresholds in the success/coverage plots; default: %(default)s",
-    )
+    points = f"confidence thresholds in the success/coverage plots; default: {CURVE_POINTS}"
+    add("--plot_res", type=at_least(1), default=CURVE_POINTS, help=points)
     add("--width", action="store_true", help="with --nms: each grasp's line starts with a width")
     add("--suppress", action="store_true", help="first apply GPNet's non-maximum suppression")
     add = parser.add_argument_group("rule").add_argument
-    add(
-        "--distance-m",
-        type=float,
-        default=Rule.distance_m,
-        metavar="M",
-        help="default: %(default)s",
-    )
-    add(
-        "--angle-deg",
-        type=float,
-        default=Rule.angle_deg,
-        metavar="DEG",
-        help="default: %(default)s",
-    )
+    shared.add_number(add, "--distance-m", Rule.distance_m, "between matching centres")
+    shared.add_number(add, "--angle-deg", Rule.angle_deg, "between matching orientations")
     add("--symmetric", action="store_true", help="a grasp also matches when turned half a turn")
     shared.add_simulation_options(parser)
     return parser
@@ -63,14 +46,18 @@ def _parser(prog: str) -> argparse.ArgumentParser:
 def main(argv: Sequence[str], prog: str = "benchgate grasp evaluate") -> int:
     options = _parser(prog).parse_args(argv)
     check_limit("--plot_res", options.plot_res, evaluator.MAX_CURVE_POINTS, "points")
-    dataset, test_dir = Dataset.read(options.dataset_root), Path(options.test_dir)
+    dataset, test_dir = read_dataset(options.dataset_root), Path(options.test_dir)
     if options.stats_only:
         run = evaluator.load_run(dataset, test_dir)
     else:
         reading = Reading("text" if options.nms else "npz", options.width, options.suppress)
         context = shared.context_of(options, options.workers)
+        given = options.object_models_dir
+        objects = None if options.no_sim else evaluator.find_objects(dataset.root, given)
+        rule = Rule(options.distance_m, options.angle_deg, options.symmetric)
+        judges = rule, shared.engine_of(options)
         run = evaluator.evaluate_directory(
-            dataset, test_dir, reading, _protocol(options), not options.no_cov, context
+            dataset, test_dir, reading, objects, judges, not options.no_cov, context
         )
     notes = evaluator.write_reports(options.test_dir, run, options.plot_res)
     print(_summary(run))
@@ -80,25 +67,12 @@ def main(argv: Sequence[str], prog: str = "benchgate grasp evaluate") -> int:
     return 0
 
 
-def _protocol(options: argparse.Namespace) -> Protocol:
-    root, given = options.dataset_root, options.object_models_dir
-    return Protocol(
-        None if options.no_sim else evaluator.find_objects(root, given),
-        Rule(options.distance_m, options.angle_deg, options.symmetric),
-        shared.gripper_of(options, options.gripper_urdf),
-        options.retreat_m,
-        not options.no_shortcuts,
-    )
-
-
 def _summary(run: evaluator.Run) -> str:
     """Each epoch's mean over its views, and the outcomes of the simulation."""
-    rows = []
+    rows, names = [], ("simulated success", "rule success", "coverage")
     for epoch, views in by_epoch(run.results).items():
         means = standard_rows(views)["avg"].reshape(4, -1)[1:]
-        for name, rates in zip(
-            ("simulated success", "rule success", "coverage"), means, strict=True
-        ):
+        for name, rates in zip(names, means, strict=True):
             if not np.isnan(rates).all():
                 rows.append([epoch, len(views), name, *rates])
     table = tabulate(rows, ["epoch", "views", "", *TOP_FRACTIONS], floatfmt=".4f")

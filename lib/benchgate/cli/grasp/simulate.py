@@ -1,20 +1,18 @@
 """`benchgate grasp simulate` and `python -m gpnet_sim`."""
 
 import argparse
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
 from tabulate import tabulate
 
 from benchgate.cli.arguments import at_least
 from benchgate.cli.grasp import options as shared
-from benchgate.grasp import engine
-from benchgate.grasp.evaluation import list_faults
+from benchgate.grasp.engines.engine import RETREAT_M
+from benchgate.grasp.engines.gpnet import GpnetEngine
+from benchgate.grasp.engines.simulation import list_faults, simulate_batches
 from benchgate.grasp.legacy import simulator
 from benchgate.grasp.legacy.log_file import log_path, write_log
-from benchgate.grasp.simulation import RETREAT_M, Batch, Setup, Simulation
 from benchgate.model.errors import InputError
 
 
@@ -43,18 +41,15 @@ def parser(prog: str = "benchgate grasp simulate") -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str], prog: str = "benchgate grasp simulate") -> int:
-    options = parser(prog).parse_args(argv)
-    run_files(options, report=True)
+    run_files(parser(prog).parse_args(argv), report=True)
     return 0
 
 
-def setup_of(options: argparse.Namespace) -> Setup:
-    engine.version()
-    return Setup.of(shared.gripper_of(options, options.gripperFile), not options.no_shortcuts)
-
-
-def retreat_of(options: argparse.Namespace) -> float:
-    return RETREAT_M if switch(options.z_move) else 0.0
+def engine_of(options: argparse.Namespace) -> GpnetEngine:
+    GpnetEngine.version()
+    retreat_m = RETREAT_M if switch(options.z_move) else 0.0
+    gripper = shared.gripper_of(options, options.gripperFile)
+    return GpnetEngine(gripper, retreat_m, not options.no_shortcuts)
 
 
 def run_files(options: argparse.Namespace, report: bool) -> list[simulator.FileRun]:
@@ -62,20 +57,22 @@ def run_files(options: argparse.Namespace, report: bool) -> list[simulator.FileR
     folder = None if options.dir in (None, "None") else Path(options.dir)
     if folder is None and options.testFile is None:
         raise InputError("name the grasps with --testFile FILE or --dir DIR")
-    setup, files = setup_of(options), {}
+    engine, files = engine_of(options), {}
     for path in simulator.find_pose_lists(folder) if folder else [Path(options.testFile)]:
         objects = simulator.find_models(options.objMeshRoot, path)
-        files[path], notes = simulator.read_batches(
-            path, objects, setup, retreat_of(options), options.width
-        )
+        files[path], notes = simulator.read_batches(path, objects, options.width)
         shared.warn(notes)
     runs = []
     for path, batches in files.items():
         if switch(options.visual):
-            runs.append(_watch(path, batches))
+            from benchgate.grasp.engines.gpnet.window import watch
+
+            simulations = {shape: watch(engine, shape, *batch) for shape, batch in batches.items()}
         else:
             context = shared.context_of(options, options.processNum)
-            runs.append(simulator.simulate_file(path, batches, context))
+            simulations = simulate_batches(engine, batches, context)
+        write_log(log_path(path), simulations)
+        runs.append(simulator.FileRun(path, simulations))
         if report:
             print(_summary(runs[-1], options.verbose), flush=True)
     if folder:
@@ -84,20 +81,6 @@ def run_files(options: argparse.Namespace, report: bool) -> list[simulator.FileR
         [f"{r.path}: {fault}" for r in runs for fault in list_faults(r.simulations)]
     )
     return runs
-
-
-def _watch(path: Path, batches: Mapping[str, Batch]) -> simulator.FileRun:
-    from benchgate.grasp.engine.window import watch
-
-    whole = [replace(b, setup=replace(b.setup, shortcuts=False)) for b in batches.values()]
-    grasps = [(shape, row) for shape, batch in batches.items() for row in range(len(batch.poses))]
-    statuses = {shape: np.zeros(len(batch.poses), np.uint8) for shape, batch in batches.items()}
-    for (shape, row), status in zip(grasps, watch(whole), strict=True):
-        print(f"{shape}, grasp {row}: {status.label}")
-        statuses[shape][row] = status
-    simulations = {shape: Simulation(batches[shape].poses, statuses[shape]) for shape in batches}
-    write_log(log_path(path), simulations)
-    return simulator.FileRun(path, simulations)
 
 
 def _summary(run: simulator.FileRun, verbose: bool) -> str:

@@ -3,18 +3,18 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from benchgate.grasp.dataset import Dataset
-from benchgate.grasp.evaluation import Protocol, evaluate_views, list_faults
-from benchgate.grasp.legacy.log_file import log_path, write_log
+from benchgate.grasp.data import Dataset, Status
+from benchgate.grasp.engines.engine import Engine
+from benchgate.grasp.engines.simulation import list_faults
+from benchgate.grasp.evaluation import evaluate_views
+from benchgate.grasp.formats.dataset import read_model
+from benchgate.grasp.formats.layout import find_epochs, find_views
+from benchgate.grasp.formats.predictions import Reading, read_predictions
+from benchgate.grasp.legacy import statistics_files
+from benchgate.grasp.legacy.log_file import write_log
 from benchgate.grasp.legacy.results_file import RESULTS, Results, read_results, write_results
-from benchgate.grasp.legacy.statistics_files import (
-    write_per_shape_stats,
-    write_plots,
-    write_standard_stats,
-)
-from benchgate.grasp.metrics import CONFIDENCE_LEVELS, confident_counts
-from benchgate.grasp.predictions import Reading, find_epochs, find_views, read_view
-from benchgate.grasp.status import Status
+from benchgate.grasp.metrics.rates import CONFIDENCE_LEVELS, confident_counts
+from benchgate.grasp.metrics.rule import Rule
 from benchgate.model.errors import bad_input
 from benchgate.model.wording import listing
 from benchgate.runtime.context import Context
@@ -44,7 +44,8 @@ def evaluate_directory(
     dataset: Dataset,
     test_dir: Path,
     reading: Reading,
-    protocol: Protocol,
+    objects: Path | None,
+    judges: tuple[Rule, Engine],
     with_coverage: bool,
     context: Context,
 ) -> Run:
@@ -53,16 +54,15 @@ def evaluate_directory(
     views = [view for epoch in epochs for view in find_views(*epoch, reading.format)]
     notes, predictions = list(dataset.notes), []
     for view in views:
-        grasps, own_notes = read_view(view, dataset, reading)
-        predictions.append(grasps)
-        notes += [f"epoch{view.epoch}/view{view.number}: {note}" for note in own_notes]
-    if not any(len(grasps) for view in predictions for grasps in view.values()):
+        predictions.append(read_predictions(view.source, dataset, reading))
+        notes += [f"epoch{view.epoch}/view{view.number}: {note}" for note in predictions[-1].notes]
+    tried = {s: None for view in predictions for s, grasps in view.grasps.items() if len(grasps)}
+    if not tried:
         raise bad_input(test_dir, "no prediction in any view", "at least one grasp")
+    if objects is not None:  # as in grasp-evaluator, a shape without predictions needs no model
+        dataset = replace(dataset, models={shape: read_model(objects, shape) for shape in tried})
 
-    evaluation = evaluate_views(dataset, predictions, protocol, context)
-    if protocol.objects is None and not evaluation.annotated:
-        expected = "those, or a simulation: with neither there is nothing to measure"
-        raise bad_input(dataset.root / "annotations", "no positive annotations", expected)
+    evaluation = evaluate_views(dataset, predictions, *judges, context)
     results, faults = {}, []
     for view, shapes, simulated in zip(
         views, evaluation.views, evaluation.simulations, strict=True
@@ -71,8 +71,8 @@ def evaluate_directory(
             shapes = {shape: replace(own, coverage=None) for shape, own in shapes.items()}
         results[view.epoch, view.number] = shapes
         faults += [f"epoch{view.epoch}/view{view.number}: {f}" for f in list_faults(simulated)]
-        if protocol.objects is not None:
-            write_log(log_path(view.folder / f"nms_poses_view{view.number}.txt"), simulated)
+        if objects is not None:
+            write_log(view.source.with_name(f"nms_poses_view{view.number}_log.csv"), simulated)
     write_results(test_dir / RESULTS, results, with_coverage)
     return Run(results, with_coverage, notes + evaluation.notes + _gaps(results), faults)
 
@@ -93,26 +93,23 @@ def load_run(dataset: Dataset, test_dir: Path) -> Run:
 
 def write_reports(test_dir: str, run: Run, curve_points: int) -> list[str]:
     """Write the statistics and plots, and return notes on what they lack."""
-    write_standard_stats(test_dir, run.results, run.with_coverage)
-    write_per_shape_stats(test_dir, run.results)
+    statistics_files.write_standard_stats(test_dir, run.results, run.with_coverage)
+    statistics_files.write_per_shape_stats(test_dir, run.results)
     notes = []
     if not confident_counts(s for view in run.results.values() for s in view.values()).any():
         notes.append(
             f"No grasp has a score above {min(CONFIDENCE_LEVELS)}, so per_shape_stats.txt has no "
             "rates. per_shape_ranked.txt has each shape's rates by rank."
         )
-    if not write_plots(Path(test_dir), run.results, curve_points):
+    if not statistics_files.write_plots(Path(test_dir), run.results, curve_points):
         notes.append(NO_PLOT)
     return notes
 
 
 def _gaps(results: Results) -> list[str]:
-    notes = []
-    for (epoch, view), shapes in sorted(results.items()):
-        if missing := [shape for shape, own in shapes.items() if not own.count]:
-            notes.append(
-                f"epoch{epoch}/view{view}: {len(missing)} of {len(shapes)} shapes have no "
-                f"predictions and are left out of the means, not scored 0: "
-                f"{listing(missing)}."
-            )
-    return notes
+    return [
+        f"epoch{epoch}/view{view}: {len(missing)} of {len(shapes)} shapes have no predictions "
+        f"and are left out of the means, not scored 0: {listing(missing)}."
+        for (epoch, view), shapes in sorted(results.items())
+        if (missing := [shape for shape, own in shapes.items() if not own.count])
+    ]

@@ -7,8 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchgate.grasp.simulation import Simulation
-from benchgate.grasp.status import Status
+from benchgate.grasp.data import Simulation, Status
 from benchgate.io.files import read_text, write_atomic
 from benchgate.io.spreadsheet import spreadsheet_text
 from benchgate.model.arrays import Floats

@@ -8,10 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from benchgate.grasp.dataset import SHAPE_LIST, Dataset
-from benchgate.grasp.evaluation import ByShape
-from benchgate.grasp.metrics import Outcomes
-from benchgate.grasp.status import Status
+from benchgate.grasp.data import ByShape, Dataset, Outcomes, Status
+from benchgate.grasp.formats.dataset import SHAPE_LIST
 from benchgate.io.arrays import load_npy, save_npy
 from benchgate.model.errors import bad_input
 from benchgate.model.wording import listing

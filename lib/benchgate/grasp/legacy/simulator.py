@@ -6,17 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from benchgate.grasp.dataset import read_model
-from benchgate.grasp.legacy.log_file import log_path, write_log
-from benchgate.grasp.pose_list import read_pose_list
-from benchgate.grasp.poses import retreated
-from benchgate.grasp.simulation import Batch, Setup, Simulation, simulate_batches
-from benchgate.grasp.status import Status
+from benchgate.grasp.data import Simulation, Status
+from benchgate.grasp.engines.simulation import Batch
+from benchgate.grasp.formats.dataset import read_model
+from benchgate.grasp.formats.pose_list import read_pose_list
 from benchgate.io.files import is_clutter, write_atomic
 from benchgate.model.arrays import Bools
 from benchgate.model.errors import bad_input
 from benchgate.model.wording import listing
-from benchgate.runtime.context import Context
 
 Rates = tuple[float, float, float, float]
 
@@ -34,10 +31,8 @@ class FileRun:
     @property
     def rates(self) -> Rates:
         """Success in the top 10, 30, 50 and 100%, as means over shapes."""
-        by_shape = [simulator_rates(own.success) for own in self.simulations.values()]
-        top10, top30, top50, top100 = (
-            float(np.mean(rates)) for rates in zip(*by_shape, strict=True)
-        )
+        by_shape = np.array([simulator_rates(own.success) for own in self.simulations.values()])
+        top10, top30, top50, top100 = (float(rates.mean()) for rates in by_shape.T)
         return top10, top30, top50, top100
 
     @property
@@ -77,15 +72,11 @@ def find_models(given: str | Path | None, near: Path) -> Path:
 
 
 def read_batches(
-    path: Path, objects: Path, setup: Setup, retreat_m: float, leading_width: bool
+    path: Path, objects: Path, leading_width: bool
 ) -> tuple[dict[str, Batch], list[str]]:
     """A pose list's grasps in file order, which is the ranking here, and notes for the user."""
     shapes, notes = read_pose_list(path, leading_width=leading_width, lenient=True)
-    batches = {
-        shape: Batch(read_model(objects, shape), setup, retreated(grasps.poses, retreat_m))
-        for shape, grasps in shapes.items()
-        if len(grasps)
-    }
+    batches = {s: (read_model(objects, s), own.poses) for s, own in shapes.items() if len(own)}
     if not batches:
         raise bad_input(path, "no grasp", "a shape's name, then a line for each grasp")
     if empty := [shape for shape in shapes if shape not in batches]:
@@ -96,12 +87,6 @@ def read_batches(
             "The simulator ranks by line; the evaluator sorts by score."
         )
     return batches, notes
-
-
-def simulate_file(path: Path, batches: Mapping[str, Batch], context: Context) -> FileRun:
-    simulations = dict(zip(batches, simulate_batches([*batches.values()], context), strict=True))
-    write_log(log_path(path), simulations)
-    return FileRun(path, simulations)
 
 
 def write_summary(folder: Path, runs: Sequence[FileRun]) -> None:

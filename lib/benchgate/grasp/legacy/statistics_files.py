@@ -5,27 +5,16 @@ from pathlib import Path
 
 import numpy as np
 
-from benchgate.grasp.evaluation import ByShape
+from benchgate.grasp.data import ByShape
 from benchgate.grasp.legacy.results_file import Results
-from benchgate.grasp.metrics import (
-    CONFIDENCE_LEVELS,
-    TOP_FRACTIONS,
-    confident_counts,
-    confident_rates,
-    mean_of_measured,
-    success_coverage_curve,
-    top_counts,
-    top_coverage,
-    top_rates,
-)
-from benchgate.grasp.scores import is_simulated
+from benchgate.grasp.metrics import rates
 from benchgate.io.files import replacing, write_atomic
 from benchgate.io.spreadsheet import spreadsheet_text
 from benchgate.model.arrays import Floats
 
 _STANDARD_CAPTION = ": rates among each shape's best-ranked grasps, as means over shapes"
 _PER_SHAPE_CAPTION = ": rates among the grasps above each score, with a shape's views pooled"
-_TOPS = [f"t{fraction}" if fraction else "best" for fraction in TOP_FRACTIONS.values()]
+_TOPS = [f"t{fraction}" if fraction else "best" for fraction in rates.TOP_FRACTIONS.values()]
 
 
 def by_epoch(results: Results) -> dict[int, dict[int, ByShape]]:
@@ -37,25 +26,13 @@ def by_epoch(results: Results) -> dict[int, dict[int, ByShape]]:
     return epochs
 
 
-def ranked_rows(view: ByShape) -> Floats:
-    """(S, 20): each shape's count, simulated and rule-based success and coverage at each top."""
-    return np.array(
-        [
-            np.r_[
-                top_counts(s.count),
-                top_rates(s.lifted),
-                top_rates(s.matched),
-                top_coverage(s.coverage),
-            ]
-            for s in view.values()
-        ]
-    )
-
-
 def standard_rows(views: dict[int, ByShape]) -> dict[int | str, Floats]:
-    """The mean of `ranked_rows` over shapes for each view, and then over views."""
-    rows: dict[int | str, Floats] = {v: mean_of_measured(ranked_rows(views[v])) for v in views}
-    return rows | {"avg": mean_of_measured(list(rows.values()))}
+    """(20,): the mean of `by_rank` over shapes for each view, and then over views."""
+    rows: dict[int | str, Floats] = {
+        view: rates.mean_of_measured([rates.by_rank(own).ravel() for own in shapes.values()])
+        for view, shapes in views.items()
+    }
+    return rows | {"avg": rates.mean_of_measured(list(rows.values()))}
 
 
 def write_standard_stats(test_dir: str, results: Results, with_coverage: bool) -> None:
@@ -69,21 +46,23 @@ def write_standard_stats(test_dir: str, results: Results, with_coverage: bool) -
             means.append(_line(epoch, view, *row[: len(columns)].tolist()))
         means.append("")
         for view, shapes in views.items():
-            for shape, row in zip(shapes, ranked_rows(shapes), strict=True):
-                cells = row[: len(columns)].tolist()
+            for shape, own in shapes.items():
+                cells = rates.by_rank(own).ravel()[: len(columns)].tolist()
                 details.append(_line(epoch, view, spreadsheet_text(shape), *cells))
     _write(Path(test_dir, "standard_stats.txt"), means)
     _write(Path(test_dir, "per_shape_ranked.txt"), details)
 
 
 def write_per_shape_stats(test_dir: str, results: Results) -> None:
-    columns = [f"t{level}_{kind}" for kind in ("k", "sim", "rb") for level in CONFIDENCE_LEVELS]
+    columns = [
+        f"t{level}_{kind}" for kind in ("k", "sim", "rb") for level in rates.CONFIDENCE_LEVELS
+    ]
     lines = [test_dir + _PER_SHAPE_CAPTION]
     for epoch, views in by_epoch(results).items():
         lines.append(_line("epoch", "shape", *columns))
         rows = dict(_confident_rows(list(views.values())))
         lines += [_line(epoch, spreadsheet_text(shape), *row) for shape, row in rows.items()]
-        lines += [_line(epoch, "avg", *mean_of_measured(list(rows.values())).tolist()), ""]
+        lines += [_line(epoch, "avg", *rates.mean_of_measured(list(rows.values())).tolist()), ""]
     _write(Path(test_dir, "per_shape_stats.txt"), lines)
 
 
@@ -92,7 +71,7 @@ def curves_by_epoch(results: Results, points: int) -> dict[int, tuple[list[float
     curves = {}
     for epoch, views in by_epoch(results).items():
         shapes = [list(view.values()) for view in views.values()]
-        curve = success_coverage_curve(shapes, is_simulated(shapes[0]), points)
+        curve = rates.success_coverage_curve(shapes, rates.is_simulated(shapes[0]), points)
         if curve[0]:
             curves[epoch] = curve
     return curves
@@ -105,7 +84,7 @@ def write_plots(folder: Path, results: Results, points: int) -> bool:
         return False
     from matplotlib.figure import Figure
 
-    simulated = is_simulated(list(next(iter(results.values())).values()))
+    simulated = rates.is_simulated(list(next(iter(results.values())).values()))
     plots = {f"ep{epoch}": [epoch] for epoch in curves} | {"all_epochs": list(curves)}
     for name, epochs in plots.items():
         figure = Figure()
@@ -123,8 +102,8 @@ def write_plots(folder: Path, results: Results, points: int) -> bool:
 def _confident_rows(views: Sequence[ByShape]) -> Iterator[tuple[str, list[float]]]:
     for shape in views[0]:
         pooled = [view[shape] for view in views]
-        rates = np.r_[confident_rates(pooled, True), confident_rates(pooled, False)]
-        yield shape, [*confident_counts(pooled).tolist(), *rates.tolist()]
+        success = np.r_[rates.confident_rates(pooled, True), rates.confident_rates(pooled, False)]
+        yield shape, [*rates.confident_counts(pooled).tolist(), *success.tolist()]
 
 
 def _line(*cells: object) -> str:

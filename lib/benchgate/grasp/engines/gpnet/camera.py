@@ -7,8 +7,9 @@ import numpy as np
 import pybullet
 from PIL import Image
 
-from benchgate.grasp.engine.world import connected
-from benchgate.grasp.picture import Scene
+from benchgate.grasp.engines.gpnet import GpnetEngine
+from benchgate.grasp.engines.gpnet.world import Pose, connected
+from benchgate.grasp.formats.urdf import Urdf
 from benchgate.grasp.poses import axes_of
 from benchgate.model.arrays import Floats
 
@@ -19,15 +20,16 @@ _HAND = (0.3, 0.5, 0.85, 1)
 _GROUND = (0.93, 0.93, 0.93, 1)
 
 
-def perform(scene: Scene) -> bytes:
+def perform(engine: GpnetEngine, model: Urdf, pose: Pose, height_px: int) -> bytes:
     with connected(visible=True) as world:
-        body, bounds_m = world.load_object(scene.model)
-        hand = world.load(scene.hand, scene.pose)
+        body, bounds_m = world.load_object(model)
+        hand = world.load(engine.hand, pose)
         links = range(pybullet.getNumJoints(hand))
         solid = [link for link in links if pybullet.getCollisionShapeData(hand, link)]
         corners_m = np.vstack([bounds_m, *(pybullet.getAABB(hand, link) for link in solid)])
-        _paint(body, _OBJECT)
-        _paint(hand, _HAND)
+        for part, colour in ((body, _OBJECT), (hand, _HAND)):
+            for link in range(-1, pybullet.getNumJoints(part)):
+                pybullet.changeVisualShape(part, link, rgbaColor=colour)
         centre_m = (corners_m.min(axis=0) + corners_m.max(axis=0)) / 2
         radius_m = float(np.linalg.norm(np.ptp(corners_m, axis=0))) / 2
         slab = pybullet.createVisualShape(
@@ -35,21 +37,16 @@ def perform(scene: Scene) -> bytes:
         )
         pybullet.createMultiBody(baseVisualShapeIndex=slab, basePosition=(*centre_m[:2], -0.001))
 
-        closing, _, back = axes_of(np.array([scene.pose]))[0]
+        closing, _, back = axes_of(np.array([pose]))[0]
         if np.cross(closing, back)[2] < 0:  # the palm would stand between camera and object
             closing = -closing
         front_deg = math.degrees(math.atan2(closing[1], closing[0]))
-        size_px = scene.height_px * _OVERSAMPLING
+        size_px = height_px * _OVERSAMPLING
         views = [_view(centre_m, radius_m, front_deg + turn, size_px) for turn in (12, 70)]
     image = Image.fromarray(np.hstack(views).astype(np.uint8)).reduce(_OVERSAMPLING)
     buffer = io.BytesIO()
     image.save(buffer, format="png")
     return buffer.getvalue()
-
-
-def _paint(body: int, colour: tuple[float, ...]) -> None:
-    for link in range(-1, pybullet.getNumJoints(body)):
-        pybullet.changeVisualShape(body, link, rgbaColor=colour)
 
 
 def _view(centre_m: Floats, radius_m: float, yaw_deg: float, size_px: int) -> Floats:

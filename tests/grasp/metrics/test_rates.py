@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from benchgate.grasp.data import Outcomes
 from benchgate.grasp.legacy.simulator import simulator_rates
-from benchgate.grasp.metrics import (
-    Outcomes,
+from benchgate.grasp.metrics.rates import (
     calibration_error,
     confident_counts,
     confident_rates,

@@ -1,13 +1,12 @@
-"""Summaries of per-grasp outcomes, as grasp-evaluator defines them. NaN is "not measured"."""
+"""Success rates, coverage and calibration, as grasp-evaluator defines them. NaN is unmeasured."""
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from benchgate.grasp.status import Status, Statuses
+from benchgate.grasp.data import Outcomes
 from benchgate.model.arrays import Bools, Floats, Ints
 
 TOP_FRACTIONS = {"best": 0.0, "top10": 0.1, "top30": 0.3, "top50": 0.5, "top100": 1.0}
@@ -15,24 +14,6 @@ CONFIDENCE_LEVELS = (0.95, 0.9, 0.75, 0.5)
 CURVE_POINTS = 21
 
 _CALIBRATION_BINS = 10
-
-
-@dataclass(frozen=True)
-class Outcomes:
-    """One shape's N predictions in rank order. Each field is (N,), or None if not measured."""
-
-    count: int
-    scores: Floats | None = None
-    statuses: Statuses | None = None
-    matched: Bools | None = None
-    coverage: Floats | None = None
-
-    @property
-    def lifted(self) -> Bools | None:
-        return None if self.statuses is None else np.asarray(self.statuses == Status.SUCCESS)
-
-    def success(self, simulated: bool) -> Bools | None:
-        return self.lifted if simulated else self.matched
 
 
 def top_counts(count: int) -> Ints:
@@ -49,11 +30,12 @@ def top_rates(success: Bools | None) -> Floats:
     return rates
 
 
-def top_coverage(coverage: Floats | None) -> Floats:
-    """(5,): the cumulative (N,) coverage at the end of each top fraction."""
-    if coverage is None or not len(coverage):
-        return np.full(len(TOP_FRACTIONS), np.nan)
-    return coverage[top_counts(len(coverage)) - 1]
+def by_rank(shape: Outcomes) -> Floats:
+    """(4, 5): the count, simulated and rule-based success, and coverage of each top fraction."""
+    counts, coverage = top_counts(shape.count), np.full(len(TOP_FRACTIONS), np.nan)
+    if shape.coverage is not None and shape.count:
+        coverage = shape.coverage[counts - 1]
+    return np.array([counts, top_rates(shape.lifted), top_rates(shape.matched), coverage])
 
 
 def confident_counts(shapes: Iterable[Outcomes]) -> Ints:
@@ -79,6 +61,16 @@ def scored_successes(shapes: Iterable[Outcomes], simulated: bool) -> tuple[Float
             scores.append(shape.scores)
             successes.append(success)
     return np.concatenate(scores), np.concatenate(successes)
+
+
+def is_simulated(shapes: Sequence[Outcomes]) -> bool:
+    return any(shape.statuses is not None for shape in shapes)
+
+
+def probabilities(shapes: Sequence[Outcomes]) -> tuple[Floats, Bools]:
+    """Scores with their successes, simulated if possible. Empty unless all are from 0 to 1."""
+    scores, success = scored_successes(shapes, is_simulated(shapes))
+    return (scores, success) if ((scores >= 0) & (scores <= 1)).all() else (scores[:0], success[:0])
 
 
 def rate(success: Bools | None) -> float:

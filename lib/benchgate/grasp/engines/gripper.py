@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchgate.grasp.urdf import Urdf
+from benchgate.grasp.formats.urdf import Urdf
 from benchgate.model.arrays import Floats
 from benchgate.model.errors import bad_input
 

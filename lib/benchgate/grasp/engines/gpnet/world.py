@@ -9,7 +9,7 @@ import numpy as np
 import pybullet
 import pybullet_data
 
-from benchgate.grasp.urdf import Urdf
+from benchgate.grasp.formats.urdf import Urdf
 from benchgate.io.files import writing
 from benchgate.model.arrays import Floats
 from benchgate.model.errors import BenchgateError, bad_input

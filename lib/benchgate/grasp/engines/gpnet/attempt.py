@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 import pybullet
 
-from benchgate.grasp.engine.world import Pose, World, split
-from benchgate.grasp.gripper import ARM_JOINTS, FINGER_JOINTS
-from benchgate.grasp.simulation import Setup
-from benchgate.grasp.status import Status
-from benchgate.grasp.urdf import Urdf
+from benchgate.grasp.data import Status
+from benchgate.grasp.engines.gpnet import GpnetEngine
+from benchgate.grasp.engines.gpnet.world import Pose, World, split
+from benchgate.grasp.engines.gripper import ARM_JOINTS, FINGER_JOINTS
+from benchgate.grasp.formats.urdf import Urdf
 from benchgate.model.errors import bad_input
 
 COLLISION_DEPTH_M = 0.002
@@ -66,14 +66,14 @@ def find_joints(hand: int, model: Urdf) -> list[Joint]:
 
 
 class Attempt:
-    def __init__(self, world: World, model: Urdf, setup: Setup, pose: Pose) -> None:
-        self._setup = setup
-        self._max_steps = STALLED_STEPS if setup.shortcuts else MAX_STEPS
+    def __init__(self, world: World, engine: GpnetEngine, model: Urdf, pose: Pose) -> None:
+        self._gripper, self._shortcuts = engine.gripper, engine.takes_shortcuts
+        self._max_steps = STALLED_STEPS if self._shortcuts else MAX_STEPS
         self._position, self._orientation = split(pose)
         self._ground = world.start()
         self._body = world.load(model)
-        self._hand = world.load(setup.hand, pose)
-        joints = find_joints(self._hand, setup.hand)
+        self._hand = world.load(engine.hand, pose)
+        joints = find_joints(self._hand, engine.hand)
         self._arm, self._fingers = joints[:6], joints[6:]
         self._arm_links, self._freedoms, self._forces, _ = zip(*self._arm, strict=True)
         self._finger_links = [finger.link for finger in self._fingers]
@@ -90,7 +90,7 @@ class Attempt:
             return Status.COLLISION_WITH_OBJECT
         for joint in self._arm:
             self._command(joint, 0.0)  # sets the speed limit, which batched commands then keep
-        for target_m in self._setup.finger_targets_m:
+        for target_m in self._gripper.finger_targets_m():
             for finger in self._fingers:
                 self._command(finger, target_m)
             if not self._settle():
@@ -122,7 +122,7 @@ class Attempt:
             wrist = pybullet.getLinkState(self._hand, self._wrist)[0]
             if abs(wrist[2] - goal[2]) < STILL:
                 return Status.SUCCESS if self._grip() else Status.OBJECT_FALLEN
-            if self._setup.shortcuts and step % STEADY_LOOK_STEPS == 0:
+            if self._shortcuts and step % STEADY_LOOK_STEPS == 0:
                 after = self._hold(wrist)
                 if before and after and after.change_m(before) < STEADY_M and self._is_airborne():
                     return Status.SUCCESS
@@ -149,14 +149,8 @@ class Attempt:
         self.step()
 
     def _command(self, joint: Joint, target: float) -> None:
-        pybullet.setJointMotorControl2(
-            self._hand,
-            joint.link,
-            pybullet.POSITION_CONTROL,
-            target,
-            force=joint.force,
-            maxVelocity=joint.speed,
-        )
+        motor = self._hand, joint.link, pybullet.POSITION_CONTROL
+        pybullet.setJointMotorControl2(*motor, target, force=joint.force, maxVelocity=joint.speed)
 
     def _finger_poses(self) -> tuple[Pose, Pose]:
         left, right = pybullet.getLinkStates(self._hand, self._finger_links)

@@ -6,11 +6,12 @@ import numpy as np
 from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 
-from benchgate.grasp.annotation import Annotations, annotate, write_dataset
-from benchgate.grasp.evaluation import Protocol
-from benchgate.grasp.objects import DENSITY_KG_M3, ObjectModel, rigid_body
-from benchgate.grasp.pose_list import format_pose_list
-from benchgate.grasp.poses import Grasps
+from benchgate.grasp.annotation import annotate
+from benchgate.grasp.data import Grasps
+from benchgate.grasp.engines.gpnet import GpnetEngine
+from benchgate.grasp.engines.objects import DENSITY_KG_M3, ObjectModel, rigid_body
+from benchgate.grasp.formats.dataset import write_dataset
+from benchgate.grasp.formats.pose_list import format_pose_list
 from benchgate.io.files import replacing, write_atomic
 from benchgate.model.arrays import Floats
 from benchgate.model.digest import seeded
@@ -51,16 +52,15 @@ def write_sample(folder: Path) -> None:
     """`careful` is a model that improves over two epochs; `hasty` is a noisy one, as text."""
     root = folder / "dataset"
     models = {shape: _write_object(root, shape, pieces) for shape, pieces in _OBJECTS.items()}
-    annotations = annotate(models, _CANDIDATES, 0, Protocol(), Context())
+    annotations = annotate(GpnetEngine(), models, _CANDIDATES, 0, Context())
     write_dataset(root, annotations)
+    good = {shape: poses[labels] for shape, (poses, labels) in annotations.items()}
     for epoch, noise in ((1, 1.0), (2, 0.5)):
         for view in (0, 1):
-            for shape, own in annotations.items():
+            for shape, own in good.items():
                 grasps = _predict(own, noise, seeded("careful", epoch, view, shape))
                 _write_npz(folder / f"careful/epoch{epoch}/view{view}/{shape}.npz", grasps)
-    hasty = {
-        shape: _predict(own, 1.8, seeded("hasty", shape)) for shape, own in annotations.items()
-    }
+    hasty = {shape: _predict(own, 1.8, seeded("hasty", shape)) for shape, own in good.items()}
     ranked = {shape: grasps.take(grasps.ranking()) for shape, grasps in hasty.items()}
     write_atomic(folder / "hasty/epoch1/nms_poses_view0.txt", format_pose_list(ranked))
 
@@ -87,9 +87,9 @@ def _write_object(root: Path, shape: str, pieces: list[Floats]) -> ObjectModel:
     return ObjectModel.from_urdf(path)
 
 
-def _predict(annotations: Annotations, noise: float, random: np.random.Generator) -> Grasps:
+def _predict(good: Floats, noise: float, random: np.random.Generator) -> Grasps:
     """Disturbed copies of good grasps. The less one is disturbed, the higher it tends to score."""
-    poses = random.choice(annotations.poses[annotations.labels], _PREDICTIONS)
+    poses = random.choice(good, _PREDICTIONS)
     doubt = random.uniform(0.1, 1, (_PREDICTIONS, 1))
     centres_m = poses[:, :3] + random.normal(0, 0.012 * noise, (_PREDICTIONS, 3)) * doubt
     error = Rotation.from_rotvec(random.normal(0, 0.35 * noise, (_PREDICTIONS, 3)) * doubt)

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from benchgate.grasp import Gripper, ObjectModel, Status, simulate
-from benchgate.grasp import engine as engine_package
-from benchgate.grasp.pose_list import read_pose_list
+from benchgate.grasp.engines import engine as engine_package
+from benchgate.grasp.engines.gpnet import GpnetEngine
+from benchgate.grasp.formats.pose_list import read_pose_list
 from benchgate.grasp.poses import retreated
-from benchgate.grasp.simulation import Batch, Setup
 from benchgate.model.errors import InputError
 from benchgate.runtime.context import Context
 from benchgate.runtime.executor import LocalExecutor
@@ -116,10 +116,10 @@ def test_without_shortcuts_the_object_ends_where_the_plain_method_leaves_it(
 ):
     import pybullet
 
-    from benchgate.grasp.engine.attempt import Attempt
-    from benchgate.grasp.engine.world import connected
+    from benchgate.grasp.engines.gpnet.attempt import Attempt
+    from benchgate.grasp.engines.gpnet.world import connected
 
-    file, setup = sample / "grasp/dataset/urdf/bottle.urdf", Setup.of(Gripper(), shortcuts=False)
+    file, setup = sample / "grasp/dataset/urdf/bottle.urdf", GpnetEngine(shortcuts=False)
     poses = read_pose_list(sample / "grasp/hasty/epoch1/nms_poses_view0.txt")[0]["bottle"].poses
     for pose in retreated(poses[:8], 0.015).tolist():
         pybullet.connect(pybullet.DIRECT)
@@ -127,20 +127,18 @@ def test_without_shortcuts_the_object_ends_where_the_plain_method_leaves_it(
         theirs = status, pybullet.getBasePositionAndOrientation(1)
         pybullet.disconnect()
         with connected() as world:
-            status = Attempt(world, ObjectModel.from_urdf(file), setup, pose).run()
+            status = Attempt(world, setup, ObjectModel.from_urdf(file), pose).run()
             assert (status, pybullet.getBasePositionAndOrientation(1)) == theirs
 
 
 def test_shortcuts_agree_with_the_plain_method(plain, sample, tmp_path):
-    from benchgate.grasp.engine.batch import perform
+    from benchgate.grasp.engines.gpnet.batch import perform
 
-    file, setup = sample / "grasp/dataset/urdf/can.urdf", Setup.of(Gripper())
+    file, setup = sample / "grasp/dataset/urdf/can.urdf", GpnetEngine()
     poses = read_pose_list(sample / "grasp/hasty/epoch1/nms_poses_view0.txt")[0]["can"].poses
-    batch = Batch(ObjectModel.from_urdf(file), setup, retreated(poses, 0.015))
-    theirs = [
-        plain.plain_status(file, setup.hand.unpack(tmp_path), p) for p in batch.poses.tolist()
-    ]
-    assert list(perform(batch)) == theirs
+    poses = retreated(poses, 0.015)
+    theirs = [plain.plain_status(file, setup.hand.unpack(tmp_path), p) for p in poses.tolist()]
+    assert list(perform(setup, ObjectModel.from_urdf(file), poses)) == theirs
     assert {0, 1, 2} <= set(theirs)
 
 
@@ -163,7 +161,7 @@ def test_only_what_changed_is_simulated_again(copied, counted, monkeypatch):
     mesh = copied / "dataset/meshes/block.obj"
     mesh.write_text(mesh.read_text().replace("0.020000", "0.060000"))
     assert run(0) == (1, [False])
-    monkeypatch.setattr("benchgate.grasp.simulation._PROCEDURE", -1)
+    monkeypatch.setattr("benchgate.grasp.engines.gpnet._PROCEDURE", -1)
     assert run(0) == (1, [False])
 
 

@@ -71,7 +71,7 @@ def match_poses(predictions: Floats, annotations: Floats, rule: Rule) -> Matches
     if len(probes) * len(annotations) <= _DENSE_PAIRS:
         matched, first = compare_all(probes, annotations, rule.distance_m, least_dot)
     else:
-        from benchgate.grasp.search import search
+        from benchgate.grasp.metrics.search import search
 
         matched, first = search(probes, annotations, rule.distance_m, least_dot)
     newly_covered = np.bincount(first // len(forms), minlength=count + 1)[:count]

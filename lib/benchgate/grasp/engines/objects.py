@@ -8,7 +8,7 @@ from typing import Literal, Self
 
 import numpy as np
 
-from benchgate.grasp.urdf import Urdf
+from benchgate.grasp.formats.urdf import Urdf
 from benchgate.model.arrays import as_array
 from benchgate.model.errors import InputError, bad_input, suggest
 

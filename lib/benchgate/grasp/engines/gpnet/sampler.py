@@ -6,8 +6,9 @@ import numpy as np
 import pybullet
 from scipy.spatial.transform import Rotation
 
-from benchgate.grasp.annotation import Sampling
-from benchgate.grasp.engine.world import connected
+from benchgate.grasp.engines.gpnet import GpnetEngine
+from benchgate.grasp.engines.gpnet.world import connected
+from benchgate.grasp.formats.urdf import Urdf
 from benchgate.grasp.poses import lengths
 from benchgate.model.arrays import Bools, Floats
 from benchgate.model.digest import seeded
@@ -19,17 +20,17 @@ _CLEARANCE_M = 0.003
 _TILT_RAD = 0.6
 
 
-def perform(request: Sampling) -> Floats:
+def perform(engine: GpnetEngine, model: Urdf, count: int, seed: int) -> Floats:
     """(M, 7) poses. M falls short of the count only if the gripper hardly fits anywhere."""
-    random = seeded(request.seed, request.model.fingerprint)
+    random = seeded(seed, model.fingerprint)
     found, total, barren = [np.empty((0, 7))], 0, 0
     with connected() as world:
-        _, bounds_m = world.load_object(request.model)
-        while total < request.count and barren < _ROUNDS_WITHOUT_GRASPS:
-            found.append(_sample(bounds_m, request.opening_m, random))
+        _, bounds_m = world.load_object(model)
+        while total < count and barren < _ROUNDS_WITHOUT_GRASPS:
+            found.append(_sample(bounds_m, engine.gripper.opening_m, random))
             total += len(found[-1])
             barren += len(found[-1]) < _RAYS / 100
-    return np.vstack(found)[: request.count]
+    return np.vstack(found)[:count]
 
 
 def _sample(bounds_m: Floats, opening_m: float, random: np.random.Generator) -> Floats:

@@ -8,8 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from benchgate.grasp.dataset import MAX_SHAPES, is_filler
-from benchgate.grasp.poses import MAX_GRASPS, NO_GRASPS, Grasps, checked, lengths
+from benchgate.grasp.data import NO_GRASPS, Grasps, Predictions
+from benchgate.grasp.formats.dataset import MAX_SHAPES, is_filler
+from benchgate.grasp.poses import MAX_GRASPS, checked, lengths
 from benchgate.io.files import plain_name, read_text
 from benchgate.model.arrays import Floats
 from benchgate.model.errors import InputError, bad_input, check_limit
@@ -32,6 +33,13 @@ class _Block:
 
     lines: "array[int]" = field(default_factory=lambda: array("q"))
     values: "array[float]" = field(default_factory=lambda: array("d"))
+
+
+def read_view(path: Path, leading_width: bool) -> Predictions:
+    shapes, notes = read_pose_list(path, leading_width=leading_width)
+    if unsorted := [shape for shape, grasps in shapes.items() if not grasps.is_ranked()]:
+        notes.append(f"{path.name} is not in order of score for {listing(unsorted)}; sorted.")
+    return Predictions({shape: grasps for shape, grasps in shapes.items() if len(grasps)}, notes)
 
 
 def read_pose_list(
@@ -123,11 +131,8 @@ def _add(block: _Block, values: list[float], number: int, where: str, lenient: b
         raise bad_input(where, f"{len(values)} values", f"{_LAYOUT} and perhaps a score{hint}")
     row = [*values, 0.0][:8] if lenient else values
     if block.lines and len(row) * len(block.lines) != len(block.values):
-        raise bad_input(
-            where,
-            f"{len(row)} values",
-            f"as many as line {block.lines[0]} has: scores for all of a shape's grasps or none",
-        )
+        expected = f"as many as line {block.lines[0]} has: scores for a whole shape or for none"
+        raise bad_input(where, f"{len(row)} values", expected)
     block.lines.append(number)
     block.values.extend(row)
 
@@ -137,7 +142,7 @@ def _table(block: _Block) -> Floats:
 
 
 def _refuse_leading_width(path: Path, blocks: list[_Block]) -> None:
-    """A width shifts the quaternion by one column, which shows in where the unit vectors are."""
+    """Detect an undeclared width: it moves the unit quaternion one column to the right."""
     tables = [_table(block) for block in blocks if block.lines]
     if not tables or any(table.shape[1] < 8 for table in tables):
         return

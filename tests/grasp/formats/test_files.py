@@ -1,21 +1,19 @@
 """Files as people save them, and damaged ones."""
 
+from contextlib import suppress
+
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 
 from benchgate.grasp import ObjectModel
-from benchgate.grasp.dataset import Dataset, annotation_files
-from benchgate.grasp.pose_list import MAX_TEXT_BYTES, read_pose_list
-from benchgate.grasp.predictions import read_npz
+from benchgate.grasp.formats.dataset import annotation_files, read_dataset
+from benchgate.grasp.formats.npz import read_npz
+from benchgate.grasp.formats.pose_list import MAX_TEXT_BYTES, read_pose_list
 from benchgate.model.errors import InputError
 
 CLEAN = "red mug\n0.01,0,0.02,1,0,0,0,0.9\n-0.5,0,0.02,0.6,0,0,0.8,0.7\n002\n0,0,0,1,0,0,0,1\n"
 HEADER = "x,y,z,qw,qx,qy,qz,score\n"
 SAMPLE = {"dataset_root": "dataset", "predictions": "careful"}
-
-reusing_files = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 
 
 @pytest.fixture
@@ -105,20 +103,20 @@ def test_an_oversized_pose_list_is_refused_unread(tmp_path):
 )
 def test_shape_lists(toy, text):
     (toy / "dataset/test_set.csv").write_bytes(text.encode())
-    assert Dataset.read(toy / "dataset").shapes == ("a", "b")
+    assert read_dataset(toy / "dataset").shapes == ("a", "b")
 
 
 def test_a_shape_may_be_named_like_a_heading(copied):
     (copied / "dataset/urdf/can.urdf").rename(copied / "dataset/urdf/object.urdf")
     (copied / "dataset/test_set.csv").write_text("object\nred mug\n")
-    assert Dataset.read(copied / "dataset").shapes == ("object", "red mug")
+    assert read_dataset(copied / "dataset").shapes == ("object", "red mug")
 
 
 @pytest.mark.parametrize(("text", "message"), [("a\n../b\n", "line 2.*path"), ("\n", "no shape")])
 def test_bad_shape_lists(toy, text, message):
     (toy / "dataset/test_set.csv").write_text(text)
     with pytest.raises(InputError, match=message):
-        Dataset.read(toy / "dataset")
+        read_dataset(toy / "dataset")
 
 
 def test_precision_column_scores_and_clutter_change_nothing(copied, measure):
@@ -161,7 +159,7 @@ def test_bad_npz_files(tmp_path, change, message):
 def test_half_of_a_shapes_annotation_files_is_an_error(toy):
     annotation_files(toy / "dataset", "a")[1].unlink()
     with pytest.raises(InputError, match=r"a_q\.npy: is missing"):
-        Dataset.read(toy / "dataset").annotations("a")
+        read_dataset(toy / "dataset").annotations("a")
 
 
 def test_a_model_is_the_same_however_it_was_saved(copied):
@@ -177,53 +175,47 @@ def test_a_model_is_the_same_however_it_was_saved(copied):
         ObjectModel.from_urdf(urdf)
 
 
-@st.composite
-def damage(draw):
-    start, length = draw(st.floats(0, 1)), draw(st.sampled_from([0, 1, 7, 10**6]))
-    patch = draw(st.binary(max_size=4) | st.text("0.,-e\n n", max_size=4).map(str.encode))
-
-    def apply(content):
-        at = int(start * len(content))
-        return content[:at] + patch + content[at + length :]
-
-    return apply
-
-
-@reusing_files
-@given(damage())
-def test_a_damaged_npz_gives_the_same_grasps_or_our_error(sample, tmp_path, spoil):
-    clean = sample / "grasp/careful/epoch1/view0/can.npz"
-    (tmp_path / "can.npz").write_bytes(spoil(clean.read_bytes()))
-    try:
-        grasps = read_npz(tmp_path / "can.npz")
-    except InputError:
-        return
-    assert np.array_equal(grasps.poses, read_npz(clean).poses)
-    assert np.array_equal(grasps.scores, read_npz(clean).scores)
+def test_an_npz_cut_anywhere_is_refused_and_a_changed_byte_never_changes_a_grasp(sample, tmp_path):
+    clean, file = sample / "grasp/careful/epoch1/view0/can.npz", tmp_path / "can.npz"
+    content, wanted, read = clean.read_bytes(), read_npz(clean), []
+    for at in range(0, len(content), 5):
+        file.write_bytes(content[:at])
+        with pytest.raises(InputError, match=r"can\.npz"):
+            read_npz(file)
+        file.write_bytes(content[:at] + bytes([content[at] ^ 1]) + content[at + 1 :])
+        with suppress(InputError):
+            grasps = read_npz(file)
+            assert np.array_equal(grasps.poses, wanted.poses)
+            assert np.array_equal(grasps.scores, wanted.scores)
+            read.append(at)
+    assert 10 in read  # the first member's time stamp
+    assert 300 not in read  # among its centres
 
 
-@settings(reusing_files, max_examples=150)
-@given(damage())
-def test_a_damaged_pose_list_never_turns_misses_into_matches(toy, measure, spoil):
-    misses = "0.111111,0.222222,0.333333,0.500000,0.500000,0.500000,0.500000,0.75\n" * 2
-    (toy / "test/epoch1/nms_poses_view0.txt").write_bytes(spoil(f"a\n{misses}b\n{misses}".encode()))
-    try:
-        found = measure(toy, dataset_root="dataset", predictions="test", format="text")
-    except InputError:
-        return
-    assert values(found)["rule_success_top100"] == values(found)["coverage_top100"] == 0
+def test_a_pose_list_cut_anywhere_gives_its_first_grasps_or_is_refused(read):
+    line, found = "0.25,0.5,0.75,0.5,0.5,0.5,0.5,0.75\n", {}
+    row = [0.25, 0.5, 0.75, 0.5, 0.5, 0.5, 0.5, 0.75]
+    for end in range(1, len(line) + 1):
+        with suppress(InputError):
+            found[line[:end]] = read(f"a\n{line}{line[:end]}")["a"]
+    assert (
+        found
+        == {
+            "0": [row],  # these two could be the name of a shape
+            "0.": [row],
+            line[:-4]: [row, [*row[:7], 0]],
+            line[:-3]: [row, [*row[:7], 0]],
+            line[:-2]: [row, [*row[:7], 0.7]],
+            line[:-1]: [row, row],
+            line: [row, row],
+        }
+    )
 
 
-@reusing_files
-@given(damage(), st.sampled_from(["test_set.csv", "annotations/candidate/can_q.npy"]))
-def test_a_damaged_dataset_gives_our_error_or_another_truth(copied, measure, spoil, name):
-    clean, file = measure(copied, **SAMPLE), copied / "dataset" / name
-    content = file.read_bytes()
-    file.write_bytes(spoil(content))
-    try:
-        found = measure(copied, **SAMPLE)
-    except InputError:
-        return
-    finally:
-        file.write_bytes(content)
-    assert found.truth != clean.truth or values(found) == values(clean)
+def test_a_changed_annotation_changes_the_truth_and_a_cut_one_is_refused(copied, measure):
+    clean, file = measure(copied, **SAMPLE), annotation_files(copied / "dataset", "can")[0]
+    np.save(file, np.load(file) + 1e-6)
+    assert measure(copied, **SAMPLE).truth != clean.truth
+    file.write_bytes(file.read_bytes()[:-1])
+    with pytest.raises(InputError, match=r"can_c\.npy: found .* bytes of data"):
+        measure(copied, **SAMPLE)

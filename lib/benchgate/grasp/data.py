@@ -1,0 +1,161 @@
+"""The grasp track's data: what the readers return, the engines report and the metrics take."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from benchgate.grasp.engines.objects import ObjectModel
+from benchgate.grasp.poses import as_poses, as_rows
+from benchgate.model.arrays import Bools, Floats, Ints
+
+Statuses = NDArray[np.uint8]
+
+
+@dataclass(frozen=True)
+class Grasps:
+    """One shape's grasps: (N, 7) poses, with (N,) scores and opening widths if known.
+
+    A pose is a centre in metres and a quaternion, w first, in the object's frame.
+    """
+
+    poses: Floats
+    scores: Floats | None = None
+    widths_m: Floats | None = None
+
+    @classmethod
+    def of(
+        cls,
+        centres_m: Any,
+        quaternions: Any,
+        scores: Any = None,
+        widths_m: Any = None,
+        where: object = "grasps",
+    ) -> Self:
+        """From arrays or tensors, in their order."""
+        poses = as_poses(centres_m, quaternions, where)
+        columns = (
+            None if value is None else as_rows(value, 1, f"{where}, {name}", len(poses))[:, 0]
+            for name, value in (("scores", scores), ("widths", widths_m))
+        )
+        return cls(poses, *columns)
+
+    @property
+    def centres_m(self) -> Floats:
+        return self.poses[:, :3]
+
+    @property
+    def quaternions(self) -> Floats:
+        return self.poses[:, 3:]
+
+    def __len__(self) -> int:
+        return len(self.poses)
+
+    def take(self, rows: Ints) -> "Grasps":
+        columns = (None if own is None else own[rows] for own in (self.scores, self.widths_m))
+        return Grasps(self.poses[rows], *columns)
+
+    def ranking(self) -> Ints:
+        """Rows by descending score. Ties, and grasps without scores, keep their order."""
+        if self.scores is None:
+            return np.arange(len(self))
+        return np.argsort(-self.scores, kind="stable")
+
+    def is_ranked(self) -> bool:
+        return self.scores is None or bool((self.scores[1:] <= self.scores[:-1]).all())
+
+
+NO_GRASPS = Grasps(np.empty((0, 7)), np.empty(0))
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """The distinct shapes to score, in the order of their list, and any object models by shape.
+
+    `annotations(shape)` reads that shape's positive grasps, if any: all at once may fill memory.
+    """
+
+    root: Path
+    shapes: tuple[str, ...]
+    annotations: Callable[[str], Grasps]
+    models: Mapping[str, ObjectModel]
+    notes: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """One view's grasps by shape. `notes` say what was sorted, joined or ignored on reading."""
+
+    grasps: Mapping[str, Grasps]
+    notes: Sequence[str] = ()
+
+
+class Status(IntEnum):
+    """How a grasp ended. 0 to 6 are GPNet-simulator's, which never gives 4; 7 the evaluator's."""
+
+    SUCCESS = 0
+    COLLISION_WITH_GROUND = 1
+    COLLISION_WITH_OBJECT = 2
+    OBJECT_UNTOUCHED = 3
+    INCORRECT_CONTACT = 4
+    OBJECT_FALLEN = 5
+    TIME_OUT = 6
+    NOT_SIMULATED = 7
+    SIMULATOR_CRASHED = 8
+
+    @property
+    def label(self) -> str:
+        """The name in words, such as "object fallen"."""
+        return self.name.lower().replace("_", " ")
+
+
+def count_statuses(statuses: Statuses) -> dict[str, int]:
+    """The number of grasps by label, for the statuses that occur."""
+    counts = np.bincount(statuses).tolist()
+    return {Status(code).label: count for code, count in enumerate(counts) if count}
+
+
+@dataclass(frozen=True)
+class Simulation:
+    """`statuses` holds a `Status` code for each of the gripper's (N, 7) `poses`, in their order.
+
+    `faults` has a line for each grasp that crashed or hung the simulator.
+    """
+
+    poses: Floats
+    statuses: Statuses
+    faults: Sequence[str] = ()
+
+    @property
+    def success(self) -> Bools:
+        return np.asarray(self.statuses == Status.SUCCESS)
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """The number of grasps by status label, for the statuses that occur."""
+        return count_statuses(self.statuses)
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """One shape's N predictions in rank order. Each field is (N,), or None if not measured."""
+
+    count: int
+    scores: Floats | None = None
+    statuses: Statuses | None = None
+    matched: Bools | None = None
+    coverage: Floats | None = None
+
+    @property
+    def lifted(self) -> Bools | None:
+        return None if self.statuses is None else np.asarray(self.statuses == Status.SUCCESS)
+
+    def success(self, simulated: bool) -> Bools | None:
+        return self.lifted if simulated else self.matched
+
+
+ByShape = Mapping[str, Outcomes]

@@ -1,0 +1,1 @@
+"""Simulators behind one protocol, `engine.Engine`, and the objects and grippers that they take."""

@@ -1,0 +1,73 @@
+"""What a simulator provides: an object and poses of its gripper in, statuses out."""
+
+import importlib
+import importlib.metadata
+import importlib.util
+from abc import ABC, abstractmethod
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any, ClassVar
+
+from benchgate.grasp.engines.gripper import Gripper
+from benchgate.model.errors import BenchgateError, UnavailableError, bad_input
+from benchgate.runtime.context import Context
+
+RETREAT_M = 0.015
+TIMEOUT_S = 300.0
+
+_version = cache(importlib.metadata.version)
+
+
+@dataclass(frozen=True)
+class Engine(ABC):
+    """A simulator with its gripper, which starts `retreat_m` behind each centre.
+
+    Native code runs in worker processes, in three modules of the subclass's package:
+    `batch.perform(engine, model, poses)` returns a status byte for each pose,
+    `sampler.perform(engine, model, count, seed)` returns poses, and
+    `camera.perform(engine, model, pose, height_px)` returns a PNG.
+    """
+
+    library: ClassVar[str]
+    how_to_install: ClassVar[str]
+
+    gripper: Gripper = field(default_factory=Gripper)
+    retreat_m: float = RETREAT_M
+
+    def __post_init__(self) -> None:
+        if not abs(self.retreat_m) < 1:
+            raise bad_input("retreat_m", str(self.retreat_m), "less than a metre")
+
+    @property
+    @abstractmethod
+    def fingerprint(self) -> str:
+        """A digest of all that decides a status, but for the object, the pose and the library."""
+
+    @classmethod
+    def version(cls) -> str:
+        """The library's version, without importing it. Raises UnavailableError if it is absent."""
+        try:
+            if importlib.util.find_spec(cls.library):
+                return _version(cls.library)
+        except importlib.metadata.PackageNotFoundError:
+            pass
+        raise UnavailableError(cls.how_to_install)
+
+    def run(
+        self, module: str, tasks: Sequence[tuple[Any, ...]], context: Context
+    ) -> Generator[tuple[int, Any], None, None]:
+        """Call that module's `perform` on each task's arguments, as `Executor.map` does."""
+        calls = [(module, self, self.version(), task) for task in tasks]
+        return context.executor.map(_perform, calls, timeout_s=TIMEOUT_S)
+
+
+def _perform(call: tuple[str, Engine, str, tuple[Any, ...]]) -> Any:
+    module, engine, wanted, task = call
+    if (found := engine.version()) != wanted:
+        raise BenchgateError(f"a worker has {engine.library} {found}; the client has {wanted}")
+    try:
+        importlib.import_module(engine.library)
+    except ImportError as error:
+        raise UnavailableError(f"{engine.how_to_install} ({error})") from None
+    return importlib.import_module(f"{type(engine).__module__}.{module}").perform(engine, *task)

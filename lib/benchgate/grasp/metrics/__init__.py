@@ -1,0 +1,1 @@
+"""The rule, the rates, and in `specs` the table of metrics."""
