@@ -1,4 +1,5 @@
 def test_detection(detection_result):
-    """The object is found where the label is, and no less well than in the baseline."""
-    assert not detection_result.missed_thresholds, detection_result.explain()
-    assert not detection_result.regressions, detection_result.explain()
+    """The object is found in as many frames as the suite asks."""
+    assert detection_result.metric("detection_rate") >= detection_result.limit("detection_rate")
+    assert detection_result.meets_other_thresholds()
+    assert detection_result.holds_its_baseline()

@@ -1,4 +1,6 @@
 def test_grasp(grasp_result):
-    """Grasps succeed as often as the gates ask, and no less often than in the baseline."""
-    assert not grasp_result.missed_thresholds, grasp_result.explain()
-    assert not grasp_result.regressions, grasp_result.explain()
+    """As many grasps succeed as the suite asks: in simulation, or without it by GPNet's rule."""
+    success = grasp_result.headline
+    assert grasp_result.metric(success) >= grasp_result.limit(success)
+    assert grasp_result.meets_other_thresholds()
+    assert grasp_result.holds_its_baseline()

@@ -1,4 +1,6 @@
 def test_trajectory(trajectory_result):
-    """Forecasts keep within their error limits, and are no worse than the baseline."""
-    assert not trajectory_result.missed_thresholds, trajectory_result.explain()
-    assert not trajectory_result.regressions, trajectory_result.explain()
+    """The best forecast of each scene is, on average, as near the truth as the suite asks."""
+    error = trajectory_result.headline  # JADE, or Argoverse's own ranking metric
+    assert trajectory_result.metric(error) <= trajectory_result.limit(error)
+    assert trajectory_result.meets_other_thresholds()
+    assert trajectory_result.holds_its_baseline()

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from benchgate.gate.baseline import load_baseline
-from benchgate.gate.result import Result
+from benchgate.gate.result import Result, Rules
 from benchgate.grasp import Status
 from benchgate.grasp import track as grasp
 from benchgate.grasp.metrics.specs import score_view
@@ -42,7 +42,7 @@ def test_the_gates_survive_one_status_in_a_hundred_flipping(checkout, request, m
             result = Result(
                 case.key, replace(measured, metrics=metrics), baseline=baseline[case.key]
             )
-            result.judge(case.entry.gates, grasp.TRACK.headline, grasp.TRACK.tolerance)
+            result.judge(Rules(case.entry.gates, grasp.TRACK.headline, grasp.TRACK.tolerance))
             failures += bool(result.missed_thresholds or result.regressions)
         print(f"{case.key}: {failures} of 200 fail")
         assert failures <= 2

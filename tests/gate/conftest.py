@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 
+from benchgate.gate.comparison import Change
+from benchgate.gate.pairing import Pair
 from benchgate.gate.recording import case_record
 from benchgate.model.measurement import Items, Measurement
 from benchgate.model.metrics import Metric
@@ -18,6 +20,14 @@ def measured():
         return Measurement(items, {"m": metric}, truth, **extras)
 
     return build
+
+
+@pytest.fixture(scope="session")
+def compare():
+    def judge(before, after, tolerance="2%", **options):
+        return Change(Pair(before, after), "m").judge(tolerance, **options)
+
+    return judge
 
 
 @pytest.fixture(scope="session")

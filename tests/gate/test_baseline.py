@@ -1,12 +1,13 @@
 import json
 import math
+import subprocess
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from benchgate.gate.baseline import load_baseline, update_baseline
-from benchgate.gate.comparison import compare
+from benchgate.io.documents import as_text
 from benchgate.model.errors import InputError
 
 
@@ -57,17 +58,81 @@ def test_a_file_that_is_no_baseline_is_refused_and_left_alone(tmp_path, scores, 
 
 
 @given(st.data())
-def test_a_damaged_baseline_is_usable_or_refused(tmp_path_factory, scores, data):
-    path, case = tmp_path_factory.mktemp("damage") / "b.json", scores([1, 2], weights=[1, 2])
-    update_baseline(path, {"a": case})
-    content = bytearray(path.read_bytes())
-    content[data.draw(st.integers(0, len(content) - 1))] = data.draw(
-        st.sampled_from(b'09-",[x \xff')
-    )
-    path.write_bytes(content)
-    try:
-        loaded = load_baseline(path)
-    except InputError:
-        return
-    for old in loaded.values():
-        assert "m" not in old.metrics or compare("m", old, case).verdict
+def test_a_baseline_that_is_cut_short_is_refused(tmp_path_factory, scores, data):
+    path = tmp_path_factory.mktemp("damage") / "b.json"
+    update_baseline(path, {"a": scores([1, 2], weights=[1, 2])})
+    content = path.read_bytes().rstrip()
+    path.write_bytes(content[: data.draw(st.integers(0, len(content) - 1))])
+    with pytest.raises(InputError, match="not JSON"):
+        load_baseline(path)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [('"values":0', '"values":7', "series"), ('"i0",', "", "2 values for 1"), ("lower", "low", "better")],
+)
+def test_a_baseline_that_contradicts_itself_is_refused(tmp_path, scores, old, new, message):
+    path = tmp_path / "b.json"
+    update_baseline(path, {"a": scores([1, 2])})
+    path.write_text(path.read_text().replace(old, new))
+    with pytest.raises(InputError, match=message):
+        load_baseline(path)
+
+
+def values(path):
+    return {key: case.metrics["m"].value for key, case in load_baseline(path).items()}
+
+
+def test_a_symbolic_link_stays_one_and_its_target_gets_every_case(tmp_path, scores):
+    (tmp_path / "shared").mkdir()
+    link, target = tmp_path / "b.json", tmp_path / "shared/team.json"
+    link.symlink_to("shared/team.json")
+    update_baseline(link, {"a": scores([1])})
+    update_baseline(link, {"a": scores([2]), "b": scores([3])})
+    assert link.is_symlink()
+    assert values(link) == values(target) == {"a": 2, "b": 3}
+
+
+def test_an_added_case_can_be_changed_and_dropped_and_goes_with_a_deleted_file(tmp_path, scores):
+    path = tmp_path / "b.json"
+    update_baseline(path, {"a": scores([1])})
+    update_baseline(path, {"x/é": scores([2]), "x/É": scores([3]), "c": scores([4])})
+    update_baseline(path, {"x/é": scores([5])}, dropped={"c"})
+    assert values(path) == {"a": 1, "x/é": 5, "x/É": 3}
+    path.unlink()
+    update_baseline(path, {"new": scores([6])})
+    assert values(path) == {"new": 6}
+
+
+def test_a_folder_of_other_files_with_the_same_name_is_refused_and_kept(tmp_path, scores):
+    (tmp_path / "conf.d").mkdir()
+    (tmp_path / "conf.d/mine.json").write_text("{}")
+    with pytest.raises(InputError, match="mine"):
+        update_baseline(tmp_path / "conf.json", {"a": scores([1])})
+    assert (tmp_path / "conf.d/mine.json").exists()
+
+
+@pytest.mark.parametrize("released_layout", [False, True])
+def test_branches_that_accept_and_add_neighbouring_cases_merge(tmp_path, scores, released_layout):
+    def git(*words):
+        identity = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
+        return subprocess.check_output(["git", *identity, *words], cwd=tmp_path, text=True)
+
+    def commit(accepted):
+        update_baseline(path, {key: scores([value, value]) for key, value in accepted.items()})
+        git("add", "-A")
+        git("commit", "-qm", "Accept")
+
+    path = tmp_path / "b.json"
+    update_baseline(path, {key: scores([1, 1]) for key in "abc"})
+    if released_layout:
+        path.write_text(as_text(json.loads(path.read_text()), sort=True))
+    git("init", "-qb", "main")
+    commit({})
+    git("checkout", "-qb", "other")
+    commit({"a": 2.5, "c": 1, "d": 4})
+    assert '+    "m": {"value":2.5,"unit":"m"' in git("diff", "main")
+    git("checkout", "-q", "main")
+    commit({"a": 1, "b": 3, "e": 5})
+    git("merge", "-q", "--no-edit", "other")
+    assert values(path) == {"a": 2.5, "b": 3, "c": 1, "d": 4, "e": 5}

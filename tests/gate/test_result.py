@@ -1,17 +1,20 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from benchgate.gate.result import Result
-from benchgate.gate.thresholds import Policy
+from benchgate.gate.result import Policy, Result, Rules
+from benchgate.gate.recording import case_record
+from benchgate.model.metrics import Metric
 from benchgate.model.entry import Gate
 from benchgate.model.errors import InputError
 
 
-def judged(measurement, gates=None, headline="m", **options):
+def judged(measurement, gates=None, headline="m", rules=None, **options):
     result = Result("track/name", measurement, **options)
-    result.judge({name: Gate(**gate) for name, gate in (gates or {}).items()}, [headline], "2%")
+    gates = {name: Gate(**gate) for name, gate in (gates or {}).items()}
+    result.judge(Rules(gates, [headline], "2%", **(rules or {})))
     return result
 
 
@@ -28,7 +31,7 @@ def test_limits_are_inclusive_and_a_near_miss_shows_its_digits(measured):
 
 @pytest.mark.parametrize("value", [math.nan, math.inf, -math.inf])
 @pytest.mark.parametrize(
-    "gates", [{"m": {"max": 2}}, {"m": {"min": 0}}, {"m": {"tolerance": 1}}, {}]
+    "gates", [{"m": {"max": 2}}, {"m": {"min": 0}}, {"m": {"tolerance": 1}}, {}, {"m": {"max": 2, "known_miss": "far"}}]
 )
 def test_a_value_that_is_not_finite_never_passes(measured, value, gates):
     assert "not finite" in judged(measured([value]), gates).missed_thresholds[0]
@@ -98,3 +101,107 @@ def test_own_metrics_are_recorded_and_gated(measured):
 def test_a_bad_own_metric_is_refused(measured, name, value, options, message):
     with pytest.raises(InputError, match=message):
         judged(measured([1, 3])).record(name, value, better="lower", **options)
+
+
+@pytest.fixture
+def two(measured):
+    """A measurement with the headline `m` and one more metric, `g`."""
+
+    def build(values, other, better="lower", unit="m"):
+        case = measured(values)
+        return replace(case, metrics={**case.metrics, "g": Metric.of_items(other, unit, better)})
+
+    return build
+
+
+def test_another_tolerance_leaves_the_headline_gated(two):
+    result = judged(two([9], [1]), {"g": {"tolerance": 1}}, baseline=case_record(two([5], [1])))
+    assert result.regressions[0].startswith("m regressed")
+
+
+def test_a_known_miss_on_another_metric_does_not_excuse_a_headline_that_is_not_finite(two):
+    result = judged(two([math.inf], [5]), {"g": {"max": 1, "known_miss": "far"}})
+    assert result.missed_thresholds[0].startswith("m is not finite")
+
+
+@pytest.mark.parametrize(
+    ("better", "unit", "old", "new", "fails"),
+    [
+        ("higher", "", 0.8, 0.55, True),
+        ("higher", "", 0.8, 0.65, False),
+        ("lower", "", 0.01, 0.03, True),
+        ("lower", "", 0.0, 0.005, False),
+        ("lower", "m", 1.0, 2.1, True),
+        ("lower", "m", 1.0, 1.9, False),
+        ("lower", "m", 0.001, 0.05, False),  # within the headline's own tolerance
+        ("lower", "m", 1.0, math.inf, True),
+    ],
+)
+def test_a_guard_fails_only_when_it_collapses(two, better, unit, old, new, fails):
+    before, after = (two([5] * 8, [value] * 8, better, unit) for value in (old, new))
+    result = judged(after, rules={"guards": {"g"}}, baseline=case_record(before))
+    assert [text.partition(":")[0] for text in result.regressions] == ["g collapsed"] * fails
+    assert result.case_record.metrics["g"].comparison.verdict == "regressed"
+
+
+@pytest.mark.parametrize("custom", [False, True])
+def test_any_metric_of_the_baseline_must_be_measured_unless_a_users_test_made_it(measured, two, custom):
+    baseline = case_record(two([5], [1]))
+    baseline.metrics["g"].custom = custom
+    assert judged(measured([5]), baseline=baseline).holds_its_baseline() == custom
+
+
+def test_a_signed_metric_with_a_tolerance_may_shrink_but_not_grow(two):
+    baseline = case_record(two([5], [1], "neither"))
+    results = (judged(two([5], [v], "neither"), {"g": {"tolerance": 0.5}}, baseline=baseline) for v in (0, -2))
+    assert [result.regressions for result in results] == [[], ["g grew: baseline 1 m, current -2 m"]]
+
+
+def test_repeatable_leaves_the_tolerance_to_decide(measured, scores):
+    noisy = measured([8, 3, 7, 3, 6, 4.5])
+    assert judged(noisy, baseline=scores([5] * 6)).holds_its_baseline()
+    assert not judged(noisy, rules={"repeatable": True}, baseline=scores([5] * 6)).holds_its_baseline()
+
+
+def test_accepting_is_not_offered_where_a_threshold_would_still_fail(measured, scores):
+    result = judged(measured([9]), {"m": {"max": 6}}, baseline=scores([5]))
+    assert result.regressions
+    assert "to accept" not in result.explain()
+
+
+def test_a_limit_is_the_entrys_own_or_else_the_tests(measured):
+    assert judged(measured([3]), {"m": {"max": 4}}).limit("m", 2) == 4
+    assert judged(measured([3])).limit("m") == math.inf
+    assert judged(measured([3], "higher"), {"m": {"min": 4, "known_miss": "x"}}).limit("m") == -math.inf
+    result = judged(measured([3]), {"m": {"max": 2}}, rules={"defaults": {"m"}})
+    assert (result.limit("m", 5), result.meets_other_thresholds()) == (5, True)
+    assert (result.limit("m", 1), result.meets_other_thresholds()) == (1, False)
+
+
+ERRORS = np.random.default_rng(0).uniform(1, 2, 40)
+
+
+@pytest.mark.parametrize(
+    ("own", "gate", "words"),
+    [
+        (ERRORS * 0.9, {}, None),
+        (ERRORS * 0.9, {"by": "9%"}, None),
+        (ERRORS * 0.9, {"by": "11%"}, "must beat track/other by 0.1"),
+        (ERRORS, {}, "is no better"),
+        (ERRORS[::-1] * 0.99, {}, "noise could explain"),
+        (np.r_[0.0, ERRORS[1:]], {}, "noise could explain"),
+        (ERRORS[:-1] * 0.5, {}, "leaves out 1"),
+    ],
+)
+def test_beating_a_rival_takes_the_paired_test(measured, scores, own, gate, words):
+    rules = {"rivals": {"other": {"track/other": scores(ERRORS)}}}
+    result = judged(measured(own), {"m": {"beats": "other", **gate}}, rules=rules)
+    assert [words in text for text in result.missed_thresholds] == [True] * bool(words)
+
+
+@pytest.mark.parametrize("fault", ["crashed", "other data", "not finite"])
+def test_a_rival_that_cannot_be_compared_is_not_beaten_or_excused(measured, scores, fault):
+    rival = {"other data": scores([9, 9], truth="x"), "not finite": scores([9, math.inf])}
+    rules = {"rivals": {"other": {"track/other": rival.get(fault, fault)}}}
+    result = judged(measured([1, 1]), {"m": {"beats": "other", "known_miss": "x"}}, rules=rules)
+    assert (len(result.missed_thresholds), result.known_misses) == (1, [])

@@ -5,7 +5,6 @@ from scipy import stats
 from benchgate.gate.statistics import (
     difference,
     estimate,
-    fewer_successes_p,
     groups_of,
     sign_test_p,
 )
@@ -47,13 +46,6 @@ def test_intervals_cover_the_true_value_about_95_times_in_100(statistic):
 @pytest.mark.parametrize(("statistic", "count"), [("mean", 1), ("median", 4)])
 def test_too_few_groups_give_no_interval(statistic, count):
     assert estimate(sample(range(count)), statistic, np.arange(count)) is None
-
-
-@pytest.mark.parametrize("counts", [(8, 8, 0, 8), (16, 20, 8, 20), (90, 100, 3, 7), (0, 5, 0, 5)])
-def test_fishers_test_agrees_with_scipy(counts):
-    old, old_trials, new, new_trials = counts
-    table = [[new, new_trials - new], [old, old_trials - old]]
-    assert fewer_successes_p(*counts) == pytest.approx(stats.fisher_exact(table, "less").pvalue)
 
 
 def test_sign_test():

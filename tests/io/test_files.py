@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from benchgate.io import arrays
 from benchgate.io.files import MAX_FILE_BYTES, plain_name, read_text
 from benchgate.io.spreadsheet import spreadsheet_text
+from benchgate.model.arrays import as_array
 from benchgate.model.errors import InputError
 
 
@@ -76,7 +77,7 @@ def test_a_damaged_npz_gives_its_arrays_or_an_error(tmp_path_factory, where, fli
 def test_tensors_become_arrays():
     torch = pytest.importorskip("torch")
     tensor = torch.tensor([1.5, 2.0], dtype=torch.bfloat16, requires_grad=True)
-    assert arrays.as_array(tensor, "t").tolist() == [1.5, 2.0]
+    assert as_array(tensor, "t").tolist() == [1.5, 2.0]
 
 
 @pytest.mark.parametrize(

@@ -4,12 +4,20 @@ import argparse
 from collections.abc import Sequence
 from pathlib import Path
 
+from benchgate.cli.output import show
 from benchgate.cli.report import load_results, results_file
+from benchgate.gate.baseline_check import BaselineCheck, Tolerances
+from benchgate.gate.comparison import DEFAULT_TOLERANCE
+from benchgate.gate.pairing import samples_note
 from benchgate.model.errors import InputError, suggest
 from benchgate.model.records import CaseRecord
-from benchgate.report.differences import differences
+from benchgate.report.differences import average, differences
+from benchgate.report.terminal import paragraph
+from benchgate.tracks import TRACKS
 
 Side = dict[str, tuple[str, CaseRecord]]
+
+_ETH_UCY = ("eth", "hotel", "univ", "zara1", "zara2")
 
 
 def main(argv: Sequence[str]) -> int:
@@ -28,6 +36,11 @@ def main(argv: Sequence[str]) -> int:
         help="the run that holds the methods (default: %(default)s)",
     )
     parser.add_argument("--all", action="store_true", help="every metric, not only the table's")
+    parser.add_argument(
+        "--fail-on-regression",
+        action="store_true",
+        help="exit with 1 if B would fail with A as its baseline",
+    )
     arguments = parser.parse_args(argv)
     names = (arguments.a, arguments.b)
 
@@ -42,21 +55,45 @@ def main(argv: Sequence[str]) -> int:
     if not first.keys() & second.keys():
         raise InputError(f"{names[0]} and {names[1]} have no case in common; name one case of each")
 
-    complete = True
+    passed = True
+    compared: dict[str, tuple[CaseRecord, CaseRecord]] = {}
+    columns = {} if arguments.all else {t: [*dict(r.columns)] for t, r in runs[-1].tracks.items()}
     for pairing in sorted(first.keys() | second.keys()):
         if pairing not in first or pairing not in second:
             side, (key, _) = ("A", first[pairing]) if pairing in first else ("B", second[pairing])
-            print(f"{key}: only in {side}\n")
-            complete &= side == "B"
+            show(f"{key}: only in {side}\n")
+            passed &= side == "B"
             continue
         (key_a, a), (key_b, b) = first[pairing], second[pairing]
-        layout = runs[-1].tracks.get(key_b.partition("/")[0])
-        shown = None if arguments.all or layout is None else [name for name, _ in layout.columns]
+        track = key_b.partition("/")[0]
         title = key_a if key_a == key_b else f"A = {key_a}, B = {key_b}"
-        text, compared = differences(title, a, b, shown)
-        print(f"{text}\n")
-        complete &= compared
-    return 0 if complete else 1
+        difference = differences(title, a, b, columns.get(track))
+        show(f"{difference.text}\n")
+        passed &= difference.compared
+        if difference.compared and a.metrics:
+            compared[pairing] = a, b
+            for regression in _regressions(track, a, b) if arguments.fail_on_regression else ():
+                show("\n".join(map(paragraph, f"FAILED {key_b}: {regression}".splitlines())) + "\n")
+                passed = False
+    for entry in sorted({key.rpartition("/")[0] for key in compared}):
+        five = [compared[key] for name in _ETH_UCY if (key := f"{entry}/{name}") in compared]
+        if len(five) == len(_ETH_UCY):
+            title = f"{entry}: average of the five ETH/UCY sets"
+            show(average(title, five, columns.get("trajectory")) + "\n")
+    return 0 if passed else 1
+
+
+def _regressions(name: str, a: CaseRecord, b: CaseRecord) -> list[str]:
+    """What the track's gate would say, with the tolerances that B's own run applied, if any."""
+    own = {n: t for n, m in b.metrics.items() if (t := m.tolerance) is not None}
+    if name not in TRACKS:
+        tolerances = Tolerances(own or dict.fromkeys(a.metrics, DEFAULT_TOLERANCE))
+    else:
+        track = TRACKS[name]
+        tolerances = Tolerances(own, track.headline, track.tolerance, track.guards, b.repeatable)
+    if samples_note(a, b):  # a metric such as the KDE-NLL needs several samples
+        a = a.model_copy(update={"metrics": {n: m for n, m in a.metrics.items() if n in b.metrics}})
+    return BaselineCheck(a, b, tolerances).of_all()
 
 
 def _method(name: str, cases: dict[str, CaseRecord]) -> Side:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 
 from benchgate import __version__
 from benchgate.cli.arguments import dispatch
+from benchgate.cli.output import stop_printing
 from benchgate.model.errors import BenchgateError
 
 COMMANDS = {
@@ -25,7 +26,12 @@ COMMANDS = {
 def guarded(command: Callable[[Sequence[str]], int], argv: Sequence[str] | None = None) -> int:
     """Run a command, showing benchgate's own errors and Ctrl-C without a traceback."""
     try:
-        return command(sys.argv[1:] if argv is None else argv)
+        status = command(sys.argv[1:] if argv is None else argv)
+        sys.stdout.flush()
+        return status
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        stop_printing()
+        return 141
     except BenchgateError as error:
         print(f"error: {error}", file=sys.stderr)
         return 2

@@ -3,6 +3,7 @@
 import argparse
 import os
 import sys
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
@@ -33,7 +34,11 @@ def main(argv: Sequence[str]) -> NoReturn:
     suite = tests / _BUNDLED[name] if name in _BUNDLED and not Path(name).is_file() else name
     # No configuration file and no conftest.py of a project around the installation may apply.
     isolated = ["-c", os.devnull, f"--rootdir={tests}", f"--confcutdir={tests}"]
-    isolated += ["-p", "no:cacheprovider", "--import-mode=importlib", "--tb=short"]
+    isolated += ["--import-mode=importlib", "--tb=short"]
+    # What `--lf` remembers stays in the current folder, apart for each suite.
+    memory = Path(".pytest_cache", f"benchgate-{zlib.crc32(bytes(Path(suite).resolve())):08x}")
+    isolated += ["-o", f"cache_dir={memory.absolute()}"]
     # A fresh interpreter lets pytest load the plugin before anything has imported benchgate.
-    command = [sys.executable, "-m", "pytest", str(tests), *isolated, f"--bg-suite={suite}", *rest]
-    os.execv(sys.executable, command)
+    # -P keeps the current folder off its import path.
+    pytest = [sys.executable, "-P", "-m", "pytest"]
+    os.execv(sys.executable, [*pytest, str(tests), *isolated, f"--bg-suite={suite}", *rest])

@@ -1,142 +1,194 @@
-"""The verdict on one metric against an earlier value of it."""
+"""The verdict on one metric against an earlier value of it. docs/gates.md states the rules."""
 
-import json
 import math
-from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from benchgate.gate import collapse as ruin
-from benchgate.gate.statistics import Evidence, difference, groups_of
-from benchgate.model.arrays import Floats
-from benchgate.model.records import Comparison, MetricRecord, Sample, Scores, Verdict
+from benchgate.gate.pairing import Pair
+from benchgate.gate.scatter import Scatter
+from benchgate.gate.statistics import MIN_ITEMS, Evidence, difference, sign_test_p
+from benchgate.model.records import Comparison, MetricRecord, Sample, Verdict
 from benchgate.model.wording import listing, number
 
 DEFAULT_TOLERANCE = "2%"
-_SIGNIFICANCE = 0.05
-_WORST_SHOWN = 5
-_LENGTHS = {"m", "mm", "px"}
+WORST_SHOWN = 3
+
+_LARGE_SHARE = 0.1
+_HUGE_FACTOR = 4.0
+_HUGE_IN_A_RATE = 0.1
 
 
-def why_incomparable(before: Scores, after: Scores) -> str | None:
-    """Why two sets of scores do not measure the same thing, if they do not."""
-    changed = [
-        f"{name} was {json.dumps(old)} and is {json.dumps(new)}"
-        for name in sorted(before.settings.keys() & after.settings.keys())
-        if (old := before.settings[name]) != (new := after.settings[name])
-    ]
-    if changed:
-        return "the settings differ: " + "; ".join(changed)
-    if before.truth == after.truth:
-        return None
-    present = set(after.item_ids)
-    gone = [item for item in before.item_ids if item not in present]
-    detail = f": {len(gone)} {before.item_noun}(s) vanished ({listing(gone)})" if gone else ""
-    return f"the ground truth differs{detail}"
+class _Proof(NamedTuple):
+    """The one-sided level of the paired test, and the standard errors that a large loss needs.
 
-
-def compare(
-    name: str,
-    before: Scores,
-    after: Scores,
-    tolerance: float | str = DEFAULT_TOLERANCE,
-    *,
-    tolerance_only: bool = False,
-) -> Comparison:
-    """Judge a metric that both sides have. The tolerance applies to the estimate.
-
-    Where no test is possible, for want of per-item values or of groups, the tolerance alone
-    decides: a lack of evidence must not excuse a worsening.
+    A recording has few blocks, so a test on them would have no power at the usual level.
     """
-    old, new = before.metrics[name], after.metrics[name]
-    allowed = _absolute(tolerance, old.value)
-    change = _or_worst(new) - _or_worst(old) if old.value != new.value else 0.0
-    causes: list[str] = []
-    worst: list[str] = []
-    evidence = None
-    if (old_all := old.sample()) and (new_all := new.sample()):
-        ids, old_items, new_items, gone = _pair(before.item_ids, old_all, after.item_ids, new_all)
-        if gone:
-            causes.append(f"{len(gone)} {after.item_noun}(s) vanished: {listing(gone)}")
-        if ids:
-            groups = groups_of(len(ids), after.overlapping)
-            evidence = difference(old_items, new_items, new.statistic, groups)
-            worst = _most_worsened(ids, old_items, new_items, new.worse_sign)
-            if not tolerance_only:
-                found = _ruined(new, old_items, new_items, ids, allowed, after.overlapping)
-                causes += [f"ruined {after.item_noun}s: {listing(found)}"] if found else []
-    margin = allowed + 1e-9 * abs(old.value or 0)  # summation order is no change
-    verdict = _verdict(change, margin, new.worse_sign, None if tolerance_only else evidence)
-    return Comparison(
-        verdict="regressed" if causes else verdict,
-        baseline=old.value,
-        difference=change,
-        interval=None if evidence is None else [evidence.low, evidence.high],
-        tolerance=allowed,
-        causes=causes,
-        worst=worst,
-    )
+
+    level: float
+    level_of_blocks: float
+    sigmas: float
 
 
-def _verdict(change: float, margin: float, worse_sign: float, evidence: Evidence | None) -> Verdict:
-    if abs(change) <= margin:
-        return "unchanged"
-    certain = (
-        evidence is None or (evidence.p_above if change > 0 else evidence.p_below) < _SIGNIFICANCE
-    )
-    if change * worse_sign > 0:
-        return "regressed" if certain else "inconclusive"
-    return "improved" if certain else "unchanged"
+_FOR_A_GATE = _Proof(0.025, 0.05, 2.7)
+_FOR_A_GUARD = _Proof(0.002, 0.002, 3.3)  # a case has several guards, and their false alarms add up
 
 
-def _absolute(tolerance: float | str, baseline: float | None) -> float:
+def absolute(tolerance: float | str, baseline: float | None) -> float:
+    """A tolerance such as "2%" in the metric's own unit."""
     if isinstance(tolerance, str):
         return float(tolerance.removesuffix("%")) / 100 * abs(baseline or 0)
     return tolerance
 
 
-def _or_worst(metric: MetricRecord) -> float:
-    return metric.worse_sign * math.inf if metric.value is None else metric.value
+@dataclass(frozen=True)
+class Change:
+    """What became of one metric that both sides of a pair have."""
+
+    pair: Pair
+    name: str
+    proof: _Proof = _FOR_A_GATE
+
+    @property
+    def old(self) -> MetricRecord:
+        return self.pair.before.metrics[self.name]
+
+    @property
+    def new(self) -> MetricRecord:
+        return self.pair.after.metrics[self.name]
+
+    @property
+    def difference(self) -> float:
+        """The new value minus the old. A value that is not finite is the worst possible."""
+        old, new = self.old.value, self.new.value
+        worst = self.new.worse_sign * math.inf
+        if old == new:
+            return 0.0
+        return (worst if new is None else new) - (worst if old is None else old)
+
+    @property
+    def loss(self) -> float:
+        return self.new.worse_sign * self.difference
+
+    @property
+    def is_rate(self) -> bool:
+        values = (self.old.value or 0, self.new.value or 0)
+        return not self.new.unit and all(0 <= value <= 1 for value in values)
+
+    @cached_property
+    def samples(self) -> tuple[Sample, Sample] | None:
+        return self.pair.samples(self.name) if self.pair.ids else None
+
+    @cached_property
+    def evidence(self) -> Evidence | None:
+        """The paired test over groups, if there are enough of them."""
+        if self.samples is None:
+            return None
+        return difference(*self.samples, self.new.statistic, self.pair.groups)
+
+    @property
+    def interval(self) -> list[float | None] | None:
+        return None if self.evidence is None else [self.evidence.low, self.evidence.high]
+
+    def is_significant(self) -> bool:
+        """Whether the paired test, or for a large change the items' scatter, rules out noise."""
+        if self.evidence is not None:
+            p = self.evidence.p_above if self.difference > 0 else self.evidence.p_below
+            if p < (
+                self.proof.level_of_blocks if self.pair.after.overlapping else self.proof.level
+            ):
+                return True
+            if abs(self.difference) <= _LARGE_SHARE * abs(self.old.value or 0):
+                return False
+        scatter = self._scatter(self.new.worse_sign * math.copysign(1, self.loss))
+        return scatter is not None and scatter.sigmas >= self.proof.sigmas
+
+    def judge(self, tolerance: float | str, *, repeatable: bool = False) -> Comparison:
+        """With `repeatable`, nothing is put down to noise."""
+        allowed = absolute(tolerance, self.old.value)
+        verdict: Verdict = "unchanged"
+        if abs(self.loss) > allowed + 1e-9 * abs(self.old.value or 0):  # summation order
+            real = repeatable or not self._could_be_noise()
+            if self.loss > 0:
+                verdict = "regressed" if real else "inconclusive"
+            else:
+                verdict = "improved" if real else "better_inconclusive"
+        causes = self._hidden_losses(allowed)
+        worst = self._most_worsened()
+        return Comparison(
+            verdict="regressed" if causes else verdict,
+            baseline=self.old.value,
+            difference=self.difference,
+            interval=self.interval,
+            tolerance=allowed,
+            causes=causes,
+            worst=list(worst.values()),
+            worst_ids=list(worst),
+        )
+
+    def _could_be_noise(self) -> bool:
+        if self.samples is None or self._is_huge() or self.pair.mostly_repeats(self.name):
+            return False
+        new = self.samples[1]
+        if new.trials is None and np.count_nonzero(new.weights) < MIN_ITEMS:
+            return False  # too few items to show any noise, and a lack of evidence excuses nothing
+        testable = self.evidence is not None or self.new.statistic == "mean"
+        return testable and not self.is_significant()
+
+    def _is_huge(self) -> bool:
+        if self.old.value is None or self.new.value is None:
+            return True
+        if self.new.trials or (self.is_rate and abs(self.difference) < _HUGE_IN_A_RATE):
+            return False  # counts of rare events do change fourfold by chance
+        low, high = sorted((self.old.value, self.new.value))
+        return 0 <= _HUGE_FACTOR * low <= high
+
+    def _scatter(self, worse_sign: float) -> Scatter | None:
+        if self.samples is None or self.new.statistic != "mean":
+            return None
+        return Scatter.of(*self.samples, worse_sign, is_rate=self.is_rate)
+
+    def _hidden_losses(self, allowed: float) -> list[str]:
+        """Losses that count however little they move the summary."""
+        causes, noun = [], self.pair.after.item_noun
+        if gone := self.pair.vanished(self.name):
+            causes.append(f"{len(gone)} {noun}(s) vanished: {listing(gone)}")
+        if self.samples is None or (self.samples[0].values == self.samples[1].values).all():
+            return causes
+        old, new = self.samples
+        counted = (old.weights > 0) & (new.weights > 0)
+        had, has = np.isfinite(old.values[counted]), np.isfinite(new.values[counted])
+        if sign_test_p(lost := int((had & ~has).sum()), int((has & ~had).sum())) < 0.05:
+            causes.append(f"{lost} {noun}s that had an answer now have none")
+        if scatter := self._scatter(self.new.worse_sign):
+            overlapping = self.pair.after.overlapping
+            if group := scatter.collapsed_group(self.pair.ids, allowed, overlapping=overlapping):
+                causes.append(f"{noun}{'s' * overlapping} {group}")
+        return causes
+
+    def _most_worsened(self) -> dict[str, str]:
+        if self.samples is None:
+            return {}
+        (old, new), ids = self.samples, self.pair.ids
+        with np.errstate(invalid="ignore"):
+            loss = self.new.worse_sign * (new.values - old.values)
+        worse = np.flatnonzero((loss > 0) & (old.weights > 0) & (new.weights > 0))
+        order = worse[np.argsort(-loss[worse], kind="stable")][:WORST_SHOWN]
+        return {
+            ids[i]: f"{ids[i]} ({number(old.values[i])} -> {number(new.values[i])})" for i in order
+        }
 
 
-def _pair(
-    old_ids: Sequence[str], old: Sample, new_ids: Sequence[str], new: Sample
-) -> tuple[list[str], Sample, Sample, list[str]]:
-    """The shared ids with both sides' values in that order, and the ids that are scored no more."""
-    place = {item: index for index, item in enumerate(new_ids)}
-    shared = np.array([i for i, item in enumerate(old_ids) if item in place], dtype=np.int64)
-    ids = [old_ids[i] for i in shared]
-    had, has = _answered(old), _answered(new)
-    gone = [
-        item
-        for item, answered in zip(old_ids, had, strict=True)
-        if answered and not (item in place and has[place[item]])
-    ]
-    return ids, old.take(shared), new.take(np.array([place[i] for i in ids], dtype=np.int64)), gone
+def collapse(change: Change, smallest: float, *, repeatable: bool) -> Comparison | None:
+    """A guard's verdict, if it lost a quarter of a good value or doubled a bad one.
 
-
-def _answered(sample: Sample) -> Floats:
-    return sample.weights if sample.trials is None else sample.weights * sample.trials
-
-
-def _ruined(
-    metric: MetricRecord,
-    old: Sample,
-    new: Sample,
-    ids: list[str],
-    allowed: float,
-    overlapping: bool,
-) -> list[str]:
-    if metric.better == "higher":
-        return ruin.halved_items(old, new, ids, allowed)
-    if overlapping and metric.statistic == "mean":
-        return ruin.risen_block(old, new, ids, allowed, is_length=metric.unit in _LENGTHS)
-    return ruin.lost_answers(old, new)
-
-
-def _most_worsened(ids: list[str], old: Sample, new: Sample, worse_sign: float) -> list[str]:
-    with np.errstate(invalid="ignore"):
-        loss = worse_sign * (new.values - old.values)
-    worse = np.flatnonzero((loss > 0) & (old.weights > 0) & (new.weights > 0))
-    order = worse[np.argsort(-loss[worse], kind="stable")][:_WORST_SHOWN]
-    return [f"{ids[i]} ({number(old.values[i])} -> {number(new.values[i])})" for i in order]
+    A change below `smallest` is no collapse, however near zero the baseline was.
+    """
+    share = 0.25 if change.new.better == "higher" else 1.0
+    allowed = max(share * abs(change.old.value or 0), 0.01 if change.is_rate else smallest)
+    if change.loss <= allowed:
+        return None
+    found = replace(change, proof=_FOR_A_GUARD).judge(allowed, repeatable=repeatable)
+    return found if found.verdict == "regressed" else None

@@ -1,15 +1,18 @@
 """What a test gets from a fixture: one case's metrics, already judged."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+import math
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import ValidationError
 
-from benchgate.gate.comparison import DEFAULT_TOLERANCE, compare, why_incomparable
+from benchgate.gate.baseline_check import BaselineCheck, Tolerances
+from benchgate.gate.comparison import DEFAULT_TOLERANCE
+from benchgate.gate.pairing import samples_note, why_incomparable
 from benchgate.gate.recording import case_record, metric_record
-from benchgate.gate.thresholds import Policy, check_threshold, explain_miss, explain_regression
+from benchgate.gate.thresholds import against_rival, explain_miss, within_limits, worst_items
 from benchgate.model.arrays import Floats, as_array
 from benchgate.model.entry import Gate
 from benchgate.model.errors import InputError, bad_input, suggest
@@ -17,6 +20,36 @@ from benchgate.model.figures import Better
 from benchgate.model.measurement import Measurement
 from benchgate.model.metrics import Metric
 from benchgate.model.records import Scores, Threshold
+
+Rivals = Mapping[str, Scores | str]
+"""The cases of one entry by key: each one's scores, or why it has none."""
+
+
+@dataclass(frozen=True)
+class Policy:
+    """The options of a run that bear on verdicts. `updating` sets the baseline aside."""
+
+    strict: bool = False
+    updating: bool = False
+    tolerance_only: bool = False
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What a case is judged by.
+
+    The first of `headlines` that either side has is gated within `tolerance`, unless its own gate
+    has one. `defaults` are the gates that a test's `limit` may replace. `rivals` holds the cases of
+    each entry that a gate's `beats` names.
+    """
+
+    gates: Mapping[str, Gate]
+    headlines: Sequence[str]
+    tolerance: float | str
+    guards: Collection[str] = ()
+    defaults: Collection[str] = ()
+    repeatable: bool = False
+    rivals: Mapping[str, Rivals] = field(default_factory=dict)
 
 
 class Result:
@@ -36,14 +69,15 @@ class Result:
         accept_command: str = "run again with --bg-update-baseline",
     ) -> None:
         self.key = key
-        self.missed_thresholds: list[str] = []
         self.regressions: list[str] = []
-        self.known_misses: list[str] = []
         self.case_record = case_record(measurement)
+        self.accept_command = accept_command
+        self._missed: dict[str, str] = {}
+        self._excused: dict[str, str] = {}
         self._items = measurement.items
         self._metrics = dict(measurement.metrics)
         self._policy = policy or Policy()
-        self._accept_command = accept_command
+        self._rules = Rules({}, (), DEFAULT_TOLERANCE)
         self._baseline = self._comparable(baseline)
 
     def __repr__(self) -> str:
@@ -58,6 +92,51 @@ class Result:
     def items(self) -> list[str]:
         """The ids of the shapes, scenes or frames."""
         return list(self._items.ids)
+
+    @property
+    def headline(self) -> str:
+        """The name of the metric that is always gated against the baseline."""
+        return self.case_record.headline or ""
+
+    @property
+    def missed_thresholds(self) -> list[str]:
+        return list(self._missed.values())
+
+    @property
+    def known_misses(self) -> list[str]:
+        return list(self._excused.values())
+
+    def metric(self, name: str) -> float:
+        if name not in self._metrics:
+            raise InputError(f"{self.key}: {name} was not measured; {suggest(name, self._metrics)}")
+        return float(self._metrics[name].value)
+
+    def limit(self, name: str, default: float | None = None) -> float:
+        """The worst value allowed: the suite entry's own limit if it has one, or else `default`.
+
+        It is infinite where there is none, and for a known miss, which ends as an xfail.
+        """
+        self.metric(name)
+        end = "min" if self._metrics[name].better == "higher" else "max"
+        gate = self._rules.gates.get(name)
+        if default is not None and (name in self._rules.defaults or not (gate and gate.limits)):
+            gate = (
+                gate.model_copy(update={end: default})
+                if gate
+                else Gate.model_validate({end: default})
+            )
+            self._check_threshold(name, gate)
+        bound: float | None = getattr(gate, end, None)
+        if bound is None or name in self._excused:
+            return -math.inf if end == "min" else math.inf
+        return bound
+
+    def meets_other_thresholds(self) -> bool:
+        """Whether every limit and `beats` in the suite entry's gates is met, or a known miss."""
+        return not self._missed
+
+    def holds_its_baseline(self) -> bool:
+        return not self.regressions
 
     def per_item(self, name: str) -> Floats:
         """A metric's value on each of `items`; NaN where the item does not count."""
@@ -96,34 +175,54 @@ class Result:
         metric = Metric.of_items(np.atleast_1d(values), unit, better)
         self._metrics[name] = metric if values.ndim else replace(metric, values=None)
         recorded = metric_record(self._metrics[name], self._items)
-        self.case_record.metrics[name] = recorded.model_copy(update={"custom": True})
+        self.case_record.metrics[name] = recorded.model_copy(
+            update={"custom": True, "tolerance": tolerance}
+        )
         self._check_threshold(name, gate)
-        self._check_baseline(name, tolerance)
+        if (check := self._baseline_check({})) and (why := check.of(name, tolerance)):
+            self.regressions.append(why)
 
     def explain(self) -> str:
-        """Why the case fails, and how to accept a change."""
+        """Why the case fails, and how to accept the change if that would make it pass."""
         lines = [f"{self.key} failed", *self.missed_thresholds, *self.regressions]
-        if self.regressions:
-            lines.append(f"to accept the change: {self._accept_command}")
+        if self.regressions and not self._missed:
+            lines.append(f"to accept the change: {self.accept_command}")
         return "\n".join(lines)
 
-    def judge(
-        self, gates: Mapping[str, Gate], headlines: Sequence[str], tolerance: float | str
-    ) -> None:
-        """Apply a suite entry's gates. Without a tolerance among them, the headline is gated."""
-        present = self._metrics.keys() | (self._baseline.metrics if self._baseline else {})
-        headline = next((name for name in headlines if name in present), None)
-        self.case_record.headline = headline
-        tolerances = {n: g.tolerance for n, g in gates.items() if g.tolerance is not None}
-        if not tolerances and headline:
-            tolerances = {headline: tolerance}
-        for name, gate in gates.items():
+    def items_to_blame(self) -> list[str]:
+        """The items that the explanation of the first failed gate names, worst first."""
+        record = self.case_record
+        blamed = [
+            list(worst_items(record.metrics[name], record))
+            for name in self._missed
+            if name in record.metrics
+        ]
+        names = sorted(record.metrics, key=lambda name: (name != self.headline, name))
+        changes = (c for name in names if (c := record.metrics[name].comparison))
+        blamed += [c.worst_ids for c in changes if c.gated and c.verdict == "regressed"]
+        return next(filter(None, blamed), [])
+
+    def judge(self, rules: Rules) -> None:
+        self._rules, record = rules, self.case_record
+        own = {n: gate.tolerance for n, gate in rules.gates.items() if gate.tolerance is not None}
+        for name in own.keys() & record.metrics.keys():
+            record.metrics[name].tolerance = own[name]
+        record.repeatable = rules.repeatable
+        record.headline = next((name for name in rules.headlines if name in self._metrics), None)
+        if check := self._baseline_check(own):
+            self.regressions += check.of_all()
+        for name, gate in rules.gates.items():
             self._check_threshold(name, gate)
-        # A case with nothing to show does not pass for want of a threshold.
-        if headline in self._metrics and not (self.missed_thresholds or self.known_misses):
-            self._check_threshold(headline, None)
-        for name in {**self._metrics, **tolerances}:
-            self._check_baseline(name, tolerances.get(name))
+        if record.headline and record.headline not in rules.gates:
+            self._check_threshold(record.headline, None)
+
+    def _baseline_check(self, own: Mapping[str, float | str]) -> BaselineCheck | None:
+        if self._baseline is None:
+            return None
+        rules, exact = self._rules, self._rules.repeatable or self._policy.tolerance_only
+        tolerances = Tolerances(own, rules.headlines, rules.tolerance, rules.guards, exact)
+        strict = self._policy.strict
+        return BaselineCheck(self._baseline, self.case_record, tolerances, strict=strict)
 
     def _comparable(self, baseline: Scores | None) -> Scores | None:
         if self._policy.updating:
@@ -141,51 +240,41 @@ class Result:
         return baseline
 
     def _check_threshold(self, name: str, gate: Gate | None) -> None:
+        """A gated metric must at least be finite, and `known_miss` excuses only a finite miss."""
         record, metric = self.case_record, self.case_record.metrics.get(name)
-        if gate is None or (gate.min is None and gate.max is None):
-            if metric is None or metric.value is None:
-                self.missed_thresholds.append(explain_miss(name, Threshold(met=False), record))
+        excusable = finite = metric is not None and metric.value is not None
+        self._missed.pop(name, None)
+        self._excused.pop(name, None)
+        if gate is None or not (gate.limits or gate.beats):
+            if not finite:
+                self._missed[name] = explain_miss(name, Threshold(met=False), record)
             return
-        threshold = record.thresholds[name] = check_threshold(gate, metric)
-        if record.ineligible:
-            threshold.met = False
-            why = f"{name} cannot pass a gate: {record.ineligible}"
-        elif threshold.met:
+        threshold = record.thresholds[name] = Threshold(
+            **gate.model_dump(exclude={"tolerance"}), met=False
+        )
+        whys = [] if within_limits(gate, metric) else [explain_miss(name, threshold, record)]
+        if finite and record.ineligible:
+            whys = [f"{name} cannot pass a gate: {record.ineligible}"]
+        elif finite and gate.beats:
+            for won, text in self._contests(name, gate):
+                (record.notes if won else whys).append(text)
+                excusable &= won is not None
+        threshold.met = not whys
+        if not whys:
             if gate.known_miss:
                 record.notes.append(f"{name} now meets its threshold; remove its known_miss")
-            return
+        elif gate.known_miss and excusable:
+            self._excused[name] = f"{whys[0].splitlines()[0]} ({gate.known_miss})"
         else:
-            why = explain_miss(name, threshold, record)
-        if gate.known_miss and metric is not None:
-            self.known_misses.append(f"{why.splitlines()[0]} ({gate.known_miss})")
-        else:
-            self.missed_thresholds.append(why)
+            self._missed[name] = "\n".join(whys)
 
-    def _check_baseline(self, name: str, tolerance: float | str | None) -> None:
-        """Compare with the baseline; only a metric that has a tolerance can fail."""
-        record, metric = self.case_record, self.case_record.metrics.get(name)
-        if self._baseline is None:
-            return
-        old, gated = self._baseline.metrics.get(name), tolerance is not None
-        if old is None:
-            if gated and self._policy.strict:
-                self.regressions.append(f"{name} is missing from the baseline (--bg-strict)")
-            elif gated:
-                record.notes.append(f"{name} is not in the baseline, so it was not compared")
-        elif metric is None:
-            self.regressions.append(f"{name} is in the baseline and was not measured")
-        elif (old.unit, old.better, old.statistic) != (
-            metric.unit,
-            metric.better,
-            metric.statistic,
-        ):
-            if gated:
-                self.regressions.append(f"{name} is incomparable: its unit or direction changed")
-        elif metric.better != "neither":
-            allowed = DEFAULT_TOLERANCE if tolerance is None else tolerance
-            metric.comparison = compare(
-                name, self._baseline, record, allowed, tolerance_only=self._policy.tolerance_only
-            )
-            metric.comparison.gated = gated
-            if gated and metric.comparison.verdict == "regressed":
-                self.regressions.append(explain_regression(name, metric.comparison, record))
+    def _contests(self, name: str, gate: Gate) -> list[tuple[bool | None, str]]:
+        contests: list[tuple[bool | None, str]] = []
+        for key, rival in self._rules.rivals[str(gate.beats)].items():
+            if isinstance(rival, str):
+                contests.append((None, f"{name} must beat {key}, which was not measured: {rival}"))
+            else:
+                won, text = against_rival(name, gate, self.case_record, key, rival)
+                note = samples_note(self.case_record, rival)
+                contests.append((won, f"{text}; {note}" if note else text))
+        return contests

@@ -12,13 +12,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from benchgate.model.arrays import Floats, Ints
+from benchgate.model.arrays import Ints
 from benchgate.model.metrics import Statistic, quantiles, summarise
 from benchgate.model.records import Sample
 
 BLOCK_ITEMS = 60
 MAX_BLOCKS = 30
-_MIN_BOOTSTRAP_GROUPS = 5
+MIN_ITEMS = 5
 _RESAMPLES = 2000
 
 
@@ -88,7 +88,7 @@ def _bootstrap(
 ) -> Evidence | None:
     counted = np.flatnonzero(np.all([sample.weights > 0 for _, sample in terms], axis=0))
     _, first, sizes = np.unique(groups[counted], return_index=True, return_counts=True)
-    if len(first) < _MIN_BOOTSTRAP_GROUPS:
+    if len(first) < MIN_ITEMS:
         return None
     members = counted[first[:, None] + np.arange(sizes.min())]  # blocks differ by about one item
     generator = np.random.default_rng(0)
@@ -103,19 +103,6 @@ def _bootstrap(
     return Evidence(low, high, float(np.mean(ordered <= 0)), float(np.mean(ordered >= 0)))
 
 
-def fewer_successes_p(before: int, before_trials: int, after: int, after_trials: int) -> float:
-    """Fisher's one-sided exact p-value for a success count falling this far by chance."""
-    successes, trials = before + after, before_trials + after_trials
-    counts = np.arange(max(0, successes - before_trials), after + 1)
-    ways = _log_choose(after_trials, counts) + _log_choose(before_trials, successes - counts)
-    return float(np.exp(ways - _log_choose(trials, np.array(successes))).sum())
-
-
 def sign_test_p(lost: int, gained: int) -> float:
     """The chance of at least `lost` losses among the changes, if either direction is as likely."""
     return float(special.bdtr(gained, lost + gained, 0.5)) if lost else 1.0
-
-
-def _log_choose(n: int, k: Ints) -> Floats:
-    logs: Floats = special.gammaln(n + 1) - special.gammaln(k + 1) - special.gammaln(n - k + 1)
-    return logs

@@ -1,34 +1,22 @@
-"""Judging measured scores by thresholds and by the baseline, and saying why they fail."""
-
-from dataclasses import dataclass
+"""Checking a metric against its limits or against a rival, and saying why it misses."""
 
 import numpy as np
 
+from benchgate.gate.comparison import WORST_SHOWN, Change, absolute
+from benchgate.gate.pairing import Pair, why_incomparable
 from benchgate.model.entry import Gate
-from benchgate.model.records import Comparison, MetricRecord, Scores, Threshold
+from benchgate.model.records import MetricRecord, Scores, Threshold
 from benchgate.model.wording import number, quantity, span
 
-_WORST_SHOWN = 5
 
-
-@dataclass(frozen=True)
-class Policy:
-    """The options of a run that bear on verdicts. `updating` accepts whatever was measured."""
-
-    strict: bool = False
-    updating: bool = False
-    tolerance_only: bool = False
-
-
-def check_threshold(gate: Gate, metric: MetricRecord | None) -> Threshold:
+def within_limits(gate: Gate, metric: MetricRecord | None) -> bool:
     """Limits are inclusive. A value that is absent or not finite misses them."""
     value = metric.value if metric else None
-    met = (
+    return (
         value is not None
         and (gate.min is None or value >= gate.min)
         and (gate.max is None or value <= gate.max)
     )
-    return Threshold(min=gate.min, max=gate.max, known_miss=gate.known_miss, met=met)
 
 
 def explain_miss(name: str, threshold: Threshold, scores: Scores) -> str:
@@ -43,34 +31,47 @@ def explain_miss(name: str, threshold: Threshold, scores: Scores) -> str:
         number(end, 5) == number(metric.value, 5) for end in ends.values() if end is not None
     )
     text = f"{name} is {quantity(metric.value, unit, 17 if tied else 5)}"
-    return f"{text}; it must be {limit or 'finite'}{_worst_items(metric, scores)}"
+    worst = ", ".join(f"{item} ({number(v)})" for item, v in worst_items(metric, scores).items())
+    return f"{text}; it must be {limit or 'finite'}" + (
+        f"\n  worst {scores.item_noun}s: {worst}" if worst else ""
+    )
 
 
-def explain_regression(name: str, comparison: Comparison, scores: Scores) -> str:
-    metric = scores.metrics[name]
-    if comparison.interval is None:
-        evidence = "too little data for an interval"
-    else:
-        evidence = f"95% interval {span(comparison.interval)}"
-    lines = [
-        f"{name} regressed: baseline {quantity(comparison.baseline, metric.unit)}, "
-        f"current {quantity(metric.value, metric.unit)}",
-        f"change {quantity(comparison.difference, metric.unit, 4)} ({evidence}), "
-        f"tolerance {quantity(comparison.tolerance, metric.unit, 4)}",
-        *comparison.causes,
-    ]
-    if comparison.worst:
-        lines.append(f"{scores.item_noun}s that got worst: {', '.join(comparison.worst)}")
-    return "\n  ".join(lines)
-
-
-def _worst_items(metric: MetricRecord, scores: Scores) -> str:
+def worst_items(metric: MetricRecord, scores: Scores) -> dict[str, float]:
+    """The values of the few worst items by id, worst first."""
     sample = metric.sample()
     if sample is None:
-        return ""
+        return {}
     counted = np.flatnonzero(sample.weights > 0)
     signed = metric.worse_sign * sample.values[counted]
     badness = np.abs(signed) if metric.better == "neither" else signed
     order = counted[np.argsort(-badness, kind="stable")]
-    shown = (f"{scores.item_ids[i]} ({number(sample.values[i])})" for i in order[:_WORST_SHOWN])
-    return f"\n  worst {scores.item_noun}s: {', '.join(shown)}"
+    return {scores.item_ids[i]: sample.values[i] for i in order[:WORST_SHOWN]}
+
+
+def against_rival(
+    name: str, gate: Gate, own: Scores, rival_key: str, rival: Scores
+) -> tuple[bool | None, str]:
+    """Whether `own` beats the rival by the paired test, and a sentence that gives the gap.
+
+    None says that the two cannot be compared.
+    """
+    start = f"{name} must beat {rival_key}"
+    if reason := why_incomparable(rival, own, any_samples=True):
+        return None, f"{start}, but {reason}"
+    if name not in rival.metrics or rival.metrics[name].value is None:
+        return None, f"{start}, which has no finite value for it"
+    change = Change(Pair(rival, own), name)
+    if gone := change.pair.vanished(name):
+        return None, f"{start}, but leaves out {len(gone)} of its {own.item_noun}s"
+    unit, margin = change.new.unit, absolute(gate.by or 0.0, change.old.value)
+    gap = f"{quantity(change.new.value, unit)} against {quantity(change.old.value, unit)}"
+    if change.interval:
+        gap += f" (95% interval of the gap {span(change.interval)})"
+    if change.loss >= 0:
+        return False, f"{start}, but is no better: {gap}"
+    if -change.loss < margin:
+        return False, f"{start} by {quantity(margin, unit, 4)}, but is {gap}"
+    if change.samples is not None and not change.is_significant():
+        return False, f"{start}, but noise could explain the gap: {gap}"
+    return True, f"{name} beats {rival_key}: {gap}"

@@ -1,12 +1,16 @@
 """Reading and writing users' files, with benchgate's errors and limits."""
 
+import hashlib
 import os
 import stat
+import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
+
+from filelock import FileLock
 
 from benchgate.model.errors import BenchgateError, InputError, StorageError, bad_input, check_limit
 
@@ -77,6 +81,17 @@ def writing(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise StorageError(f"{path}: cannot be written: {error.strerror or error}") from None
+
+
+@contextmanager
+def exclusively(path: Path) -> Iterator[None]:
+    """Keep other runs on this machine from writing to a file or folder meanwhile."""
+    name = hashlib.sha256(bytes(path.resolve())).hexdigest()[:32]
+    with (
+        writing(path),
+        FileLock(Path(tempfile.gettempdir()) / f"benchgate-{name}.lock", mode=0o666),
+    ):
+        yield
 
 
 @contextmanager

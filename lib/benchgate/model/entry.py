@@ -71,27 +71,39 @@ class Section(BaseModel):
 
 
 class Gate(Section):
-    """Limits on one metric. `tolerance` is against the baseline: absolute, or like "2%"."""
+    """What one metric must do.
+
+    `min` and `max` are limits. `tolerance` is the worsening allowed against the baseline. `beats`
+    names an entry that must be worse, at least `by` so much. Amounts are absolute, or like "2%".
+    """
 
     min: Annotated[float, Field(strict=True)] | None = None
     max: Annotated[float, Field(strict=True)] | None = None
     tolerance: Annotated[float, Field(strict=True)] | str | None = None
+    beats: Annotated[str, Field(min_length=1)] | None = None
+    by: Annotated[float, Field(strict=True)] | str | None = None
     known_miss: Annotated[str, Field(min_length=1)] | None = None
+
+    @property
+    def limits(self) -> bool:
+        return self.min is not None or self.max is not None
 
     @model_validator(mode="after")
     def _can_fail(self) -> Self:
-        has_threshold = self.min is not None or self.max is not None
-        if not has_threshold and self.tolerance is None:
-            raise ValueError("a gate needs min, max or tolerance")
-        if self.known_miss and not has_threshold:
-            raise ValueError("known_miss needs the min or max that is missed")
+        if not (self.limits or self.beats) and self.tolerance is None:
+            raise ValueError("a gate needs min, max, beats or tolerance")
+        if self.known_miss and not (self.limits or self.beats):
+            raise ValueError("known_miss needs the min, max or beats that is missed")
+        if self.by is not None and not self.beats:
+            raise ValueError("by needs beats")
         if self.min is not None and self.max is not None and self.min > self.max:
             raise ValueError(f"min {self.min} is above max {self.max}")
-        if isinstance(self.tolerance, str):
-            if not re.fullmatch(r"\d*\.?\d+ ?%", self.tolerance):
-                raise ValueError(f'tolerance {self.tolerance!r} is not a number or like "2%"')
-        elif self.tolerance is not None and self.tolerance < 0:
-            raise ValueError("tolerance is negative")
+        for key, amount in (("tolerance", self.tolerance), ("by", self.by)):
+            if isinstance(amount, str):
+                if not re.fullmatch(r"\d*\.?\d+ ?%", amount):
+                    raise ValueError(f'{key} {amount!r} is not a number or like "2%"')
+            elif amount is not None and amount < 0:
+                raise ValueError(f"{key} is negative")
         return self
 
 
@@ -100,6 +112,7 @@ class Entry(Section):
 
     gates: dict[str, Gate] = {}
     synthetic: bool = False
+    repeatable: bool = False
     _folder: Path = PrivateAttr(default_factory=Path.cwd)
 
     @model_validator(mode="after")

@@ -7,13 +7,13 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, JsonValue, model_validator
 
-from benchgate.model.arrays import Floats, Ints
+from benchgate.model.arrays import Bools, Floats, Ints
 from benchgate.model.figures import Better, Curve, Numbers, Picture, Table, plain
 from benchgate.model.metrics import Statistic
 
 Number = Annotated[float | None, BeforeValidator(plain)]
 Outcome = Literal["passed", "failed", "known_miss", "skipped", "error"]
-Verdict = Literal["improved", "unchanged", "inconclusive", "regressed"]
+Verdict = Literal["improved", "unchanged", "inconclusive", "better_inconclusive", "regressed"]
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,11 @@ class Sample:
         return Sample(self.values[index], self.weights[index], trials)
 
     @property
+    def attempted(self) -> Bools:
+        """The items that count and, where there are trials, had any."""
+        return (self.weights > 0) & (True if self.trials is None else self.trials > 0)
+
+    @property
     def totals(self) -> Floats:
         return np.where(self.weights > 0, self.values, 0.0) * self.weights
 
@@ -36,6 +41,8 @@ class Sample:
 class Threshold(BaseModel):
     min: float | None = None
     max: float | None = None
+    beats: str | None = None
+    by: float | str | None = None
     known_miss: str | None = None
     met: bool
 
@@ -51,10 +58,14 @@ class Comparison(BaseModel):
     gated: bool = False
     causes: list[str] = []
     worst: list[str] = []
+    worst_ids: list[str] = []
 
 
 class MetricRecord(BaseModel):
-    """`values` are per item, to five significant digits. `custom` marks a user's own metric."""
+    """`values` are per item, to five significant digits. `custom` marks a user's own metric.
+
+    `tolerance` is the one that the metric's own gate sets.
+    """
 
     value: Number
     unit: str
@@ -67,6 +78,7 @@ class MetricRecord(BaseModel):
     trials: list[float] | None = None
     volatile: bool = False
     custom: bool = False
+    tolerance: float | str | None = None
     comparison: Comparison | None = None
 
     @property
@@ -108,10 +120,12 @@ class Scores(BaseModel):
 class CaseRecord(Scores):
     outcome: Outcome
     reason: str | None = None
+    accept_command: str | None = None
     headline: str | None = None
     thresholds: dict[str, Threshold] = {}
     baseline: Literal["compared", "incomparable", "absent"] | None = None
     synthetic: bool = False
+    repeatable: bool = False
     ineligible: str | None = None
     labels: dict[str, str] = {}
     notes: list[str] = []
@@ -120,10 +134,18 @@ class CaseRecord(Scores):
     pictures: list[Picture] = []
 
 
+class Definition(BaseModel):
+    """What the reports say of a metric."""
+
+    heading: str
+    text: str
+
+
 class TrackRecord(BaseModel):
     """How to show a track: its table's metrics with their headings, and its cross-case tables."""
 
     columns: list[tuple[str, str]] = []
+    definitions: dict[str, Definition] = {}
     tables: list[Table] = []
 
 

@@ -73,6 +73,10 @@ class Track(Generic[E]):
     summarise: Callable[[Sequence[Row]], Sequence[Table]] = lambda rows: ()
     default_gates: Callable[[E], Mapping[str, Gate]] = field(default=lambda entry: {})
 
+    @property
+    def guards(self) -> set[str]:
+        return {name for name, spec in self.metrics.items() if spec.guard}
+
     def measure(self, case: Case[E], context: "Context") -> Measurement:
         values: list[Any] = []
         for step in self.steps:

@@ -21,7 +21,7 @@ _VALUES = {
 }
 _SWITCHES = {
     "--bg-update-baseline": "accept the selected cases' results into the baseline",
-    "--bg-strict": "fail a case that is skipped or missing from the baseline",
+    "--bg-strict": "fail a case that is skipped, missing from the baseline or gone from the suite",
     "--bg-tolerance-only": "call any worsening beyond the tolerance a regression, with no test",
     "--bg-download": "allow model weights to be downloaded",
     "--bg-no-cache": "neither read nor write the cache",
@@ -37,13 +37,27 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addini("bg_suite", "benchgate's suite file, relative to this configuration file")
 
 
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    """This comes before pytest can refuse an option or a conftest.py."""
+    option = early_config.known_args_namespace
+    if option.bg_suite and "PYTEST_XDIST_WORKER" not in os.environ:
+        from benchgate.plugin.stale import remove_earlier_reports
+
+        remove_earlier_reports(early_config, option)
+
+
 def pytest_configure(config: pytest.Config) -> None:
     for name in TRACKS:
         config.addinivalue_line("markers", f"{name}: a benchgate case of the {name} track")
+    config.addinivalue_line(
+        "markers", "bg_cases(*patterns, suite=FILE): run on these benchgate cases only"
+    )
     if not (config.getoption("bg_suite") or config.getini("bg_suite")):
         return
     if hasattr(config, "workerinput"):
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # xdist already fills the cores
+        if os.environ.get("PYTHONSAFEPATH") == "benchgate":  # it was for the start-up only
+            del os.environ["PYTHONSAFEPATH"]
 
     from benchgate.plugin.session import start
 

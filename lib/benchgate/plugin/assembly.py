@@ -12,13 +12,13 @@ from typing import Any
 from pydantic import JsonValue
 
 from benchgate import __version__
-from benchgate.model.records import CaseRecord, Results, TrackRecord
+from benchgate.model.records import CaseRecord, Definition, Results, TrackRecord
 from benchgate.model.track import Case, Row
 from benchgate.plugin.run import Run
 from benchgate.tracks import TRACKS
 
 _RISING_SEVERITY = ("skipped", "passed", "known_miss", "failed", "error")
-_PACKAGES = ("numpy", "scipy", "pybullet", "torch", "transformers")
+_PACKAGES = ("numpy", "scipy", "pybullet", "mujoco", "torch", "transformers")
 
 
 def merged(first: CaseRecord, second: CaseRecord) -> CaseRecord:
@@ -27,7 +27,10 @@ def merged(first: CaseRecord, second: CaseRecord) -> CaseRecord:
         (first, second), key=lambda r: (_RISING_SEVERITY.index(r.outcome), r.reason or "")
     )
     base, other = (worse, milder) if worse.metrics else (milder, worse)
-    update = {"outcome": worse.outcome, "reason": worse.reason}
+    # Accepting turns the case green only if that is so for each test that failed.
+    command = milder.accept_command if milder.outcome == "failed" else worse.accept_command
+    command = worse.accept_command and command
+    update = {"outcome": worse.outcome, "reason": worse.reason, "accept_command": command}
     if other.metrics and other.item_ids != base.item_ids:
         update = {"outcome": "error", "reason": "two tests gave this case different items"}
         return base.model_copy(update=update)
@@ -35,6 +38,7 @@ def merged(first: CaseRecord, second: CaseRecord) -> CaseRecord:
         update={
             "metrics": other.metrics | base.metrics,
             "thresholds": other.thresholds | base.thresholds,
+            "pictures": base.pictures or other.pictures,
             "notes": sorted({*base.notes, *other.notes}),
             **update,
         }
@@ -43,14 +47,20 @@ def merged(first: CaseRecord, second: CaseRecord) -> CaseRecord:
 
 def assemble(records: Mapping[str, CaseRecord], run: Run) -> Results:
     tracks = {}
-    for name, track in TRACKS.items():
-        cases = [c for c in run.cases if c.key in records and c.key.startswith(f"{name}/")]
-        rows = [_row(case, records[case.key]) for case in cases if isinstance(case, Case)]
-        if cases:
-            tables = list(track.summarise(rows)) if rows else []
-            columns = [(s.name, s.heading) for s in track.metrics.values() if s.column]
-            tracks[name] = TrackRecord(columns=columns, tables=tables)
-    return Results(format=1, run=_provenance(run), cases=dict(records), tracks=tracks)
+    for name in TRACKS:
+        if cases := [c for c in run.cases if c.key in records and c.key.startswith(f"{name}/")]:
+            track = TRACKS[name]
+            rows = [_row(case, records[case.key]) for case in cases if isinstance(case, Case)]
+            measured = {metric for case in cases for metric in records[case.key].metrics}
+            specs = [spec for spec in track.metrics.values() if spec.name in measured]
+            tracks[name] = TrackRecord(
+                columns=[(spec.name, spec.heading) for spec in specs if spec.column],
+                definitions={
+                    s.name: Definition(heading=s.heading, text=s.definition) for s in specs
+                },
+                tables=list(track.summarise(rows)) if rows else [],
+            )
+    return Results(format=1, run=_provenance(run, records), cases=dict(records), tracks=tracks)
 
 
 def _row(case: Case[Any], record: CaseRecord) -> Row:
@@ -60,7 +70,7 @@ def _row(case: Case[Any], record: CaseRecord) -> Row:
     return Row(case.name, case.parts, values, units, record.labels)
 
 
-def _provenance(run: Run) -> dict[str, JsonValue]:
+def _provenance(run: Run, records: Mapping[str, CaseRecord]) -> dict[str, JsonValue]:
     facts: dict[str, JsonValue] = {
         "benchgate": __version__,
         "commit": _commit(run.suite_path.parent),
@@ -71,7 +81,14 @@ def _provenance(run: Run) -> dict[str, JsonValue]:
         "baseline": run.shown(run.baseline_path) if run.has_baseline else None,
         "strict": run.policy.strict,
         "tolerance_only": run.policy.tolerance_only,
+        "partial": not run.defined <= records.keys(),
+        "cases_in_suite": len(run.defined),
     }
+    option = run.config.option
+    if selection := " and ".join(filter(None, (option.keyword, option.markexpr))):
+        facts["selection"] = selection
+    if run.leftovers:
+        facts["only_in_baseline"] = [*run.leftovers]
     for package in _PACKAGES:
         with suppress(metadata.PackageNotFoundError):
             facts[package] = metadata.version(package)

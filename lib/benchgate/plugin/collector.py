@@ -2,18 +2,20 @@
 
 import json
 import os
+import shlex
 from collections.abc import Callable
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
 import pytest
 
-from benchgate.gate.baseline import update_baseline
-from benchgate.io import documents
 from benchgate.model.errors import BenchgateError
 from benchgate.model.records import CaseRecord, Results
 from benchgate.plugin.assembly import assemble, merged
-from benchgate.plugin.run import Run, VanishedCase
+from benchgate.plugin.run import Run
+from benchgate.plugin.stale import remove_earlier_reports
+from benchgate.plugin.updating import accept
 from benchgate.report import append_markdown, terminal_report, write_reports
 
 _COMPLETE = (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
@@ -22,40 +24,54 @@ _COMPLETE = (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
 class Collector:
     def __init__(self, run: Run) -> None:
         self._run = run
-        self._records: dict[str, CaseRecord] = {}
-        self._reported: set[str] = set()
+        self._by_test: dict[str, list[tuple[str, CaseRecord]]] = {}
         self._results: Results | None = None
         self._remarks: list[str] = []
         self._errors: list[str] = []
 
     @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_setupnodes(self) -> None:
+        """Keep a user's random.py in the current folder from breaking a worker as it starts."""
+        os.environ.setdefault("PYTHONSAFEPATH", "benchgate")
+
+    @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
         node.workerinput["benchgate_scratch"] = str(self._run.scratch)
 
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_node_collection_finished(self) -> None:
+        self.pytest_collection_finish()
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_finish(self) -> None:
+        """A suite from a configuration file may not be what this run is about, until now."""
+        if self._collected()[0]:
+            remove_earlier_reports(self._run.config, self._run.config.option)
+
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if hasattr(report, "benchgate"):
+        if str(report.outcome) == "rerun":
+            self._by_test.pop(report.nodeid, None)
+        elif hasattr(report, "benchgate"):
             key, text = report.benchgate
-            self._add(key, CaseRecord.model_validate_json(text))
-            self._reported.add(report.nodeid)
+            record = CaseRecord.model_validate_json(text)
+            self._by_test.setdefault(report.nodeid, []).append((key, record))
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         option = session.config.option
         if option.collectonly or option.setuponly:
             return
-        self._account_for_silent_cases()
-        if not self._records:
-            return
-        results = self._results = assemble(self._records, self._run)
-        self._attempt(lambda: self._write(results))
-        if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
-            self._attempt(lambda: append_markdown(results, Path(summary)))
-        if self._run.policy.updating and session.exitstatus in _COMPLETE:
-            self._attempt(self._update_baseline)
-        elif self._run.policy.updating:
-            self._remarks.append("The run did not finish, so the baseline is unchanged.")
-        unearned = any(record.outcome in ("failed", "error") for record in self._records.values())
+        selected, suite_is_used = self._collected()
+        finished = session.exitstatus in _COMPLETE
+        if records := self._records(selected):
+            self._publish(records, finished)
+        elif session.exitstatus == pytest.ExitCode.INTERRUPTED:
+            remove_earlier_reports(session.config, option)
+        unearned = any(record.outcome in ("failed", "error") for record in records.values())
         if session.exitstatus == pytest.ExitCode.OK and (unearned or self._errors):
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
+        if option.bg_suite and not (suite_is_used or getattr(option, "lf", False)):
+            self._errors.append(self._how_to_run())
+            session.exitstatus = session.exitstatus or pytest.ExitCode.USAGE_ERROR
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         if self._results is not None:
@@ -65,16 +81,34 @@ class Collector:
         for error in self._errors:
             terminalreporter.write_line(f"ERROR: {error}", red=True)
 
-    def _add(self, key: str, record: CaseRecord) -> None:
-        self._records[key] = merged(self._records[key], record) if key in self._records else record
+    def _collected(self) -> tuple[dict[str, str], bool]:
+        """Each selected test's case, and whether any test uses the suite. All workers agree."""
+        for path in self._run.scratch.glob("collected-*.json"):
+            content = json.loads(path.read_bytes())
+            return content["selected"], content["suite_is_used"]
+        return {}, False
 
-    def _account_for_silent_cases(self) -> None:
-        selected: dict[str, str] = {}
-        for path in self._run.scratch.glob("selected-*.json"):
-            selected |= json.loads(path.read_bytes())
-        for nodeid in sorted(selected.keys() - self._reported):
-            reason = "did not finish: its process crashed or the run was stopped"
-            self._add(selected[nodeid], CaseRecord(outcome="error", reason=reason))
+    def _records(self, selected: dict[str, str]) -> dict[str, CaseRecord]:
+        reason = "did not finish: its process crashed or the run was stopped"
+        silent = {
+            test: [(key, CaseRecord(outcome="error", reason=reason))]
+            for test, key in selected.items()
+        }
+        by_case: dict[str, list[CaseRecord]] = {}
+        for _, reports in sorted((silent | self._by_test).items()):
+            for key, record in reports:
+                by_case.setdefault(key, []).append(record)
+        return {key: reduce(merged, records) for key, records in by_case.items()}
+
+    def _publish(self, records: dict[str, CaseRecord], finished: bool) -> None:
+        results = self._results = assemble(records, self._run)
+        if self._run.policy.updating and finished:
+            self._attempt(lambda: self._remarks.extend(accept(self._run, records)))
+        elif self._run.policy.updating:
+            self._remarks.append("The run did not finish, so the baseline is unchanged.")
+        self._attempt(lambda: self._write(results))
+        if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
+            self._attempt(lambda: append_markdown(results, Path(summary)))
 
     def _attempt(self, step: Callable[[], None]) -> None:
         try:
@@ -83,19 +117,14 @@ class Collector:
             self._errors.append(str(error))
 
     def _write(self, results: Results) -> None:
-        documents.save(self._run.out / "results.json", results)
-        write_reports(results, self._run.out)
+        write_reports(results, self._run.out, with_results=True)
         self._remarks.append(f"Results and reports: {self._run.shown(self._run.out)}")
 
-    def _update_baseline(self) -> None:
-        accepted = {
-            key: record
-            for key, record in self._records.items()
-            if record.metrics and record.outcome not in ("error", "skipped")
-        }
-        vanished = {case.key for case in self._run.cases if isinstance(case, VanishedCase)}
-        dropped = vanished & self._records.keys()
-        if accepted or dropped:
-            update_baseline(self._run.baseline_path, accepted, dropped)
-        path = self._run.shown(self._run.baseline_path)
-        self._remarks.append(f"Accepted {len(accepted)} of {len(self._records)} cases into {path}")
+    def _how_to_run(self) -> str:
+        suite = self._run.shown(self._run.suite_path)
+        if not self._run.cases:
+            return f"{suite} defines no case"
+        return (
+            f"no case of {suite} was collected, so none was checked. "
+            f"Run it with: benchgate run {shlex.quote(suite)}"
+        )

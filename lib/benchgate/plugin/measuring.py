@@ -1,31 +1,39 @@
-"""What the fixtures do: measure a case and judge it."""
+"""What the fixtures call: load a case's data, score it and judge it."""
 
-import re
 import shlex
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+import numpy as np
 import pytest
 
 from benchgate.bundled import bundled_benchmarks
 from benchgate.gate.result import Result
-from benchgate.model.entry import Gate
 from benchgate.model.errors import BenchgateError, UnavailableError, bad_input
+from benchgate.model.figures import Picture
 from benchgate.model.measurement import Items, Measurement
-from benchgate.model.track import Case, Track
-from benchgate.plugin.run import RUN, Run, VanishedCase
+from benchgate.model.track import Case
+from benchgate.plugin.collection import keyword
+from benchgate.plugin.rules import rules_of
+from benchgate.plugin.run import RUN, VanishedCase
+from benchgate.plugin.steps import run_step
 from benchgate.suite.reader import BrokenCase
 from benchgate.tracks import TRACKS
 
 T = TypeVar("T")
 
-RESULT = pytest.StashKey[Result]()
+
+@dataclass
+class State:
+    """What one test has got so far. `loaded` holds the values of the track's own steps."""
+
+    loaded: list[Any] = field(default_factory=list)
+    result: Result | None = None
+    draw: Callable[[Sequence[str]], Sequence[Picture]] | None = None
 
 
-def keyword(key: str) -> str:
-    """A word that selects exactly this case with `-k`, whatever characters its name has."""
-    return "[" + re.sub(r"[^\w:+./-]", "_", key) + "]"
+STATE = pytest.StashKey[State]()
 
 
 def requested_case(request: pytest.FixtureRequest) -> Case[Any]:
@@ -35,10 +43,10 @@ def requested_case(request: pytest.FixtureRequest) -> Case[Any]:
         pytest.fail(case.reason, pytrace=False)
     if isinstance(case, VanishedCase):
         if run.policy.updating:
-            pytest.skip("its files are gone, so it was removed from the baseline")
+            pytest.skip(f"{case.why}, so it leaves the baseline")
         pytest.fail(
-            f"{case.key} is in the baseline, but its files are gone\n"
-            f"to accept the change: {_accept_command(run, request, case.key)}",
+            f"{case.key} is in the baseline, but {case.why}\n"
+            f"to accept the change: {accept_command(request.node, case.key)}",
             pytrace=False,
         )
     assert isinstance(case, Case)
@@ -47,76 +55,69 @@ def requested_case(request: pytest.FixtureRequest) -> Case[Any]:
 
 def once(request: pytest.FixtureRequest, step: Callable[..., T], case: Case[Any], *data: Any) -> T:
     """One of a track's steps. Bad input is the test's error, and a missing extra its skip."""
-    run = request.config.stash[RUN]
-    labelled = replace(run.context, progress=replace(run.context.progress, prefix=f"{case.key}: "))
-    try:
-        return step(case, labelled, *data)
-    except BenchgateError as error:
-        failure = error  # raised outside the handler, so that pytest shows no chain of causes
-    if isinstance(failure, UnavailableError):
-        pytest.skip(str(failure))
-    pytest.fail(str(failure), pytrace=False)
+    loaded = request.node.stash[STATE].loaded
+    # A test that overrides a data fixture, or is run again, does not get another test's value.
+    as_loaded = all(any(given is value for value in loaded) for given in data)
+    version = getattr(request.node, "execution_count", 1) if as_loaded else None
+    value = run_step(request.config.stash[RUN], step, case, data, version)
+    if isinstance(value, UnavailableError):
+        pytest.skip(str(value))
+    if isinstance(value, BenchgateError):
+        pytest.fail(str(value), pytrace=False)
+    loaded += [value] if as_loaded else []
+    return value
 
 
 def judged(request: pytest.FixtureRequest, case: Case[Any], *data: Any) -> Result:
     """Score the loaded data by the track's last step, and apply the case's gates."""
-    track = TRACKS[case.track]
-    measurement: Measurement = once(request, track.steps[-1], case, *data)
-    if measurement.draw:
-        measurement = replace(measurement, pictures=measurement.draw(()))
+    measurement: Measurement = once(request, TRACKS[case.track].steps[-1], case, *data)
     result = _attach(case.key, measurement, request)
-    result.case_record.synthetic = case.entry.synthetic
-    result.judge(_gates(track, case, measurement), track.headline, track.tolerance)
-    if measurement.faults:
-        more = len(measurement.faults) - 5
-        shown = [*measurement.faults[:5], *([f"and {more} more"] if more > 0 else [])]
-        pytest.fail("\n".join(shown), pytrace=False)
+    result.judge(rules_of(request.config.stash[RUN], case, measurement))
+    faults = [*measurement.faults] or _no_answer(measurement, result.headline)
+    if faults:
+        more = [f"and {len(faults) - 5} more"] if len(faults) > 5 else []
+        pytest.fail("\n".join(faults[:5] + more), pytrace=False)
     return result
 
 
 def start_custom(name: str, items: Sequence[object], request: pytest.FixtureRequest) -> Result:
     """An empty case, `custom/<name>`, for a user's test to record metrics in."""
     ids = [str(item) for item in items]
-    if RESULT in request.node.stash:
+    if request.node.stash[STATE].result:
         raise bad_input(request.node.name, "a second case", "one case for each test")
     if len(set(ids)) != len(ids):
         raise bad_input(f"custom/{name}", "an item listed twice", "distinct ids")
     return _attach(f"custom/{name}", Measurement(Items("item", ids), {}, truth=""), request)
 
 
+def accept_command(item: pytest.Item, key: str) -> str:
+    run = item.config.stash[RUN]
+    suite = run.shown(run.suite_path)
+    if item.path.resolve().parent == bundled_benchmarks():
+        words = ["benchgate", "run", suite, "-k", keyword(key)]
+    else:
+        test = item.nodeid.partition("::")[2]
+        words = ["pytest", f"{run.shown(item.path)}::{test}", f"--bg-suite={suite}"]
+    if run.config.option.bg_baseline:
+        words.append(f"--bg-baseline={run.shown(run.baseline_path)}")
+    return shlex.join([*words, "--bg-update-baseline"])
+
+
 def _attach(key: str, measurement: Measurement, request: pytest.FixtureRequest) -> Result:
-    run = request.config.stash[RUN]
-    result = request.node.stash[RESULT] = Result(
+    run, state = request.config.stash[RUN], request.node.stash[STATE]
+    result = Result(
         key,
         measurement,
         baseline=run.baseline.get(key),
         policy=run.policy,
-        accept_command=_accept_command(run, request, key),
+        accept_command=accept_command(request.node, key),
     )
+    state.result, state.draw = result, measurement.draw
     return result
 
 
-def _gates(track: Track[Any], case: Case[Any], measurement: Measurement) -> dict[str, Gate]:
-    """The entry's gates, with the track's default limit where the entry sets none on a metric."""
-    gates: dict[str, Gate] = dict(case.entry.gates)
-    for name, default in track.default_gates(case.entry).items():
-        own = gates.get(name)
-        if own is None or (own.min is None and own.max is None):
-            # Nobody asked for this limit, so a row that can meet none is shown without failing.
-            excuse = "shown for reference" if measurement.ineligible else None
-            gates[name] = default.model_copy(
-                update={"tolerance": own and own.tolerance, "known_miss": excuse}
-            )
-    return gates
-
-
-def _accept_command(run: Run, request: pytest.FixtureRequest, key: str) -> str:
-    suite = run.shown(run.suite_path)
-    if request.path.resolve().parent == bundled_benchmarks():
-        words = ["benchgate", "run", suite, "-k", keyword(key)]
-    else:
-        test = request.node.nodeid.partition("::")[2]
-        words = ["pytest", f"{run.shown(request.path)}::{test}", f"--bg-suite={suite}"]
-    if run.config.option.bg_baseline:
-        words.append(f"--bg-baseline={run.shown(run.baseline_path)}")
-    return shlex.join([*words, "--bg-update-baseline"])
+def _no_answer(measurement: Measurement, headline: str) -> list[str]:
+    metric = measurement.metrics.get(headline)
+    if metric is None or metric.values is None or np.isfinite(metric.values).any():
+        return []
+    return [f"no {measurement.items.noun} got an answer, so there is nothing to score"]

@@ -3,6 +3,8 @@
 import os
 import sys
 import tempfile
+from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,10 +12,11 @@ from typing import Any
 import pytest
 
 from benchgate.gate.baseline import load_baseline
-from benchgate.gate.thresholds import Policy
+from benchgate.gate.result import Policy
 from benchgate.io.files import writing
 from benchgate.model.records import Scores
 from benchgate.model.track import Case
+from benchgate.plugin.stale import out_folder
 from benchgate.runtime.cache import Cache, default_folder
 from benchgate.runtime.cluster import ClusterExecutor
 from benchgate.runtime.context import Context
@@ -22,12 +25,15 @@ from benchgate.runtime.progress import Progress
 from benchgate.suite.reader import BrokenCase, load_suite
 from benchgate.tracks import TRACKS
 
+_UNDEFINED = "the suite no longer defines it"
+
 
 @dataclass(frozen=True)
 class VanishedCase:
-    """A case of the baseline that its entry's files no longer yield."""
+    """A case of the baseline that the suite no longer yields."""
 
     key: str
+    why: str
 
 
 AnyCase = Case[Any] | BrokenCase | VanishedCase
@@ -44,7 +50,7 @@ class Run:
             self.suite_path = (config.inipath.parent if config.inipath else here) / str(
                 config.getini("bg_suite")
             )
-        self.out = here / Path(option.bg_out or "benchgate-results").expanduser()
+        self.out = out_folder(config, option)
         beside = self.suite_path.with_suffix(".baseline.json")
         self.baseline_path = here / Path(option.bg_baseline or beside).expanduser()
 
@@ -52,7 +58,20 @@ class Run:
         required = option.bg_baseline and not self.policy.updating
         self.has_baseline = bool(required) or self.baseline_path.exists()
         self.baseline = load_baseline(self.baseline_path) if self.has_baseline else {}
-        self.cases: list[AnyCase] = [*cases, *_vanished(cases, self.baseline)]
+        self.defined = {case.key for case in cases}
+        vanished = _vanished(cases, self.baseline)
+        tested = self.policy.strict or self.policy.updating
+        self.leftovers = [c.key for c in vanished if c.why == _UNDEFINED and not tested]
+        self.cases: list[AnyCase] = [*cases, *(c for c in vanished if c.key not in self.leftovers)]
+        self.tests = Counter[str]()  # how many selected tests each case has
+        self._contested = {
+            (case.track, name)
+            for case in cases
+            if isinstance(case, Case)
+            for gate in case.entry.gates.values()
+            if gate.beats
+            for name in (case.name, gate.beats)
+        }
         self.scratch = self._scratch()
         self.context = self._context()
 
@@ -60,6 +79,18 @@ class Run:
         """A path as the user would type it from where pytest was started."""
         here = self.config.invocation_params.dir
         return str(path.relative_to(here) if path.is_relative_to(here) else path)
+
+    def is_shared(self, case: Case[Any]) -> bool:
+        """Whether more than one test may need this case's data."""
+        return self.tests[case.key] > 1 or (case.track, case.name) in self._contested
+
+    def take_turn(self, name: str, turns: int) -> bool:
+        """True for the first `turns` calls among all of the run's workers."""
+        for turn in range(turns):
+            with suppress(FileExistsError):
+                (self.scratch / f"{name}-{turn}").mkdir()
+                return True
+        return False
 
     def _scratch(self) -> Path:
         """A folder that the controller makes and removes, and that its workers share."""
@@ -93,8 +124,12 @@ RUN = pytest.StashKey[Run]()
 def _vanished(
     cases: list[Case[Any] | BrokenCase], baseline: dict[str, Scores]
 ) -> list[VanishedCase]:
+    """What users' own tests recorded is not the suite's, and a broken entry has its own error."""
     keys = {case.key for case in cases}
-    entries = {f"{c.track}/{c.name}/" for c in cases if isinstance(c, Case) and c.discovered}
+    broken = tuple(f"{case.key}/" for case in cases if isinstance(case, BrokenCase))
+    listed = tuple(f"{c.track}/{c.name}/" for c in cases if isinstance(c, Case) and c.discovered)
     return [
-        VanishedCase(key) for key in baseline if key.startswith(tuple(entries)) and key not in keys
+        VanishedCase(key, "its files are gone" if key.startswith(listed) else _UNDEFINED)
+        for key in baseline
+        if key not in keys and not key.startswith(("custom/", *broken))
     ]

@@ -3,9 +3,11 @@
 import pytest
 
 from benchgate.model.errors import BenchgateError
-from benchgate.plugin.cases import CaseHooks
+from benchgate.plugin.collection import Collection
 from benchgate.plugin.collector import Collector
+from benchgate.plugin.outcomes import Outcomes
 from benchgate.plugin.run import RUN, Run
+from benchgate.plugin.stale import remove_earlier_reports
 from benchgate.runtime.worker_main import die_with_parent
 
 
@@ -14,8 +16,10 @@ def start(config: pytest.Config) -> None:
     try:
         run = config.stash[RUN] = Run(config)
     except BenchgateError as error:
+        remove_earlier_reports(config, config.option)
         raise pytest.UsageError(str(error)) from None
-    config.pluginmanager.register(CaseHooks(run), "benchgate-cases")
+    config.pluginmanager.register(Collection(run), "benchgate-collection")
+    config.pluginmanager.register(Outcomes(run), "benchgate-outcomes")
     if hasattr(config, "workerinput"):
         die_with_parent()  # xdist's own workers go on for a while after `kill -9`
     else:

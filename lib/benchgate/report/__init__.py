@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from benchgate.io.files import write_atomic, writing
+from benchgate.io import documents
+from benchgate.io.files import exclusively, write_atomic, writing
 from benchgate.model.records import Results
 from benchgate.report.html import html_report
 from benchgate.report.latex import latex_report
@@ -10,14 +11,34 @@ from benchgate.report.markdown import markdown_report
 from benchgate.report.terminal import terminal_report
 from benchgate.report.tsv import tsv_report
 
-__all__ = ["append_markdown", "terminal_report", "write_reports"]
-
-_FORMATS = {"md": markdown_report, "tsv": tsv_report, "tex": latex_report, "html": html_report}
+__all__ = ["FILES", "append_markdown", "terminal_report", "write_reports"]
 
 
-def write_reports(results: Results, folder: Path) -> None:
-    for suffix, render in _FORMATS.items():
-        write_atomic(folder / f"report.{suffix}", render(results))
+def _json(results: Results) -> str:
+    return documents.as_text(results.model_dump(exclude_defaults=True), sort=True)
+
+
+FILES = {
+    "results.json": _json,
+    "report.md": markdown_report,
+    "report.tsv": tsv_report,
+    "report.tex": latex_report,
+    "report.html": html_report,
+}
+
+
+def write_reports(results: Results, folder: Path, *, with_results: bool = False) -> None:
+    """The old files all go before a new one comes, so the folder never mixes two runs."""
+    texts = {
+        folder / name: render(results)
+        for name, render in FILES.items()
+        if with_results or render is not _json
+    }
+    with exclusively(folder):
+        for path in filter(Path.is_file, texts):
+            path.unlink()
+        for path, text in texts.items():
+            write_atomic(path, text)
 
 
 def append_markdown(results: Results, path: Path) -> None:

@@ -1,8 +1,11 @@
 """Two records of a case side by side, with their paired differences."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
 
-from benchgate.gate.comparison import compare, why_incomparable
+from benchgate.gate.comparison import Change
+from benchgate.gate.pairing import Pair, samples_note, why_incomparable
 from benchgate.model.figures import Cell, Table
 from benchgate.model.records import CaseRecord
 from benchgate.model.wording import span
@@ -11,30 +14,58 @@ from benchgate.report.outline import VERDICTS
 from benchgate.report.terminal import paragraph, terminal_table
 
 
+@dataclass(frozen=True)
+class Difference:
+    text: str
+    compared: bool
+
+
 def differences(
     title: str, a: CaseRecord, b: CaseRecord, names: Sequence[str] | None = None
-) -> tuple[str, bool]:
-    """The text for B minus A, and whether they could be compared. `names` picks the metrics."""
+) -> Difference:
+    """B minus A, with no tolerance. `names` picks the metrics."""
     for side, case in (("A", a), ("B", b)):
         if case.outcome == "error" or not case.metrics:
             text = paragraph(f"{title}: {side} was not measured ({case.outcome})")
-            return text, a.outcome == b.outcome == "skipped"
-    if reason := why_incomparable(a, b):
-        return paragraph(f"{title}: incomparable: {reason}"), False
+            return Difference(text, a.outcome == b.outcome == "skipped")
+    if reason := why_incomparable(a, b, any_samples=True):
+        return Difference(paragraph(f"{title}: incomparable: {reason}"), False)
     rows: list[list[Cell]] = []
+    pair = Pair(a, b)
     for name in sorted(a.metrics.keys() | b.metrics.keys()):
         old, new = a.metrics.get(name), b.metrics.get(name)
         metric = new or a.metrics[name]
         if names and name not in names and not metric.custom and name != b.headline:
             continue
-        label = f"{name} ({metric.unit})" if metric.unit else name
+        label = _label(name, metric.unit)
         if old is None or new is None or old.unit != new.unit:
             values = [m.value if m else None for m in (old, new)]
             rows.append([label, *values, None, "", "incomparable"])
         else:
-            change = compare(name, a, b, tolerance=0.0)
+            change = Change(pair, name).judge(0.0)
             interval, verdict = span(change.interval or []), VERDICTS[change.verdict]
             verdict = "" if new.better == "neither" else verdict
             rows.append([label, old.value, new.value, change.difference, interval, verdict])
     columns = ["metric", "A", "B", "B - A", "95% interval", "B against A"]
-    return terminal_table(grid_of(Table(title=title, columns=columns, rows=rows))), True
+    text = terminal_table(grid_of(Table(title=title, columns=columns, rows=rows)))
+    note = samples_note(a, b)
+    return Difference(f"{text}\n{paragraph(f'note: {note}')}" if note else text, True)
+
+
+def average(
+    title: str, pairs: Sequence[tuple[CaseRecord, CaseRecord]], names: Sequence[str] | None
+) -> str:
+    """The plain mean over several pairs of cases, of each metric that all of them have."""
+    cases = [case for pair in pairs for case in pair]
+    rows: list[list[Cell]] = []
+    for name in sorted(names or cases[0].metrics):
+        values = [m.value for c in cases if (m := c.metrics.get(name)) and m.value is not None]
+        if len(values) == len(cases):
+            a, b = fmean(values[::2]), fmean(values[1::2])
+            rows.append([_label(name, cases[0].metrics[name].unit), a, b, b - a])
+    table = Table(title=title, columns=["metric", "A", "B", "B - A"], rows=rows)
+    return terminal_table(grid_of(table))
+
+
+def _label(name: str, unit: str) -> str:
+    return f"{name} ({unit})" if unit else name

@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from benchgate.model.records import Results
 from benchgate.report.grid import Cell, Grid
-from benchgate.report.outline import LEGEND, OUTCOMES, baseline_remark, reasons, sections, tally
+from benchgate.report.outline import LEGEND, OUTCOMES, remarks, worsenings, reasons, sections, tally
 
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "\n": "<br>"}
 _SPECIAL = re.compile(r"[&<>\n\\`*\[\]|~#!$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//|\w+:)|(?<=www)\.")
@@ -15,8 +15,9 @@ def markdown_report(results: Results) -> str:
     blocks = [f"# benchgate: {tally(results)}"]
     for outcome, keys, reason in reasons(results):
         blocks.append(f"- **{OUTCOMES[outcome]}** {_escape(', '.join(keys))}: {_escape(reason)}")
-    if remark := baseline_remark(results):
-        blocks.append(_escape(remark))
+    blocks += map(_escape, remarks(results))
+    if worse := [f"- {_escape(key)}: {_escape(text)}" for key, text in worsenings(results)]:
+        blocks += ["Worse than the baseline:", "\n".join(worse)]
     for section in sections(results):
         headlines = {case.headline for case in section.cases.values()}
         blocks.append(_table(section.leaderboard, "##", headlines))

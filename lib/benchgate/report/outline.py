@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from benchgate.model.records import CaseRecord, MetricRecord, Results, Threshold, TrackRecord
-from benchgate.model.wording import listing, number, span
+from benchgate.model.wording import listing, number, quantity, span
 from benchgate.report.grid import ABSENT, Cell, Column, Grid, best_of, figure, grid_of, text_column
 
 OUTCOMES = {
@@ -16,10 +16,12 @@ OUTCOMES = {
     "skipped": "skipped",
     "passed": "passed",
 }
+STANDINGS = {"error": "", "failed": "", "inconclusive": "inconclusive"} | OUTCOMES
 VERDICTS = {
     "regressed": "regressed",
     "inconclusive": "worse but inconclusive",
     "improved": "improved",
+    "better_inconclusive": "better but inconclusive",
     "unchanged": "unchanged",
 }
 LEGEND = "best among the rows scored on the same ground truth"
@@ -52,9 +54,31 @@ def sections(results: Results) -> list[Section]:
 
 
 def tally(results: Results) -> str:
-    counts = Counter[str](case.outcome for case in results.cases.values())
-    parts = [f"{counts[key]} {word.lower()}" for key, word in OUTCOMES.items() if counts[key]]
-    return ", ".join(parts) or "no cases"
+    """The closing line. A case that passed only for want of evidence is counted apart."""
+    counts = Counter[str](standing(case) for case in results.cases.values())
+    parts = [f"{counts[key]} {word.lower()}" for key, word in STANDINGS.items() if counts[key]]
+    return (", ".join(parts) or "no cases") + (" (partial run)" if results.run.get("partial") else "")
+
+
+def standing(case: CaseRecord) -> str:
+    """The outcome, with the inconclusive among the passed told apart."""
+    changes = (metric.comparison for metric in case.metrics.values())
+    unsure = any(c and c.gated and c.verdict == "inconclusive" for c in changes)
+    return "inconclusive" if unsure and case.outcome in ("passed", "known_miss") else case.outcome
+
+
+def worsenings(results: Results) -> list[tuple[str, str]]:
+    """Each case and metric that got worse beyond its tolerance, whether that fails it or not."""
+    found = []
+    for key, case in sorted(results.cases.items()):
+        for name in sorted(case.metrics, key=lambda name: (name != case.headline, name)):
+            metric = case.metrics[name]
+            if (change := metric.comparison) and change.verdict in ("regressed", "inconclusive"):
+                interval = f"95% interval {span(change.interval)}" if change.interval else "no interval"
+                fate = VERDICTS[change.verdict] if change.gated else "not gated"
+                values = f"{number(change.baseline)} -> {quantity(metric.value, metric.unit, 4)}"
+                found.append((key, f"{name} {values}, {interval}: {fate}"))
+    return found
 
 
 def reasons(results: Results) -> list[tuple[str, list[str], str]]:
@@ -67,11 +91,20 @@ def reasons(results: Results) -> list[tuple[str, list[str], str]]:
     return [(outcome, keys, reason) for (outcome, reason), keys in shared.items()]
 
 
-def baseline_remark(results: Results) -> str | None:
+def remarks(results: Results) -> list[str]:
+    """What this run left unchecked."""
+    run, found = results.run, []
     absent = sorted(key for key, case in results.cases.items() if case.baseline == "absent")
-    if absent and not results.run.get("baseline"):
-        return "There is no baseline, so only thresholds apply. --bg-update-baseline writes one."
-    return f"Not in the baseline, so only thresholds apply: {listing(absent)}" if absent else None
+    if absent and not run.get("baseline"):
+        found.append("There is no baseline, so only thresholds apply. --bg-update-baseline writes one.")
+    elif absent:
+        found.append(f"Not in the baseline, so only thresholds apply: {listing(absent)}")
+    if isinstance(gone := run.get("only_in_baseline"), list):
+        found.append(f"In the baseline but no longer in the suite: {listing(gone)}")
+    if run.get("partial"):
+        chosen = f" ({run['selection']})" if "selection" in run else ""
+        found.append(f"This run is partial{chosen}: the suite has {run.get('cases_in_suite')} cases.")
+    return found
 
 
 def limits(threshold: Threshold) -> str:

@@ -12,7 +12,8 @@ from benchgate.report.outline import (
     LEGEND,
     OUTCOMES,
     THRESHOLDS,
-    baseline_remark,
+    remarks,
+    worsenings,
     reasons,
     sections,
     tally,
@@ -29,11 +30,14 @@ def terminal_report(results: Results) -> str:
         blocks += [terminal_table(grid) for grid in (section.leaderboard, *section.tables)]
         if section.notes:
             blocks.append("\n".join(paragraph(f"note: {note}") for note in section.notes))
+    for key, worse in itertools.groupby(worsenings(results), lambda pair: pair[0]):
+        lines = [f"Worse than the baseline in {key}:", *(f"  {text}" for _, text in worse)]
+        blocks.append("\n".join(map(paragraph, lines)))
     closing = [
         paragraph(f"{OUTCOMES[outcome]} {', '.join(keys)}: {reason.partition(chr(10))[0]}")
         for outcome, keys, reason in reasons(results)
     ]
-    closing += [paragraph(remark)] if (remark := baseline_remark(results)) else []
+    closing += map(paragraph, remarks(results))
     closing += [f"* {LEGEND}", f"Cases: {tally(results)}"]
     return "\n\n".join([*blocks, "\n".join(closing)])
 

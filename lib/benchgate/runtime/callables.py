@@ -1,6 +1,8 @@
 """A user's own method, detector or backend, named as `package.module:callable`."""
 
 import importlib
+import importlib.util
+import os
 import re
 import sys
 import traceback
@@ -8,6 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import reduce
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from benchgate.model.errors import BenchgateError, InputError, bad_input
@@ -18,16 +21,46 @@ def is_reference(text: str) -> bool:
 
 
 def load_callable(reference: str, folder: Path) -> Callable[..., Any]:
-    """Import from the environment or from `folder`, the suite file's."""
+    """Import from `folder`, the suite file's; else from the environment or the current folder.
+
+    The standard library stays first on the path, so that a user's `random.py` breaks nothing.
+    """
     module, _, attribute = reference.partition(":")
-    if str(folder) not in sys.path:
-        sys.path.append(str(folder))
+    library = [path for path in sys.path if _is_standard_library(path)]
+    rest = [path for path in sys.path if path]
+    sys.path[:] = dict.fromkeys([*library, str(folder.absolute()), *rest, str(Path.cwd())])
+    sys.dont_write_bytecode = True  # bytecode hides an edit made within the same second
     with users_code(f"importing {reference}"):
-        found: Any = reduce(getattr, attribute.split("."), importlib.import_module(module))
+        found: Any = reduce(getattr, attribute.split("."), _import(module, folder))
     if not callable(found):
         raise bad_input(reference, f"a {type(found).__name__}", "a callable")
     function: Callable[..., Any] = found
     return function
+
+
+def _is_standard_library(path: str) -> bool:
+    home = Path(os.__file__).parent
+    return Path(path) in (home, home / "lib-dynload")
+
+
+def _import(name: str, folder: Path) -> ModuleType:
+    """The module in `folder` if there is one, even where Python would find another first."""
+    stem = folder.joinpath(*name.split("."))
+    own = next((f for f in (stem / "__init__.py", stem.with_suffix(".py")) if f.is_file()), None)
+    if own is None:
+        return importlib.import_module(name)
+    top = importlib.util.find_spec(name.partition(".")[0])
+    places = [*(top.submodule_search_locations or [top.origin or ""])] if top else []
+    if any(place and Path(place).parent.resolve() == folder.resolve() for place in places):
+        return importlib.import_module(name)
+    if "." in name or own.parent != folder:
+        raise InputError(f"{own}: another module is already named {name.split('.')[0]}; rename it")
+    spec = importlib.util.spec_from_file_location(f"{name}_beside_the_suite", own)
+    assert spec is not None
+    assert spec.loader is not None
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
 
 
 @contextmanager

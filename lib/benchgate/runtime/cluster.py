@@ -102,7 +102,7 @@ def _run_isolated(
     if version != __version__:
         raise BenchgateError(f"a Dask worker has benchgate {__version__}; the client has {version}")
     if not hasattr(_thread, "worker"):
-        _thread.worker = Worker(env=ONE_THREAD)
+        _thread.worker = Worker(env=ONE_THREAD, quiet=True)
     worker: Worker = _thread.worker
     try:
         return worker.call(function, sealed.task, timeout_s=timeout_s)

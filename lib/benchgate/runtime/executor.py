@@ -65,7 +65,7 @@ class LocalExecutor:
             except Exception as error:
                 finished.put(error)
 
-        workers = [Worker(env=ONE_THREAD) for _ in range(min(self._size, len(tasks)))]
+        workers = [Worker(env=ONE_THREAD, quiet=True) for _ in range(min(self._size, len(tasks)))]
         threads = [threading.Thread(target=serve, args=(w,), daemon=True) for w in workers]
         for thread in threads:
             thread.start()

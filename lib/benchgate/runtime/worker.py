@@ -17,21 +17,32 @@ from benchgate.runtime import worker_main
 
 T = TypeVar("T")
 
-# Running the file through runpy keeps its folder, with its module names, off the import path.
-_START = "import runpy, sys; del sys.path[0]; runpy.run_path(sys.argv.pop(1), run_name='__main__')"
+# Neither the current folder nor the file's own, with their module names, is on the import path.
+_START = (
+    "import sys; sys.path[:] = filter(None, sys.path); "
+    "import runpy; runpy.run_path(sys.argv.pop(1), run_name='__main__')"
+)
 
 
 class Worker:
     """Calls module-level functions in a child that starts on first use and again after a crash.
 
     State that a function keeps in its module lasts from call to call. What the child prints is
-    kept for the crash report. It ends with the thread that started it, even after `kill -9`.
+    passed on after each call, unless it is `quiet`. It ends with the thread that started it, even
+    after `kill -9`.
 
     With `python`, the child is another environment's interpreter, which needs no benchgate of its
     own. Pass it built-in types only: its numpy may not read this one's pickles.
     """
 
-    def __init__(self, python: Path | None = None, env: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self,
+        python: Path | None = None,
+        env: Mapping[str, str] | None = None,
+        *,
+        quiet: bool = False,
+    ) -> None:
+        self._quiet = quiet
         self._python = python
         self._env = dict(env or {})
         self._process: subprocess.Popen[bytes] | None = None
@@ -48,6 +59,7 @@ class Worker:
             with suppress(subprocess.TimeoutExpired):
                 process.wait(5)
             raise self._crash(_ending(process.returncode)) from None
+        self._pass_on_output()
         if not succeeded:
             raise value
         result: T = value
@@ -79,10 +91,11 @@ class Worker:
         paths = [] if self._python else [path for path in sys.path if path]
         self._channel, theirs = Pipe()
         self._output = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the child)
+        self._shown = 0
         try:
             with theirs:
                 self._process = subprocess.Popen(
-                    [python, "-c", _START, worker_main.__file__, str(theirs.fileno()), *paths],
+                    [python, "-uc", _START, worker_main.__file__, str(theirs.fileno()), *paths],
                     stdin=subprocess.DEVNULL,
                     stdout=self._output,
                     stderr=self._output,
@@ -96,7 +109,14 @@ class Worker:
             raise InputError(f"{python}: cannot be started: {error.strerror}") from None
         return self._process
 
+    def _pass_on_output(self) -> None:
+        descriptor = self._output.fileno()
+        if not self._quiet and (count := os.fstat(descriptor).st_size - self._shown):
+            print(os.pread(descriptor, count, self._shown).decode(errors="replace"), end="")
+            self._shown += count
+
     def _crash(self, what: str) -> CrashError:
+        self._pass_on_output()
         self._output.seek(max(0, os.fstat(self._output.fileno()).st_size - 2000))
         lines = self._output.read().decode(errors="replace").strip().splitlines()
         self.close()

@@ -29,7 +29,8 @@ class BrokenCase:
 def load_suite(path: Path, tracks: Mapping[str, Track[Any]]) -> list[Case[Any] | BrokenCase]:
     """All cases, in file order. A mistake in the file's own text refuses the whole suite."""
     cases: list[Case[Any] | BrokenCase] = []
-    for track, name, table in _tables(path, tracks):
+    tables = list(_tables(path, tracks))
+    for track, name, table in tables:
         key, where = f"{track.name}/{name}", f"{path}: [{track.name}.{name}]"
         try:
             entry = track.entry.model_validate(table, context={"folder": path.absolute().parent})
@@ -39,10 +40,18 @@ def load_suite(path: Path, tracks: Mapping[str, Track[Any]]) -> list[Case[Any] |
         except ValidationError as error:
             problems = dict.fromkeys(_describe(e, track.entry) for e in error.errors())
             raise InputError("\n".join(f"{where} {problem}" for problem in problems)) from None
-        for metric in entry.gates:
+        others = [other for of, other, _ in tables if of is track and other != name]
+        for metric, gate in entry.gates.items():
             if metric not in track.metrics:
                 hint = suggest(metric, track.metrics)
                 raise InputError(f"{where} gates: unknown metric {metric!r}; {hint}")
+            if gate.beats and gate.beats not in others:
+                hint = f"; {suggest(gate.beats, others)}" if others else ""
+                expected = f"the name of another {track.name} entry{hint}"
+                raise bad_input(f"{where} gates.{metric}.beats", repr(gate.beats), expected)
+            if gate.beats and track.metrics[metric].better == "neither":
+                found = "beats on a metric with no better direction"
+                raise bad_input(f"{where} gates.{metric}", found, "min, max or tolerance")
         try:
             expanded = track.expand(name, entry)
             if not expanded:

@@ -1,0 +1,78 @@
+"""How far a mean moves when the same model is sampled again, and its items scatter independently.
+
+A test over groups cannot see a large loss in a few of them, since that loss also inflates the
+test's own estimate of the noise. This estimate leaves the losses out.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from benchgate.gate.statistics import BLOCK_ITEMS
+from benchgate.model.arrays import Floats
+from benchgate.model.records import Sample
+
+_MEDIAN_OF_ABSOLUTE_NORMAL = 0.6745
+_SIGMAS_IN_ONE_GROUP = 4.0
+
+
+@dataclass(frozen=True)
+class Scatter:
+    """(N,) weights, earlier values and changes for the worse, with the changes' variances."""
+
+    weights: Floats
+    old: Floats
+    losses: Floats
+    variances: Floats
+    has_trials: bool
+
+    @classmethod
+    def of(cls, before: Sample, after: Sample, worse_sign: float, *, is_rate: bool) -> Self:
+        counted = before.attempted & after.attempted
+        counted &= np.isfinite(before.values) & np.isfinite(after.values)
+        weights = np.where(counted, after.weights, 0.0)
+        old, new = (np.where(counted, side.values, 0.0) for side in (before, after))
+        losses = worse_sign * (new - old)
+        if before.trials is not None and after.trials is not None:
+            old_trials, new_trials = np.maximum(before.trials, 1), np.maximum(after.trials, 1)
+            pooled = (old * old_trials + new * new_trials) / (old_trials + new_trials)
+            variances = pooled * (1 - pooled) * (1 / old_trials + 1 / new_trials)
+        elif is_rate or not counted.any():  # bounded values, whose changes may be rare events
+            variances = losses**2
+        else:
+            typical = np.median(np.abs(losses[counted])) / _MEDIAN_OF_ABSOLUTE_NORMAL
+            variances = np.full(len(losses), max(typical**2, 1e-24))
+        # Noise goes both ways, so the items that improved show when there is more of it than that.
+        shown = 2 * np.sum((weights * np.minimum(losses, 0)) ** 2)
+        variances *= max(1.0, shown / max(np.sum(weights**2 * variances), 1e-300))
+        return cls(weights, old, losses, variances, after.trials is not None)
+
+    @property
+    def sigmas(self) -> float:
+        """The mean loss in standard errors. A gain is negative."""
+        return float(self._sigmas(len(self.weights))[0])
+
+    def collapsed_group(self, ids: Sequence[str], tolerance: float, *, overlapping: bool) -> str:
+        """The shape, or run of 60 scenes, that got worse by half and far beyond its scatter."""
+        size = BLOCK_ITEMS if overlapping else 1
+        if not (overlapping or self.has_trials) or len(ids) < size:
+            return ""
+        weight = np.maximum(_moving(self.weights, size), 1e-300)
+        old, loss = (_moving(self.weights * v, size) / weight for v in (self.old, self.losses))
+        found = (loss > tolerance) & (loss >= 0.4999 * old) & (old >= 0)
+        found &= self._sigmas(size) >= _SIGMAS_IN_ONE_GROUP - 1e-9
+        if not found.any():
+            return ""
+        i = int(np.argmax(np.where(found, loss, 0)))
+        name = f"{ids[i]} to {ids[i + size - 1]}" if overlapping else ids[i]
+        return f"{name} got worse by {loss[i]:.4g}, from {old[i]:.4g}"
+
+    def _sigmas(self, size: int) -> Floats:
+        error = np.sqrt(_moving(self.weights**2 * self.variances, size))
+        return _moving(self.weights * self.losses, size) / np.maximum(error, 1e-150)
+
+
+def _moving(values: Floats, size: int) -> Floats:
+    return np.convolve(values, np.ones(size), mode="valid")

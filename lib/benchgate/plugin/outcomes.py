@@ -1,0 +1,119 @@
+"""Hooks that turn a test's outcome into its case's record."""
+
+from collections.abc import Generator
+
+import pytest
+
+from benchgate.gate.result import Result
+from benchgate.model.errors import BenchgateError
+from benchgate.model.records import CaseRecord, Outcome
+from benchgate.model.track import Case
+from benchgate.plugin.collection import scored_case_of
+from benchgate.plugin.measuring import STATE, State, accept_command
+from benchgate.plugin.run import Run, VanishedCase
+
+_DRAW_ALL_UP_TO = 8
+_MOST_FAILURES_DRAWN = 20
+
+
+class Outcomes:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> None:
+        """Start afresh, also when pytest-rerunfailures runs the same item again."""
+        item.stash[STATE] = State()
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
+        """Explain a failed gate, and enforce one that the test did not assert."""
+        state, failure = item.stash[STATE], None
+        try:
+            yield
+        except AssertionError as error:
+            if (result := state.result) and _is_red(result) and "failed\n" not in str(error):
+                error.add_note(result.explain())
+            raise
+        except BenchgateError as error:
+            if state.result is None:
+                raise
+            failure = str(error)
+        if result := state.result:
+            if failure is None and not result.metrics:
+                failure = f"{result.key} recorded no metric"
+            if failure or _is_red(result):
+                pytest.fail(failure or result.explain(), pytrace=False)
+            if result.known_misses:
+                pytest.xfail("; ".join(result.known_misses))
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        state, case = item.stash.get(STATE, State()), scored_case_of(item)
+        result = state.result
+        subject = result or case
+        if report.when == "teardown":
+            item.stash[STATE] = State()  # or every case's data would stay in memory to the end
+        if subject is None or (report.passed and report.when != "call"):
+            return report
+        outcome, reason = _outcome(report, call, result)
+        record = result.case_record if result else CaseRecord(outcome=outcome)
+        if isinstance(case, VanishedCase):
+            if outcome == "error":
+                record.accept_command = accept_command(item, case.key)
+        elif outcome == "skipped" and self._run.policy.strict:
+            outcome, reason = "failed", f"skipped, which --bg-strict forbids: {reason}"
+            report.outcome, report.longrepr = "failed", reason
+        elif result and outcome == "failed" and result.regressions:
+            record.accept_command = None if result.missed_thresholds else result.accept_command
+        record.outcome, record.reason = outcome, reason
+        record.synthetic = isinstance(case, Case) and case.entry.synthetic
+        if (attempt := getattr(item, "execution_count", 1)) > 1:
+            record.notes.append(f"this is attempt {attempt}; the earlier ones failed")
+        if report.when != "teardown":
+            self._draw(state, record)
+            others = [pair for pair in item.user_properties if pair[0] not in record.metrics]
+            item.user_properties[:] = others + [
+                (n, m.value) for n, m in sorted(record.metrics.items())
+            ]
+        # Text, because xdist cannot send numpy's types and may then still exit with status 0.
+        report.benchgate = [subject.key, record.model_dump_json()]  # type: ignore[attr-defined]
+        return report
+
+    def _draw(self, state: State, record: CaseRecord) -> None:
+        """Pictures cost more than most cases do, so draw only those that will be looked at."""
+        if state.result is None or state.draw is None:
+            return
+        red = record.outcome in ("failed", "error")
+        few = len(self._run.tests) <= _DRAW_ALL_UP_TO
+        if few or (red and self._run.take_turn("pictures", _MOST_FAILURES_DRAWN)):
+            try:
+                record.pictures = list(state.draw(state.result.items_to_blame()))
+            except Exception as error:  # a picture is never worth the run's results
+                record.notes.append(f"its pictures could not be drawn: {error}")
+
+
+def _is_red(result: Result) -> bool:
+    return bool(result.missed_thresholds or result.regressions)
+
+
+def _outcome(
+    report: pytest.TestReport, call: pytest.CallInfo[None], result: Result | None
+) -> tuple[Outcome, str | None]:
+    if result and _is_red(result) and not report.failed:  # the test skipped or xfailed by itself
+        return "failed", result.explain()
+    if report.passed:
+        return "passed", None
+    if hasattr(report, "wasxfail") and report.when == "call":
+        return "known_miss", report.wasxfail.removeprefix("reason: ")
+    if isinstance(report.longrepr, tuple):
+        return "skipped", report.longrepr[2].removeprefix("Skipped: ")
+    error = call.excinfo.value if call.excinfo else report.longreprtext
+    own = isinstance(error, pytest.fail.Exception | str)
+    message = str(error) if own else f"{type(error).__name__}: {error}"
+    if report.when != "call" or not (own or isinstance(error, AssertionError)):
+        return "error", message
+    return "failed", result.explain() if result and _is_red(result) else message
