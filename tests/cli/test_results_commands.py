@@ -72,3 +72,32 @@ def test_the_least_that_format_1_promises_is_enough_for_a_report(tmp_path, capsy
     (tmp_path / "results.json").write_text(json.dumps({"format": 1, "run": {}, "cases": cases}))
     assert main(["report", str(tmp_path)]) == 0
     assert "0.766" in capsys.readouterr().out
+
+
+@pytest.mark.usefixtures("in_run")
+@pytest.mark.parametrize(
+    ("a", "b", "status"), [("social", "straight", 1), ("straight", "social", 0)]
+)
+def test_a_regression_is_the_exit_status_only_on_request(capsys, a, b, status):
+    assert main(["compare", a, b]) == 0
+    assert main(["compare", a, b, "--fail-on-regression"]) == status
+    assert ("min_jade regressed" in capsys.readouterr().out) == bool(status)
+
+
+def test_compare_notes_another_k_and_averages_the_five_sets(run, tmp_path, capsys):
+    results, cases = run.results, {}
+    for index, name in enumerate(("eth", "hotel", "univ", "zara1", "zara2")):
+        for method, samples in (("a", 1), ("b", 20)):
+            metric = {"value": index / samples, "unit": "m", "better": "lower", "n": 1}
+            case = {"metrics": {"min_jade": metric}, "settings": {"samples": samples}}
+            cases[f"trajectory/{method}/{name}"] = case | {"outcome": "passed"}
+    (tmp_path / "results.json").write_text(json.dumps(results | {"cases": cases}))
+    assert main(["compare", "a", "b", f"--results={tmp_path}"]) == 0
+    each, _, mean = capsys.readouterr().out.partition("average of the five")
+    assert each.count("K = 1 against K = 20") == 5
+    assert mean.split()[-3:] == ["2.0000", "0.1000", "-1.9000"]
+
+
+def test_compare_keeps_its_status_when_the_pipe_closes(run, run_in):
+    command = "benchgate compare social straight --fail-on-regression | true; echo ${PIPESTATUS[0]}"
+    assert run_in(run.folder, "bash", "-c", command).output == "1\n"

@@ -69,7 +69,11 @@ def test_a_baseline_that_is_cut_short_is_refused(tmp_path_factory, scores, data)
 
 @pytest.mark.parametrize(
     ("old", "new", "message"),
-    [('"values":0', '"values":7', "series"), ('"i0",', "", "2 values for 1"), ("lower", "low", "better")],
+    [
+        ('"values":0', '"values":7', "series"),
+        ('"i0",', "", "2 values for 1"),
+        ("lower", "low", "better"),
+    ],
 )
 def test_a_baseline_that_contradicts_itself_is_refused(tmp_path, scores, old, new, message):
     path = tmp_path / "b.json"

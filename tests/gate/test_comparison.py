@@ -25,7 +25,9 @@ def test_a_uniform_change(scores, compare, statistic, factor, better, verdict):
     assert compare(before, after, "2%").verdict == verdict
 
 
-def test_a_worsening_within_the_noise_is_inconclusive_unless_only_the_tolerance_counts(scores, compare):
+def test_a_worsening_within_the_noise_is_inconclusive_unless_only_the_tolerance_counts(
+    scores, compare
+):
     before, after = scores([5] * 6), scores([8, 3, 7, 3, 6, 4.5])
     assert compare(before, after, 0.1).verdict == "inconclusive"
     assert compare(before, after, 0.1, repeatable=True).verdict == "regressed"
@@ -54,9 +56,7 @@ def test_a_value_that_is_no_longer_finite_is_a_regression(scores, compare):
 
 
 @pytest.mark.parametrize("trials", [40, 2])
-def test_one_shape_that_loses_its_successes_counts_where_the_others_repeat(
-    scores, compare, trials
-):
+def test_one_shape_that_loses_its_successes_counts_where_the_others_repeat(scores, compare, trials):
     rates = np.ones(30)
     before = scores(rates, "higher", "", trials=[trials] * 30)
     after = scores([0, *rates[1:]], "higher", "", trials=[trials] * 30)
@@ -128,7 +128,7 @@ def test_a_fifth_more_error_regresses_however_few_the_blocks(scores, compare, co
     assert compare(*(scores(v, overlapping=True) for v in (old, new))).verdict == "regressed"
 
 
-def test_a_median_that_quadruples_needs_no_test(scores, compare):
+def test_a_median_that_rises_fivefold_needs_no_test(scores, compare):
     old = np.random.default_rng(0).uniform(0.1, 0.5, 9)
     new = np.concatenate([old[::-1][:4] + 0.01, [25] * 5])
     assert compare(*(scores(v, statistic="median") for v in (old, new)), 0.1).verdict == "regressed"
@@ -143,6 +143,6 @@ def test_what_makes_scores_incomparable(scores):
     assert "radius_m was 0.1 and is 0.2" in why_incomparable(
         before, scores([1, 2], settings={"radius_m": 0.2})
     )
-    assert why_incomparable(before, scores([1], truth="other")) == (
+    assert why_incomparable(before, scores([1], truth="other", settings=before.settings)) == (
         "the ground truth differs: 1 scene(s) vanished (i1)"
     )

@@ -4,11 +4,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchgate.gate.result import Policy, Result, Rules
 from benchgate.gate.recording import case_record
-from benchgate.model.metrics import Metric
+from benchgate.gate.result import Policy, Result, Rules
 from benchgate.model.entry import Gate
 from benchgate.model.errors import InputError
+from benchgate.model.metrics import Metric
 
 
 def judged(measurement, gates=None, headline="m", rules=None, **options):
@@ -31,7 +31,14 @@ def test_limits_are_inclusive_and_a_near_miss_shows_its_digits(measured):
 
 @pytest.mark.parametrize("value", [math.nan, math.inf, -math.inf])
 @pytest.mark.parametrize(
-    "gates", [{"m": {"max": 2}}, {"m": {"min": 0}}, {"m": {"tolerance": 1}}, {}, {"m": {"max": 2, "known_miss": "far"}}]
+    "gates",
+    [
+        {"m": {"max": 2}},
+        {"m": {"min": 0}},
+        {"m": {"tolerance": 1}},
+        {},
+        {"m": {"max": 2, "known_miss": "far"}},
+    ],
 )
 def test_a_value_that_is_not_finite_never_passes(measured, value, gates):
     assert "not finite" in judged(measured([value]), gates).missed_thresholds[0]
@@ -145,7 +152,9 @@ def test_a_guard_fails_only_when_it_collapses(two, better, unit, old, new, fails
 
 
 @pytest.mark.parametrize("custom", [False, True])
-def test_any_metric_of_the_baseline_must_be_measured_unless_a_users_test_made_it(measured, two, custom):
+def test_any_metric_of_the_baseline_must_be_measured_unless_a_users_test_made_it(
+    measured, two, custom
+):
     baseline = case_record(two([5], [1]))
     baseline.metrics["g"].custom = custom
     assert judged(measured([5]), baseline=baseline).holds_its_baseline() == custom
@@ -153,14 +162,22 @@ def test_any_metric_of_the_baseline_must_be_measured_unless_a_users_test_made_it
 
 def test_a_signed_metric_with_a_tolerance_may_shrink_but_not_grow(two):
     baseline = case_record(two([5], [1], "neither"))
-    results = (judged(two([5], [v], "neither"), {"g": {"tolerance": 0.5}}, baseline=baseline) for v in (0, -2))
-    assert [result.regressions for result in results] == [[], ["g grew: baseline 1 m, current -2 m"]]
+    results = (
+        judged(two([5], [v], "neither"), {"g": {"tolerance": 0.5}}, baseline=baseline)
+        for v in (0, -2)
+    )
+    assert [result.regressions for result in results] == [
+        [],
+        ["g grew: baseline 1 m, current -2 m"],
+    ]
 
 
 def test_repeatable_leaves_the_tolerance_to_decide(measured, scores):
     noisy = measured([8, 3, 7, 3, 6, 4.5])
     assert judged(noisy, baseline=scores([5] * 6)).holds_its_baseline()
-    assert not judged(noisy, rules={"repeatable": True}, baseline=scores([5] * 6)).holds_its_baseline()
+    assert not judged(
+        noisy, rules={"repeatable": True}, baseline=scores([5] * 6)
+    ).holds_its_baseline()
 
 
 def test_accepting_is_not_offered_where_a_threshold_would_still_fail(measured, scores):
@@ -172,7 +189,10 @@ def test_accepting_is_not_offered_where_a_threshold_would_still_fail(measured, s
 def test_a_limit_is_the_entrys_own_or_else_the_tests(measured):
     assert judged(measured([3]), {"m": {"max": 4}}).limit("m", 2) == 4
     assert judged(measured([3])).limit("m") == math.inf
-    assert judged(measured([3], "higher"), {"m": {"min": 4, "known_miss": "x"}}).limit("m") == -math.inf
+    assert (
+        judged(measured([3], "higher"), {"m": {"min": 4, "known_miss": "x"}}).limit("m")
+        == -math.inf
+    )
     result = judged(measured([3]), {"m": {"max": 2}}, rules={"defaults": {"m"}})
     assert (result.limit("m", 5), result.meets_other_thresholds()) == (5, True)
     assert (result.limit("m", 1), result.meets_other_thresholds()) == (1, False)

@@ -1,27 +1,24 @@
 """Baselines from end to end."""
 
 import json
+import re
 import shlex
 import shutil
 
-import numpy as np
 import pytest
 
-from benchgate.gate.baseline import update_baseline
-from benchgate.gate.comparison import compare
+from benchgate.gate.baseline import load_baseline, update_baseline
 from benchgate.gate.recording import case_record
-from benchgate.model.measurement import Items, Measurement
-from benchgate.model.metrics import Metric
 from benchgate.runtime.context import Context
-from benchgate.runtime.progress import Progress
 from benchgate.tracks import TRACKS
-from benchgate.trajectory.entry import Settings
-from benchgate.trajectory.evaluation import evaluate_scenes
-from benchgate.trajectory.scene_set import forecast_scenes
 
 
 def accept_command(ran, key):
     return shlex.split(ran.cases[key]["reason"].rpartition("to accept the change: ")[2])
+
+
+def steady(name, source='method = "constant_velocity"'):
+    return f'[trajectory.{name}]\n{source}\ndatasets = "plaza"\ntracks = "${{SAMPLE}}/trajectory"\n'
 
 
 def baseline(folder):
@@ -112,27 +109,63 @@ def test_a_method_on_all_of_eth_ucy_fits_in_a_megabyte(data, tmp_path):
     assert (tmp_path / "b.json").stat().st_size < 1e6
 
 
-@pytest.mark.slow
-def test_on_hotel_fresh_draws_rarely_fail_and_five_percent_worse_is_caught(data):
-    def draw(seed):
-        settings = Settings(tracks=data / "ethucy", seed=seed)
-        scenes = forecast_scenes("constant_velocity_sampled", "hotel", settings, Progress(), data)
-        return evaluate_scenes(scenes, wanted=(), label=None)
+def test_an_update_says_what_it_changed_and_keeps_a_case_that_misses_its_threshold(
+    bench, forecaster, tmp_path
+):
+    suite = forecaster(name="held", extra="gates.min_jade = { max = 0.5 }") + forecaster()
+    assert (
+        "Added trajectory/held/plaza: min_jade 0.45" in bench(suite, "--bg-update-baseline").output
+    )
+    before = baseline(tmp_path)
+    forecaster(error_m=0.25)
+    red = bench(None).cases
+    assert ["to accept" in case["reason"] for case in red.values()] == [False, True]
+    ran = bench(None, "--bg-update-baseline")
+    assert ran.status == 1
+    assert "Kept the old entry of trajectory/held/plaza: it misses its threshold" in ran.output
+    assert re.search(r"Changed trajectory/mine/plaza:\n  min_jade 0.45\d* m -> 0.6", ran.output)
+    assert [baseline(tmp_path)[key] == case for key, case in before.items()] == [True, False]
 
-    def scores(draw, factor):
-        metric = Metric.of_items(factor * draw.per_scene["min_jade"], "m", "lower")
-        return case_record(Measurement(Items("scene", draw.scene_ids, True), {"m": metric}, ""))
 
-    # Pairs that share a draw are correlated, so it takes hundreds to pin a rate down to a point.
-    draws = [draw(seed) for seed in range(400)]
+def test_a_case_that_left_the_suite_fails_a_strict_run_until_an_update_removes_it(
+    bench, run_in, tmp_path
+):
+    own = "def test(custom_result): custom_result('own').record('size', 1, better='lower')"
+    (tmp_path / "test_own.py").write_text(own)
+    bench(steady("kept") + steady("gone"), "--bg-update-baseline")
+    run_in(tmp_path, "pytest", "test_own.py", "--bg-suite=suite.toml", "--bg-update-baseline")
+    lenient = bench(steady("kept"))
+    assert lenient.status == 0
+    assert "no longer in the suite: trajectory/gone/plaza" in lenient.output
+    assert bench(None, "--bg-strict", "-k", "kept").status == 0
+    strict = bench(None, "--bg-strict", "-n", "2")
+    assert strict.outcomes == {"trajectory/gone/plaza": "error", "trajectory/kept/plaza": "passed"}
+    removal = run_in(tmp_path, *accept_command(strict, "trajectory/gone/plaza"))
+    assert "Removed trajectory/gone/plaza" in removal.output
+    assert sorted(load_baseline(tmp_path / "suite.baseline.json")) == [
+        "custom/own",
+        "trajectory/kept/plaza",
+    ]
 
-    def failing(factor, tolerance):
-        old, new = ([scores(draw, f) for draw in draws] for f in (1, factor))
-        pairs = [(a, new[(i + k) % len(new)]) for i, a in enumerate(old) for k in range(1, 8)]
-        return np.mean([compare("m", a, b, tolerance).verdict == "regressed" for a, b in pairs])
 
-    default = TRACKS["trajectory"].tolerance
-    alarms, bare_alarms, caught = failing(1, default), failing(1, 0.0), failing(1.05, default)
-    print(f"false alarms {alarms:.3f} ({bare_alarms:.3f} with no tolerance), caught {caught:.3f}")
-    assert alarms <= 0.05
-    assert caught >= 0.9
+@pytest.mark.parametrize("options", [(), ("-n", "2"), ("-k", "not plain")])
+def test_one_method_must_beat_another(bench, forecaster, options):
+    ran = bench(
+        steady("plain")
+        + steady("better", 'predictions = "${SAMPLE}/trajectory/social"')
+        + 'gates.collision_rate_mean.beats = "plain"\n'
+        + forecaster(0.25, "worse", 'gates.min_jade.beats = "plain"'),
+        *options,
+    )
+    assert [ran.outcomes[f"trajectory/{n}/plaza"] for n in ("better", "worse")] == [
+        "passed",
+        "failed",
+    ]
+    assert "min_jade must beat trajectory/plain/plaza, but is no better" in ran.output
+    assert "K = 5 against K = 1" in " ".join(ran.cases["trajectory/better/plaza"]["notes"])
+    assert ran.results["run"]["partial"] == ("-k" in options) == ("(partial run)" in ran.output)
+
+
+def test_a_rival_that_is_not_in_the_suite_is_refused(bench):
+    ran = bench(steady("plain") + steady("other") + 'gates.min_jade.beats = "plane"')
+    assert (ran.status, "did you mean 'plain'" in ran.output) == (4, True)

@@ -162,7 +162,7 @@ def test_an_unrelated_run_is_silent_and_imports_nothing_heavy(run_in, tmp_path):
     (tmp_path / "test_other.py").write_text(
         "import sys\n"
         "def test():\n"
-        "    assert [m for m in sys.modules if 'benchgate.' in m] == ['benchgate.plugin']\n"
+        "    assert sum('benchgate.' in name for name in sys.modules) == 2\n"
         "    assert not {'numpy', 'pydantic'} & sys.modules.keys()\n"
     )
     env = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}

@@ -55,8 +55,8 @@ def test_stopping_early_ends_the_workers():
         os.kill(pid, 0)
 
 
-def test_a_worker_keeps_its_process_and_what_it_prints_stays_out_of_the_way(capfd):
+def test_a_worker_keeps_its_process_and_what_it_prints_is_passed_on(capfd):
     with Worker() as worker:
         worker.call(print, "noise", timeout_s=60)
         assert len({worker.call(os.getpid, timeout_s=60) for _ in range(2)} - {os.getpid()}) == 1
-    assert capfd.readouterr() == ("", "")
+    assert capfd.readouterr() == ("noise\n", "")

@@ -58,7 +58,7 @@ def test_an_entry_without_its_data_breaks_no_other(load):
         ("prediction = 1", "unknown key 'prediction'; did you mean 'predictions'"),
         ("gates.minade = { max = 1 }", "unknown metric 'minade'; did you mean 'min_ade'"),
         ("gates.min_ade = { maxx = 1 }", "did you mean 'max'"),
-        ("gates.min_ade = {}", "needs min, max or tolerance"),
+        ("gates.min_ade = {}", "needs min, max, beats or tolerance"),
         ("gates.min_ade = { max = nan }", "finite"),
         ("gates.min_ade = { max = true }", "found True"),
         ("gates.min_ade = { min = 2, max = 1 }", "above max"),

@@ -17,7 +17,7 @@ DEFAULT_TOLERANCE = "2%"
 WORST_SHOWN = 3
 
 _LARGE_SHARE = 0.1
-_HUGE_FACTOR = 4.0
+_HUGE_FACTOR = 5.0
 _HUGE_IN_A_RATE = 0.1
 
 
@@ -141,7 +141,7 @@ class Change:
         if self.old.value is None or self.new.value is None:
             return True
         if self.new.trials or (self.is_rate and abs(self.difference) < _HUGE_IN_A_RATE):
-            return False  # counts of rare events do change fourfold by chance
+            return False  # counts of rare events do change fivefold by chance
         low, high = sorted((self.old.value, self.new.value))
         return 0 <= _HUGE_FACTOR * low <= high
 

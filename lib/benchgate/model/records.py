@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import BaseModel, BeforeValidator, JsonValue, model_validator
 
 from benchgate.model.arrays import Bools, Floats, Ints
+from benchgate.model.digest import digest
 from benchgate.model.figures import Better, Curve, Numbers, Picture, Table, plain
 from benchgate.model.metrics import Statistic
 
@@ -105,6 +106,11 @@ class Scores(BaseModel):
     overlapping: bool = False
     truth: str = ""
     settings: dict[str, JsonValue] = {}
+
+    @property
+    def data(self) -> str:
+        """Equal for cases that were scored on the same items of the same ground truth."""
+        return digest(self.truth, sorted(self.item_ids))
 
     @model_validator(mode="after")
     def _aligned(self) -> Self:

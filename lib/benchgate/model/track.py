@@ -37,13 +37,18 @@ class Case(Generic[E]):
 
 @dataclass(frozen=True)
 class Row:
-    """A measured case, as a track's cross-case tables see it. A non-finite value is None."""
+    """A measured case, as a track's cross-case tables see it. A non-finite value is None.
+
+    `truth` is equal for rows that were scored on the same items of the same ground truth.
+    """
 
     name: str
     parts: tuple[str, ...]
     values: Mapping[str, float | None]
     units: Mapping[str, str]
     labels: Mapping[str, str]
+    truth: str = ""
+    ineligible: str | None = None
 
 
 @dataclass(frozen=True)

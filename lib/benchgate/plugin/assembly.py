@@ -52,7 +52,11 @@ def assemble(records: Mapping[str, CaseRecord], run: Run) -> Results:
             track = TRACKS[name]
             rows = [_row(case, records[case.key]) for case in cases if isinstance(case, Case)]
             measured = {metric for case in cases for metric in records[case.key].metrics}
-            specs = [spec for spec in track.metrics.values() if spec.name in measured]
+            specs = [
+                track.metrics[n]
+                for n in dict.fromkeys([*track.metrics, *sorted(measured)])
+                if n in measured and n in track.metrics
+            ]
             tracks[name] = TrackRecord(
                 columns=[(spec.name, spec.heading) for spec in specs if spec.column],
                 definitions={
@@ -67,7 +71,7 @@ def _row(case: Case[Any], record: CaseRecord) -> Row:
     metrics = {} if record.outcome == "error" else record.metrics
     values = {name: metric.value for name, metric in metrics.items()}
     units = {name: metric.unit for name, metric in metrics.items()}
-    return Row(case.name, case.parts, values, units, record.labels)
+    return Row(case.name, case.parts, values, units, record.labels, record.data, record.ineligible)
 
 
 def _provenance(run: Run, records: Mapping[str, CaseRecord]) -> dict[str, JsonValue]:

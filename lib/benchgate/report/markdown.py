@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from benchgate.model.records import Results
 from benchgate.report.grid import Cell, Grid
-from benchgate.report.outline import LEGEND, OUTCOMES, remarks, worsenings, reasons, sections, tally
+from benchgate.report.outline import LEGEND, OUTCOMES, reasons, remarks, sections, tally, worsenings
 
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "\n": "<br>"}
 _SPECIAL = re.compile(r"[&<>\n\\`*\[\]|~#!$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//|\w+:)|(?<=www)\.")

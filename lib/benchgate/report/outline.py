@@ -57,7 +57,9 @@ def tally(results: Results) -> str:
     """The closing line. A case that passed only for want of evidence is counted apart."""
     counts = Counter[str](standing(case) for case in results.cases.values())
     parts = [f"{counts[key]} {word.lower()}" for key, word in STANDINGS.items() if counts[key]]
-    return (", ".join(parts) or "no cases") + (" (partial run)" if results.run.get("partial") else "")
+    return (", ".join(parts) or "no cases") + (
+        " (partial run)" if results.run.get("partial") else ""
+    )
 
 
 def standing(case: CaseRecord) -> str:
@@ -74,7 +76,9 @@ def worsenings(results: Results) -> list[tuple[str, str]]:
         for name in sorted(case.metrics, key=lambda name: (name != case.headline, name)):
             metric = case.metrics[name]
             if (change := metric.comparison) and change.verdict in ("regressed", "inconclusive"):
-                interval = f"95% interval {span(change.interval)}" if change.interval else "no interval"
+                interval = (
+                    f"95% interval {span(change.interval)}" if change.interval else "no interval"
+                )
                 fate = VERDICTS[change.verdict] if change.gated else "not gated"
                 values = f"{number(change.baseline)} -> {quantity(metric.value, metric.unit, 4)}"
                 found.append((key, f"{name} {values}, {interval}: {fate}"))
@@ -96,14 +100,18 @@ def remarks(results: Results) -> list[str]:
     run, found = results.run, []
     absent = sorted(key for key, case in results.cases.items() if case.baseline == "absent")
     if absent and not run.get("baseline"):
-        found.append("There is no baseline, so only thresholds apply. --bg-update-baseline writes one.")
+        found.append(
+            "There is no baseline, so only thresholds apply. --bg-update-baseline writes one."
+        )
     elif absent:
         found.append(f"Not in the baseline, so only thresholds apply: {listing(absent)}")
     if isinstance(gone := run.get("only_in_baseline"), list):
         found.append(f"In the baseline but no longer in the suite: {listing(gone)}")
     if run.get("partial"):
         chosen = f" ({run['selection']})" if "selection" in run else ""
-        found.append(f"This run is partial{chosen}: the suite has {run.get('cases_in_suite')} cases.")
+        found.append(
+            f"This run is partial{chosen}: the suite has {run.get('cases_in_suite')} cases."
+        )
     return found
 
 

@@ -12,11 +12,11 @@ from benchgate.report.outline import (
     LEGEND,
     OUTCOMES,
     THRESHOLDS,
-    remarks,
-    worsenings,
     reasons,
+    remarks,
     sections,
     tally,
+    worsenings,
 )
 
 WIDTH = 100
