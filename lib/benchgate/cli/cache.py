@@ -5,18 +5,20 @@ from collections.abc import Sequence
 
 from tabulate import tabulate
 
-from benchgate.runtime.cache import Cache, default_folder
+from benchgate.runtime.cache import Cache, default_folder, limit_bytes
 
 
 def main(argv: Sequence[str]) -> int:
     parser = argparse.ArgumentParser(
-        prog="benchgate cache", description="Show or clear the cache. BENCHGATE_CACHE places it."
+        prog="benchgate cache",
+        description="Show or clear the cache. BENCHGATE_CACHE places it, and "
+        "BENCHGATE_CACHE_GB limits it.",
     )
     parser.add_argument("action", nargs="?", choices=("show", "clear"), default="show")
     action = parser.parse_args(argv).action
     cache = Cache(default_folder())
     contents = cache.contents()
-    print(f"Cache: {cache.folder}")
+    print(f"Cache: {cache.folder}, limited to {limit_bytes() / 1e9:g} GB")
     if action == "clear":
         cache.clear()
         print(f"Removed {sum(entries for entries, _ in contents.values()):,} entries.")

@@ -24,6 +24,7 @@ def case_record(measurement: Measurement) -> CaseRecord:
         truth=measurement.truth,
         settings={name: plain(value) for name, value in measurement.settings.items()},
         ineligible=measurement.ineligible,
+        used_labels=measurement.used_labels,
         labels=dict(measurement.labels),
         notes=list(measurement.notes),
         tables=list(measurement.tables),

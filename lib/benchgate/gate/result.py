@@ -12,7 +12,7 @@ from benchgate.gate.baseline_check import BaselineCheck, Tolerances
 from benchgate.gate.comparison import DEFAULT_TOLERANCE
 from benchgate.gate.pairing import samples_note, why_incomparable
 from benchgate.gate.recording import case_record, metric_record
-from benchgate.gate.thresholds import against_rival, explain_miss, within_limits, worst_items
+from benchgate.gate.thresholds import against_rival, explain_miss, within_limits
 from benchgate.model.arrays import Floats, as_array
 from benchgate.model.entry import Gate
 from benchgate.model.errors import InputError, bad_input, suggest
@@ -188,19 +188,6 @@ class Result:
         if self.regressions and not self._missed:
             lines.append(f"to accept the change: {self.accept_command}")
         return "\n".join(lines)
-
-    def items_to_blame(self) -> list[str]:
-        """The items that the explanation of the first failed gate names, worst first."""
-        record = self.case_record
-        blamed = [
-            list(worst_items(record.metrics[name], record))
-            for name in self._missed
-            if name in record.metrics
-        ]
-        names = sorted(record.metrics, key=lambda name: (name != self.headline, name))
-        changes = (c for name in names if (c := record.metrics[name].comparison))
-        blamed += [c.worst_ids for c in changes if c.gated and c.verdict == "regressed"]
-        return next(filter(None, blamed), [])
 
     def judge(self, rules: Rules) -> None:
         self._rules, record = rules, self.case_record

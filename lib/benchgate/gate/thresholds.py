@@ -5,7 +5,7 @@ import numpy as np
 from benchgate.gate.comparison import WORST_SHOWN, Change, absolute
 from benchgate.gate.pairing import Pair, why_incomparable
 from benchgate.model.entry import Gate
-from benchgate.model.records import MetricRecord, Scores, Threshold
+from benchgate.model.records import CaseRecord, MetricRecord, Scores, Threshold
 from benchgate.model.wording import number, quantity, span
 
 
@@ -47,6 +47,17 @@ def worst_items(metric: MetricRecord, scores: Scores) -> dict[str, float]:
     badness = np.abs(signed) if metric.better == "neither" else signed
     order = counted[np.argsort(-badness, kind="stable")]
     return {scores.item_ids[i]: sample.values[i] for i in order[:WORST_SHOWN]}
+
+
+def items_to_blame(record: CaseRecord) -> list[str]:
+    """The items that a failure's text names, worst first: those that got worse, if any did."""
+    names = sorted(record.metrics, key=lambda name: (name != record.headline, name))
+    changes = (change for name in names if (change := record.metrics[name].comparison))
+    blamed = [c.worst_ids for c in changes if c.gated and c.verdict == "regressed"]
+    missed = [n for n in names if n in record.thresholds and not record.thresholds[n].met]
+    missed.sort(key=lambda name: bool(record.thresholds[name].known_miss))
+    blamed += [list(worst_items(record.metrics[name], record)) for name in missed]
+    return next(filter(None, blamed), [])
 
 
 def against_rival(

@@ -44,7 +44,8 @@ class Curve(BaseModel):
     """One case's line. A track's curves with the same title and axes share a chart.
 
     Text for `x` makes it a bar chart. `x_mark` draws a vertical line, such as the basin,
-    which `x_mark_label` names.
+    which `x_mark_label` names. With `metric`, each point is also a row of the TSV, named
+    `<metric>_<x>`, in `unit`.
     """
 
     title: str
@@ -55,6 +56,8 @@ class Curve(BaseModel):
     x_mark: float | None = None
     x_mark_label: str | None = None
     log_x: bool = False
+    metric: str | None = None
+    unit: str = ""
 
 
 class Picture(BaseModel):

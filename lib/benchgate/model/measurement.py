@@ -32,6 +32,8 @@ class Measurement:
     `labels` are short texts shown in the case's row, and `notes` are sentences shown below the
     table. `faults` describe items lost to a crash: they make the case an error, with its metrics
     still shown. `ineligible` says why no threshold can be met, as when labels fed the estimate.
+    `used_labels` says that they only helped, as a detector's stand-in does: the case may pass, but
+    is never ranked.
 
     `draw` makes the pictures, and is called only if someone will look at them. It gets the ids of
     the items to draw, worst first, or none to leave the choice to the track.
@@ -49,3 +51,4 @@ class Measurement:
     draw: Callable[[Sequence[str]], Sequence[Picture]] | None = None
     faults: Sequence[str] = ()
     ineligible: str | None = None
+    used_labels: bool = False

@@ -133,6 +133,7 @@ class CaseRecord(Scores):
     synthetic: bool = False
     repeatable: bool = False
     ineligible: str | None = None
+    used_labels: bool = False
     labels: dict[str, str] = {}
     notes: list[str] = []
     tables: list[Table] = []
@@ -152,6 +153,7 @@ class TrackRecord(BaseModel):
 
     columns: list[tuple[str, str]] = []
     definitions: dict[str, Definition] = {}
+    labels: dict[str, str] = {}
     tables: list[Table] = []
 
 

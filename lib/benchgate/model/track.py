@@ -65,7 +65,7 @@ class Track(Generic[E]):
     The first of `headline` that was measured is always gated against the baseline, by default
     within `tolerance`. `summarise` builds the tables that span cases; it gets a row for every
     selected case, empty if nothing was measured. `default_gates` apply to the metrics that an entry
-    gives no threshold of its own.
+    gives no threshold of its own. `labels` defines the table's text columns, in a sentence each.
     """
 
     name: str
@@ -75,6 +75,7 @@ class Track(Generic[E]):
     metrics: Mapping[str, MetricSpec]
     headline: Sequence[str]
     tolerance: float | str
+    labels: Mapping[str, str] = field(default_factory=dict)
     summarise: Callable[[Sequence[Row]], Sequence[Table]] = lambda rows: ()
     default_gates: Callable[[E], Mapping[str, Gate]] = field(default=lambda entry: {})
 

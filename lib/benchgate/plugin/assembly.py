@@ -62,6 +62,7 @@ def assemble(records: Mapping[str, CaseRecord], run: Run) -> Results:
                 definitions={
                     s.name: Definition(heading=s.heading, text=s.definition) for s in specs
                 },
+                labels=dict(track.labels),
                 tables=list(track.summarise(rows)) if rows else [],
             )
     return Results(format=1, run=_provenance(run, records), cases=dict(records), tracks=tracks)

@@ -5,6 +5,7 @@ from collections.abc import Generator
 import pytest
 
 from benchgate.gate.result import Result
+from benchgate.gate.thresholds import items_to_blame
 from benchgate.model.errors import BenchgateError
 from benchgate.model.records import CaseRecord, Outcome
 from benchgate.model.track import Case
@@ -91,7 +92,7 @@ class Outcomes:
         few = len(self._run.tests) <= _DRAW_ALL_UP_TO
         if few or (red and self._run.take_turn("pictures", _MOST_FAILURES_DRAWN)):
             try:
-                record.pictures = list(state.draw(state.result.items_to_blame()))
+                record.pictures = list(state.draw(items_to_blame(record)))
             except Exception as error:  # a picture is never worth the run's results
                 record.notes.append(f"its pictures could not be drawn: {error}")
 

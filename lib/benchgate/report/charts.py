@@ -1,91 +1,136 @@
-"""The page's charts: a track's curves, overlaid where they share axes and ground truth."""
+"""The page's charts: a track's curves, overlaid where they share axes and data.
 
-import base64
-import io
-import warnings
-from collections import defaultdict
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+They are laid out here and drawn by the template as inline SVG, which follows the page's colour
+scheme and costs a thousandth of what a plotting library would.
+"""
 
-import numpy as np
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from benchgate.model.figures import Curve
 from benchgate.model.records import CaseRecord
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+LEFT, RIGHT, TOP, BOTTOM = 52, 372, 14, 196
+_MOST_CURVES = 8  # as many as the page has colours
+_MOST_POINTS = 150
 
-_MOST_CURVES = 10  # as many as there are distinct colours
-_STYLE = {
-    "text.parse_math": False,
-    "svg.fonttype": "none",
-    "svg.hashsalt": "benchgate",
-    "font.size": 9,
-}
+Tick = tuple[float, str]
+
+
+@dataclass
+class Chart:
+    """Places are in the SVG's own units. A bar is its x, y, width and height."""
+
+    title: str
+    x_label: str
+    y_label: str
+    names: list[str]
+    x_ticks: list[Tick] = field(default_factory=list)
+    y_ticks: list[Tick] = field(default_factory=list)
+    marks: list[Tick] = field(default_factory=list)
+    paths: list[str] = field(default_factory=list)
+    bars: list[list[tuple[float, ...]]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
-class Chart:
-    title: str
-    svg_base64: str
+class _Axis:
+    ticks: list[float]
+    start: float
+    end: float
+    log: bool = False
+
+    def place(self, value: float) -> float:
+        low, high, at = (
+            math.log10(v) if self.log else v for v in (self.ticks[0], self.ticks[-1], value)
+        )
+        return round(self.start + (at - low) / (high - low) * (self.end - self.start), 1)
+
+    @property
+    def labels(self) -> list[Tick]:
+        every = 1 + len(self.ticks) // 9
+        return [(self.place(tick), f"{tick:.6g}") for tick in self.ticks[::every]]
 
 
-def charts(cases: Mapping[str, CaseRecord]) -> list[Chart]:
+def charts(cases: Mapping[str, CaseRecord], groups: Mapping[str, str]) -> list[Chart]:
+    """`groups` names each case's data, which tells charts of one title apart."""
     shared: dict[tuple[str, ...], list[tuple[str, Curve]]] = defaultdict(list)
     for name, case in cases.items():
         for curve in case.curves:
-            if curve.x:
-                shared[curve.title, curve.x_label, curve.y_label, case.truth].append((name, curve))
-    return [
-        _chart(dict(curves[start : start + _MOST_CURVES]))
-        for curves in shared.values()
-        for start in range(0, len(curves), _MOST_CURVES)
+            if any(_points(curve)):
+                shared[curve.title, groups[name], curve.x_label, curve.y_label].append(
+                    (name, curve)
+                )
+    several = len(set(groups.values()) - {""}) > 1
+    made = [
+        _chart(f"{title}, data {group}" if several else title, dict(curves[i : i + _MOST_CURVES]))
+        for (title, group, *_), curves in shared.items()
+        for i in range(0, len(curves), _MOST_CURVES)
     ]
+    totals, seen = Counter(chart.title for chart in made), Counter[str]()
+    for chart in made:
+        seen[chart.title] += 1
+        if totals[chart.title] > 1:
+            chart.title += f" ({seen[chart.title]} of {totals[chart.title]})"
+    return made
 
 
-def _chart(curves: dict[str, Curve]) -> Chart:
-    import matplotlib.style
-    from matplotlib.figure import Figure
+def _points(curve: Curve) -> Iterator[tuple[float | str, float]]:
+    return (
+        (x, y) for x, y in zip(curve.x, curve.y, strict=True) if x is not None and y is not None
+    )
 
+
+def _chart(title: str, curves: dict[str, Curve]) -> Chart:
     first = next(iter(curves.values()))
-    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
-        warnings.simplefilter("ignore", UserWarning)  # the browser, not matplotlib, finds glyphs
-        legend_in = 0.19 * len(curves)
-        figure = Figure(figsize=(5.2, 3.2 + legend_in))
-        axes = figure.add_axes((0.13, 1 - 2.65 / (3.2 + legend_in), 0.84, 2.55 / (3.2 + legend_in)))
-        handles = _bars(axes, curves) if isinstance(first.x[0], str) else _lines(axes, curves)
-        axes.set(xlabel=first.x_label, ylabel=first.y_label, axisbelow=True)
-        axes.grid(alpha=0.25)
-        axes.spines[["top", "right"]].set_visible(False)
-        figure.legend(handles, list(curves), loc="lower left", frameon=False, labelspacing=0.3)
-        svg = io.BytesIO()
-        figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
-    return Chart(first.title, base64.b64encode(svg.getvalue()).decode())
+    chart = Chart(title, first.x_label, first.y_label, list(curves))
+    has_bars = isinstance(first.x[0], str)
+    heights = [y for curve in curves.values() for _, y in _points(curve)]
+    y_axis = _Axis(_round_ticks([0.0, *heights] if has_bars else heights), BOTTOM, TOP)
+    chart.y_ticks = y_axis.labels
+    (_add_bars if has_bars else _add_lines)(chart, list(curves.values()), y_axis)
+    return chart
 
 
-def _lines(axes: "Axes", curves: dict[str, Curve]) -> list[Any]:
-    handles: list[Any] = []
-    for curve in curves.values():
-        x, y = np.array(curve.x, dtype=float), np.array(curve.y, dtype=float)
-        handles += axes.plot(x, y, marker="." if len(x) <= 30 else "")
-    for mark in {curve.x_mark for curve in curves.values() if curve.x_mark is not None}:
-        axes.axvline(mark, color="0.3", linestyle="--", linewidth=1)
-    low, high = axes.dataLim.intervalx
+def _add_lines(chart: Chart, curves: Sequence[Curve], y_axis: _Axis) -> None:
+    marks = {c.x_mark: c.x_mark_label or f"{c.x_mark:g}" for c in curves if c.x_mark is not None}
+    xs = [*marks, *(float(x) for curve in curves for x, _ in _points(curve))]
     # Over a narrower range, a logarithmic axis would have one labelled tick or none.
-    if all(curve.log_x for curve in curves.values()) and high > 50 * low > 0:
-        axes.set_xscale("log")
-        axes.xaxis.set_major_formatter("{x:g}")
-        axes.xaxis.set_minor_formatter("")
-    return handles
+    if all(curve.log_x for curve in curves) and max(xs) > 50 * min(xs) > 0:
+        powers = range(math.floor(math.log10(min(xs))), math.ceil(math.log10(max(xs))) + 1)
+        x_axis = _Axis([10.0**power for power in powers], LEFT, RIGHT, log=True)
+    else:
+        x_axis = _Axis(_round_ticks(xs), LEFT, RIGHT)
+    chart.x_ticks = x_axis.labels
+    chart.marks = [(x_axis.place(x), label) for x, label in marks.items()]
+    for curve in curves:
+        places = [f"{x_axis.place(float(x))},{y_axis.place(y)}" for x, y in _points(curve)]
+        # The last point is always drawn, so a curve of one point shows as a dot.
+        chart.paths.append(" ".join([*places[:: 1 + len(places) // _MOST_POINTS], places[-1]]))
 
 
-def _bars(axes: "Axes", curves: dict[str, Curve]) -> list[Any]:
-    names = list(dict.fromkeys(str(name) for curve in curves.values() for name in curve.x))
-    width = 0.8 / len(curves)
-    handles: list[Any] = []
-    for index, curve in enumerate(curves.values()):
-        places = np.array([names.index(str(name)) for name in curve.x]) - 0.4 + width * index
-        handles.append(axes.bar(places, np.array(curve.y, dtype=float), width, align="edge"))
-    axes.set_xticks(range(len(names)), [name.replace(" ", "\n") for name in names], fontsize=7)
-    return handles
+def _add_bars(chart: Chart, curves: Sequence[Curve], y_axis: _Axis) -> None:
+    names = list(dict.fromkeys(str(name) for curve in curves for name in curve.x))
+    slot = (RIGHT - LEFT) / len(names)
+    width, zero = 0.8 * slot / len(curves), y_axis.place(0)
+    chart.x_ticks = [(round(LEFT + slot * (i + 0.5), 1), name) for i, name in enumerate(names)]
+    for index, curve in enumerate(curves):
+        chart.bars.append([])
+        for name, height in _points(curve):
+            x, y = (
+                LEFT + slot * (names.index(str(name)) + 0.1) + width * index,
+                y_axis.place(height),
+            )
+            bar = (x, min(y, zero), width, abs(y - zero))
+            chart.bars[-1].append(tuple(round(number, 1) for number in bar))
+
+
+def _round_ticks(values: Sequence[float]) -> list[float]:
+    low, high = min(values), max(values)
+    rough = (high - low if high - low > 1e-9 * abs(high) else abs(high) or 1.0) / 5
+    power = 10.0 ** math.floor(math.log10(rough))
+    step = next(factor * power for factor in (1, 2, 5, 10) if factor * power >= rough)
+    first = math.floor(low / step + 1e-9)
+    last = max(math.ceil(high / step - 1e-9), first + 1)
+    return [index * step for index in range(first, last + 1)]

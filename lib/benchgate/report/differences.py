@@ -10,7 +10,7 @@ from benchgate.model.figures import Cell, Table
 from benchgate.model.records import CaseRecord
 from benchgate.model.wording import span
 from benchgate.report.grid import grid_of
-from benchgate.report.outline import VERDICTS
+from benchgate.report.summary import VERDICTS
 from benchgate.report.terminal import paragraph, terminal_table
 
 

@@ -1,10 +1,17 @@
 """One self-contained page: it makes no request, and users' text is escaped by the template."""
 
-from benchgate.model.records import CaseRecord, Results
-from benchgate.model.wording import number, span
-from benchgate.report import outline
-from benchgate.report.charts import charts
+import re
+from collections.abc import Iterable
+
+from benchgate.model.digest import digest
+from benchgate.model.records import CaseRecord, Results, TrackRecord
+from benchgate.model.wording import number, quantity, span
+from benchgate.report import charts, leaderboard, summary
 from benchgate.report.grid import ABSENT, Cell, Column, Grid, grid_of, text_column
+from benchgate.report.leaderboard import gated_metrics, heading_of, limits
+from benchgate.report.sections import LEGEND, Section, sections
+
+_DIRECTIONS = {"lower": "Lower is better.", "higher": "Higher is better.", "neither": ""}
 
 
 def html_report(results: Results) -> str:
@@ -17,28 +24,90 @@ def html_report(results: Results) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    return environment.get_template("page.html.jinja").render(
-        results=results, outline=outline, charts=charts, grid_of=grid_of, metrics_grid=_metrics_grid
+    environment.globals.update(
+        summary=summary,
+        leaderboard=leaderboard,
+        charts=charts,
+        grid_of=grid_of,
+        anchor=_anchor,
+        glossary=_glossary,
+        gates=_gates,
+        metrics_grid=_metrics_grid,
     )
+    page = environment.get_template("page.html.jinja")
+    return page.render(results=results, sections=sections(results), legend=LEGEND)
 
 
-def _metrics_grid(case: CaseRecord) -> Grid:
+def _anchor(key: str) -> str:
+    """The same in every run, so that a link to a case can be kept."""
+    return f"{re.sub(r'[^A-Za-z0-9_]+', '-', key)}-{digest(key)[:4]}"
+
+
+def _definition(name: str, cases: Iterable[CaseRecord], layout: TrackRecord) -> str:
+    metric = next((case.metrics[name] for case in cases if name in case.metrics), None)
+    known = layout.definitions.get(name)
+    text = known.text if known else "Recorded by your own test." if metric and metric.custom else ""
+    return f"{text} {_DIRECTIONS[metric.better] if metric else ''}".strip()
+
+
+def _glossary(section: Section) -> list[tuple[str, str, str]]:
+    """The heading, suite name and definition of each column of a track's tables."""
+    layout, entries = section.layout, {}
+    by_heading = {known.heading: name for name, known in layout.definitions.items()}
+    for column in (c for grid in (section.leaderboard, *section.tables) for c in grid.columns):
+        heading = column.heading
+        if name := column.hint or by_heading.get(heading):
+            entries[heading] = (name, _definition(name, section.cases.values(), layout))
+        elif text := leaderboard.DEFINITIONS.get(heading) or layout.labels.get(heading):
+            entries[heading] = ("", text)
+    entries.pop(leaderboard.GATES, None)
+    return [(heading, *entry) for heading, entry in entries.items()]
+
+
+def _gates(case: CaseRecord, layout: TrackRecord) -> list[tuple[str, bool, dict[str, str]]]:
+    """Each gated metric's heading, whether it failed, and its figures. The failed come first."""
+    found = []
+    for name in gated_metrics(case):
+        metric, threshold = case.metrics.get(name), case.thresholds.get(name)
+        change = metric.comparison if metric else None
+        facts = {"current": "not measured"}
+        if metric:
+            facts = {"baseline": quantity(change.baseline, metric.unit)} if change else {}
+            facts["current"] = quantity(metric.value, metric.unit)
+            facts |= {"95% interval": span(metric.interval)} if metric.interval else {}
+        if metric and change and change.verdict != "unchanged":
+            interval = f" ({span(change.interval)})" if change.interval else ""
+            facts["change"] = quantity(change.difference, metric.unit, 4) + interval
+        if metric and change and change.gated:
+            facts["tolerance"] = quantity(change.tolerance, metric.unit, 4)
+            facts["verdict"] = summary.VERDICTS[change.verdict]
+        facts |= {"threshold": limits(threshold)} if threshold else {}
+        failed = facts.get("verdict") == "regressed" or bool(threshold and not threshold.met)
+        found.append((heading_of(name, layout), failed, facts))
+    return sorted(found, key=lambda gate: not gate[1])
+
+
+def _metrics_grid(case: CaseRecord, layout: TrackRecord) -> Grid:
     """Every metric of one case."""
-    names = sorted(case.metrics)
+    names = sorted(case.metrics, key=lambda name: (name != case.headline, name))
     metrics = [case.metrics[name] for name in names]
-    values = [Cell(number(m.value, 5), m.value, interval=span(m.interval or [])) for m in metrics]
+    values = [
+        Cell(quantity(m.value, m.unit), m.value, interval=span(m.interval or [])) for m in metrics
+    ]
     columns = [
-        text_column("metric", names),
+        text_column("metric", [heading_of(name, layout) for name in names]),
         Column("value", values, numeric=True),
-        text_column("unit", [metric.unit for metric in metrics]),
-        Column("n", [Cell(str(metric.n), metric.n) for metric in metrics], numeric=True),
     ]
     changes = [metric.comparison for metric in metrics]
     if any(changes):
         old = [Cell(number(c.baseline, 5), c.baseline) if c else Cell(ABSENT) for c in changes]
         verdicts = [
-            outline.VERDICTS[c.verdict] + (" (gated)" if c.gated else "") if c else ""
-            for c in changes
+            summary.VERDICTS[c.verdict] + " (gated)" * c.gated if c else "" for c in changes
         ]
         columns += [Column("baseline", old, numeric=True), text_column("change", verdicts)]
+    columns += [
+        Column("n", [Cell(str(metric.n), metric.n) for metric in metrics], numeric=True),
+        text_column("in the suite", names),
+        text_column("definition", [_definition(name, [case], layout) for name in names]),
+    ]
     return Grid("All metrics", columns)

@@ -2,7 +2,8 @@
 
 from benchgate.model.records import Results
 from benchgate.report.grid import Cell, Grid
-from benchgate.report.outline import THRESHOLDS, sections
+from benchgate.report.leaderboard import GATES
+from benchgate.report.sections import sections
 
 _ESCAPES = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
@@ -22,7 +23,7 @@ def latex_report(results: Results) -> str:
     tables = ["% Needs \\usepackage{booktabs}. The best values are in bold."]
     for section in sections(results):
         board = section.leaderboard
-        columns = [column for column in board.columns if column.heading != THRESHOLDS]
+        columns = [column for column in board.columns if column.heading != GATES]
         tables += [_table(grid) for grid in (Grid(board.title, columns), *section.tables)]
     return "\n\n".join(tables) + "\n"
 

@@ -5,7 +5,9 @@ from collections.abc import Collection
 
 from benchgate.model.records import Results
 from benchgate.report.grid import Cell, Grid
-from benchgate.report.outline import LEGEND, OUTCOMES, reasons, remarks, sections, tally, worsenings
+from benchgate.report.leaderboard import GAP
+from benchgate.report.sections import LEGEND, sections
+from benchgate.report.summary import STANDINGS, reasons, remarks, tally, worsenings
 
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "\n": "<br>"}
 _SPECIAL = re.compile(r"[&<>\n\\`*\[\]|~#!$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//|\w+:)|(?<=www)\.")
@@ -14,21 +16,25 @@ _SPECIAL = re.compile(r"[&<>\n\\`*\[\]|~#!$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//|\w
 def markdown_report(results: Results) -> str:
     blocks = [f"# benchgate: {tally(results)}"]
     for outcome, keys, reason in reasons(results):
-        blocks.append(f"- **{OUTCOMES[outcome]}** {_escape(', '.join(keys))}: {_escape(reason)}")
+        blocks.append(f"- **{STANDINGS[outcome]}** {_escape(', '.join(keys))}: {_escape(reason)}")
     blocks += map(_escape, remarks(results))
-    if worse := [f"- {_escape(key)}: {_escape(text)}" for key, text in worsenings(results)]:
+    if worse := [
+        f"- {_escape(key)}: {_escape(text)}"
+        for key, lines in worsenings(results).items()
+        for text in lines
+    ]:
         blocks += ["Worse than the baseline:", "\n".join(worse)]
     for section in sections(results):
         headlines = {case.headline for case in section.cases.values()}
         blocks.append(_table(section.leaderboard, "##", headlines))
         blocks += [_table(table, "###") for table in section.tables]
         blocks += [f"Note: {_escape(note)}" for note in section.notes]
-    blocks.append(f"Bold: {LEGEND}. In brackets: the headline's 95% interval.")
+    blocks.append(f"Bold: {LEGEND}. In brackets: 95% intervals.")
     return "\n\n".join(blocks) + "\n"
 
 
 def _table(grid: Grid, level: str, headlines: Collection[str | None] = ()) -> str:
-    intervals = [column.hint in headlines for column in grid.columns]
+    intervals = [column.hint in headlines or column.heading == GAP for column in grid.columns]
     rows = [
         [_escape(column.label) for column in grid.columns],
         ["---:" if column.numeric else "---" for column in grid.columns],

@@ -8,16 +8,9 @@ from tabulate import tabulate
 
 from benchgate.model.records import Results
 from benchgate.report.grid import Cell, Column, Grid
-from benchgate.report.outline import (
-    LEGEND,
-    OUTCOMES,
-    THRESHOLDS,
-    reasons,
-    remarks,
-    sections,
-    tally,
-    worsenings,
-)
+from benchgate.report.leaderboard import GAP, GATES
+from benchgate.report.sections import LEGEND, sections
+from benchgate.report.summary import STANDINGS, reasons, remarks, tally, worsenings
 
 WIDTH = 100
 _TEXT_WIDTHS = (WIDTH, 48, 36, 28, 24, 20, 16, 12, 10)
@@ -27,18 +20,18 @@ _WIDEST_NAME = 44
 def terminal_report(results: Results) -> str:
     blocks = []
     for section in sections(results):
-        blocks += [terminal_table(grid) for grid in (section.leaderboard, *section.tables)]
+        blocks += [_leaderboard(section.leaderboard), *map(terminal_table, section.tables)]
         if section.notes:
             blocks.append("\n".join(paragraph(f"note: {note}") for note in section.notes))
-    for key, worse in itertools.groupby(worsenings(results), lambda pair: pair[0]):
-        lines = [f"Worse than the baseline in {key}:", *(f"  {text}" for _, text in worse)]
+    for key, worse in worsenings(results).items():
+        lines = [f"Worse than the baseline in {key}:", *(f"  {text}" for text in worse)]
         blocks.append("\n".join(map(paragraph, lines)))
     closing = [
-        paragraph(f"{OUTCOMES[outcome]} {', '.join(keys)}: {reason.partition(chr(10))[0]}")
+        paragraph(f"{STANDINGS[outcome]} {', '.join(keys)}: {reason.partition(chr(10))[0]}")
         for outcome, keys, reason in reasons(results)
     ]
     closing += map(paragraph, remarks(results))
-    closing += [f"* {LEGEND}", f"Cases: {tally(results)}"]
+    closing += [f"* {LEGEND}; [...] 95% interval", f"Cases: {tally(results)}"]
     return "\n\n".join([*blocks, "\n".join(closing)])
 
 
@@ -52,17 +45,26 @@ def paragraph(text: str) -> str:
     )
 
 
-def terminal_table(grid: Grid) -> str:
-    """To fit, thresholds move below their rows, then text wraps, then the table is cut in two."""
-    whole = _render(grid.columns, WIDTH)
-    if _fits(whole):
-        return f"{paragraph(grid.title)}\n{whole}"
-    below = next((column for column in grid.columns if column.heading == THRESHOLDS), None)
-    first, *rest = (column for column in grid.columns if column is not below)
+def _leaderboard(grid: Grid) -> str:
+    """The gates and the gap to the best, with their intervals, go on a line below each row."""
+    below: list[list[str]] = [[] for _ in grid.rows]
+    for column in grid.columns:
+        for words, cell in zip(below, column.cells, strict=True):
+            if column.heading == GATES and cell.text:
+                words.insert(0, "gate: " + cell.text.replace("\n", ", "))
+            elif column.heading == GAP and cell.value:
+                words.append(f"{GAP}: {cell.text}" + f" [{cell.interval}]" * bool(cell.interval))
+    columns = [column for column in grid.columns if column.heading not in (GATES, GAP)]
+    return terminal_table(Grid(grid.title, columns), ["; ".join(words) for words in below])
+
+
+def terminal_table(grid: Grid, below: Sequence[str] = ()) -> str:
+    """To fit, text wraps, and then the table is cut in two. `below` has a line for each row."""
+    first, *rest = grid.columns
     parts: list[str] = []
     while rest or not parts:
         for count, width in itertools.product(range(len(rest) or 1, 0, -1), _TEXT_WIDTHS):
-            text = _render([first, *rest[:count]], width, below if count >= len(rest) else None)
+            text = _render([first, *rest[:count]], width, below if count >= len(rest) else ())
             if _fits(text):
                 break
         parts.append(text)
@@ -74,7 +76,7 @@ def _fits(text: str) -> bool:
     return max(map(len, text.splitlines())) <= WIDTH
 
 
-def _render(columns: Sequence[Column], text_width: int, below: Column | None = None) -> str:
+def _render(columns: Sequence[Column], text_width: int, below: Sequence[str]) -> str:
     def lines(column: Column, cell: Cell) -> list[str]:
         if column.numeric:
             return [f"*{cell.text}" if cell.best else cell.text]
@@ -95,16 +97,11 @@ def _render(columns: Sequence[Column], text_width: int, below: Column | None = N
     )
     remaining = iter(table.split("\n"))
     rule = "-" * max(map(len, table.splitlines()))
-    after = [rule, *(_beneath(below, index) for index in range(len(blocks) - 1))]
+    after = [rule, *(paragraph(f"  {line}") for line in below or [""] * (len(blocks) - 1))]
     output: list[str] = []
     for block, extra in zip(rows, after, strict=True):
         output += [*itertools.islice(remaining, len(block)), *([extra] if extra else [])]
     return "\n".join(output)
-
-
-def _beneath(column: Column | None, row: int) -> str:
-    text = column.cells[row].text.replace("\n", ", ") if column else ""
-    return paragraph(f"  gate: {text}") if text else ""
 
 
 def _wrapped(text: str, width: int) -> list[str]:

@@ -41,4 +41,8 @@ def tsv_report(results: Results) -> str:
                     "verdict": change and change.verdict,
                 }
             )
+        for curve in (curve for curve in case.curves if curve.metric):
+            for x, y in zip(curve.x, curve.y, strict=True):
+                name = spreadsheet_text(f"{curve.metric}_{x:g}" if isinstance(x, float) else str(x))
+                writer.writerow(start | {"metric": name, "value": y, "unit": curve.unit})
     return text.getvalue()

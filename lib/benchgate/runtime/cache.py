@@ -3,8 +3,10 @@
 import hashlib
 import os
 import sqlite3
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -13,13 +15,17 @@ from filelock import FileLock
 
 from benchgate.io.files import writing
 from benchgate.model.digest import digest
-from benchgate.model.errors import StorageError
+from benchgate.model.errors import StorageError, bad_input
 
 T = TypeVar("T")
 
 _SUFFIX = ".benchgate.sqlite"
 _DAMAGE = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR}
 _SCHEMA = "CREATE TABLE IF NOT EXISTS entries (key TEXT PRIMARY KEY, checksum BLOB, value BLOB)"
+# A table of its own, since changing one column of an entry would write all its bytes again.
+_USES = "CREATE TABLE IF NOT EXISTS uses (key TEXT PRIMARY KEY, time_ns INTEGER) WITHOUT ROWID"
+_AGES = "SELECT IFNULL(time_ns, 0), key, LENGTH(value) FROM entries LEFT JOIN uses USING (key)"
+_ROW_BYTES = 150  # of keys, checksum and indexes, beside an entry's value
 _SELECT = "SELECT CAST(checksum AS BLOB), CAST(value AS BLOB) FROM entries WHERE key = ?"
 
 
@@ -32,8 +38,19 @@ def default_folder() -> Path:
     )
 
 
+def limit_bytes() -> float:
+    text = os.environ.get("BENCHGATE_CACHE_GB") or "10"
+    with suppress(ValueError):
+        if float(text) > 0:
+            return float(text) * 1e9
+    raise bad_input("BENCHGATE_CACHE_GB", repr(text), "a positive number of gigabytes")
+
+
 class Cache:
-    """Bytes by kind and key. A damaged entry reads as absent. Without a folder nothing is kept."""
+    """Bytes by kind and key. A damaged entry reads as absent. Without a folder nothing is kept.
+
+    Past the size limit, the least recently used entries of all kinds are evicted.
+    """
 
     def __init__(self, folder: Path | None) -> None:
         self.folder = folder
@@ -46,11 +63,13 @@ class Cache:
 
         def read(database: sqlite3.Connection) -> dict[str, bytes]:
             rows = ((key, database.execute(_SELECT, (key,)).fetchone()) for key in wanted)
-            return {
+            found = {
                 key: row[1]
                 for key, row in rows
                 if row and row[1] is not None and row[0] == _checksum(key, row[1])
             }
+            _note_use(database, found)
+            return found
 
         return self._transact(kind, read)
 
@@ -59,7 +78,14 @@ class Cache:
         if self.folder is None or not entries:
             return
         rows = [(key, _checksum(key, value), value) for key, value in entries.items()]
-        self._transact(kind, lambda db: db.executemany("REPLACE INTO entries VALUES (?,?,?)", rows))
+
+        def write(database: sqlite3.Connection) -> None:
+            database.executemany("REPLACE INTO entries VALUES (?,?,?)", rows)
+            _note_use(database, entries)
+
+        self._transact(kind, write)
+        if sum(self._sizes().values()) > limit_bytes():
+            self._evict()
 
     @contextmanager
     def lock(self, *name: object) -> Iterator[None]:
@@ -73,17 +99,36 @@ class Cache:
 
     def contents(self) -> dict[str, tuple[int, int]]:
         """The number of entries and of bytes on disk, by kind."""
-        files = sorted(self.folder.glob(f"*{_SUFFIX}")) if self.folder else []
-        kinds = [file.name.removesuffix(_SUFFIX) for file in files]
-        return {
-            kind: (self._transact(kind, _count), self._file(kind).stat().st_size) for kind in kinds
-        }
+        return {kind: (self._transact(kind, _count), n) for kind, n in self._sizes().items()}
 
     def clear(self) -> None:
         """Delete the cache's own files, and nothing else that its folder holds."""
         for kind in self.contents():
             with self.lock("file", kind), writing(self._file(kind)):
                 self._discard(kind)
+
+    def _sizes(self) -> dict[str, int]:
+        sizes = {}
+        for file in sorted(self.folder.glob(f"*{_SUFFIX}")) if self.folder else []:
+            with suppress(FileNotFoundError):
+                sizes[file.name.removesuffix(_SUFFIX)] = file.stat().st_size
+        return sizes
+
+    def _evict(self) -> None:
+        """Go down to four fifths of the limit, so that the files are seldom rewritten."""
+        with self.lock("evict"):
+            sizes = self._sizes()
+            if sum(sizes.values()) <= limit_bytes():
+                return
+            excess = sum(sizes.values()) - 0.8 * limit_bytes()
+            ages = {kind: self._transact(kind, lambda db: [*db.execute(_AGES)]) for kind in sizes}
+            doomed: dict[str, list[tuple[str]]] = {}
+            for (_, key, size), kind in sorted((row, k) for k in ages for row in ages[k]):
+                if excess > 0:
+                    doomed.setdefault(kind, []).append((key,))
+                    excess -= (size or 0) + _ROW_BYTES
+            for kind, keys in doomed.items():
+                self._transact(kind, partial(_remove, keys))
 
     def _file(self, kind: str) -> Path:
         assert self.folder is not None
@@ -98,6 +143,7 @@ class Cache:
             with closing(sqlite3.connect(self._file(kind))) as database, database:
                 database.execute("PRAGMA synchronous = OFF")  # checksums catch a power cut
                 database.execute(_SCHEMA)
+                database.execute(_USES)
                 database.execute("BEGIN")
                 return work(database)
 
@@ -119,6 +165,18 @@ class Cache:
                     f"{self._file(kind)}: the cache cannot be written: {error}. "
                     "Set BENCHGATE_CACHE to another folder"
                 ) from None
+
+
+def _note_use(database: sqlite3.Connection, keys: Iterable[str]) -> None:
+    now_ns = time.time_ns()
+    database.executemany("REPLACE INTO uses VALUES (?,?)", ((key, now_ns) for key in keys))
+
+
+def _remove(keys: list[tuple[str]], database: sqlite3.Connection) -> None:
+    database.executemany("DELETE FROM entries WHERE key = ?", keys)
+    database.executemany("DELETE FROM uses WHERE key = ?", keys)
+    database.commit()
+    database.execute("VACUUM")
 
 
 def _count(database: sqlite3.Connection) -> int:

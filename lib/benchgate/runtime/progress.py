@@ -1,7 +1,7 @@
 """Progress of long work: a bar on a terminal, a few lines in a log."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TextIO
@@ -11,6 +11,18 @@ from tqdm import tqdm
 Advance = Callable[[int], object]
 
 _LONGEST_GAP_S = 300.0
+
+
+def time_left_s(history: Sequence[tuple[float, int]], total: int) -> float | None:
+    """An estimate from (seconds, units done) pairs, or None while it would be a guess.
+
+    It takes the pace of the later half. The earlier holds the wait for a core, loading, compiling
+    and whatever came from the cache.
+    """
+    (since_s, done_then), (now_s, done) = history[len(history) // 2], history[-1]
+    if len(history) < 5 or now_s - since_s < 1:
+        return None
+    return (total - done) * (now_s - since_s) / (done - done_then)
 
 
 @dataclass(frozen=True)
@@ -36,17 +48,20 @@ class Progress:
 
     def _lines(self, stream: TextIO, label: str, total: int, unit: str) -> Iterator[Advance]:
         """A line starts with its newline, since pytest may have left dots on the last one."""
-        start, done, due_s = time.monotonic(), 0, self.first_line_s
+        start, due_s = time.monotonic(), self.first_line_s
         longest_gap_s = self.first_line_s if stream.isatty() else _LONGEST_GAP_S
+        history: list[tuple[float, int]] = []
 
         def advance(count: int) -> None:
-            nonlocal done, due_s
-            done += count
-            elapsed_s = time.monotonic() - start
+            nonlocal due_s
+            elapsed_s, done = time.monotonic() - start, count + (history[-1][1] if history else 0)
+            if count:
+                history.append((elapsed_s, done))
             if elapsed_s >= due_s and 0 < done < total:
                 due_s = elapsed_s + min(elapsed_s, longest_gap_s)
-                left = tqdm.format_interval(elapsed_s * (total - done) / done)
-                stream.write(f"\n{label}: {done:,} of {total:,} {unit}s, about {left} left ")
+                left_s = time_left_s(history, total)
+                left = "" if left_s is None else f", about {tqdm.format_interval(left_s)} left"
+                stream.write(f"\n{label}: {done:,} of {total:,} {unit}s{left} ")
                 stream.flush()
 
         try:

@@ -1,10 +1,11 @@
 // Sort a table by the clicked heading. Rows without a value stay last in both directions.
-for (const heading of document.querySelectorAll("th")) {
+for (const heading of document.querySelectorAll("thead th")) {
   heading.addEventListener("click", () => {
     const sign = heading.ariaSort === "ascending" ? -1 : 1;
     for (const other of heading.parentNode.children) other.ariaSort = null;
     heading.ariaSort = sign > 0 ? "ascending" : "descending";
 
+    heading.closest("table").classList.add("sorted");
     const body = heading.closest("table").tBodies[0];
     const order = (first, second) => {
       const [a, b] = [first, second].map((row) => row.cells[heading.cellIndex]);
@@ -17,3 +18,44 @@ for (const heading of document.querySelectorAll("th")) {
     body.append(...[...body.rows].sort(order));
   });
 }
+
+// Show only the cases whose name has every typed word and whose verdict is the chosen one.
+const form = document.getElementById("filter");
+function filter() {
+  const words = form.words.value.toLowerCase().split(/\s+/).filter(Boolean);
+  const standing = form.standing.value;
+  for (const part of document.querySelectorAll("[data-case]")) {
+    const named = words.every((word) => part.dataset.case.toLowerCase().includes(word));
+    part.hidden = !named || (standing !== "" && part.dataset.standing !== standing);
+  }
+  for (const holder of document.querySelectorAll("[data-holds-cases]")) {
+    holder.hidden = !holder.querySelector("[data-case]:not([hidden])");
+  }
+  document.body.classList.toggle("filtered", words.length > 0 || standing !== "");
+  const count = (selector) => document.querySelectorAll(selector).length;
+  form.querySelector("output").value = `${count(".case:not([hidden])")} of ${count(".case")} cases`;
+}
+form.addEventListener("input", filter);
+form.addEventListener("submit", (event) => event.preventDefault());
+filter();
+
+// A link to a case opens it, and moves the keyboard's focus there.
+function reveal(hash) {
+  const target = document.getElementById(hash.slice(1));
+  if (!target?.matches(".case")) return;
+  target.open = true;
+  target.querySelector("summary").focus({ preventScroll: true });
+  target.scrollIntoView();
+}
+for (const event of ["load", "hashchange"]) addEventListener(event, () => reveal(location.hash));
+
+document.addEventListener("click", async ({ target }) => {
+  const hash = target.closest("a")?.hash;
+  if (hash && hash === location.hash) setTimeout(reveal, 0, hash); // no hashchange will follow
+  if (!target.matches(".copy")) return;
+  const command = target.previousElementSibling;
+  getSelection().selectAllChildren(command);
+  // The clipboard's own interface is missing on a page that is served over plain HTTP.
+  const copied = await navigator.clipboard?.writeText(command.textContent).then(() => true, () => false);
+  target.textContent = copied || document.execCommand("copy") ? "Copied" : "Press Ctrl+C";
+});
