@@ -1,16 +1,28 @@
 import functools
+import hashlib
 import http.server
 import threading
 
 import pytest
 
 from benchgate.cli.main import main
-from benchgate.datasets import catalogue
+from benchgate.datasets import Remote, catalogue, download
+from benchgate.model.errors import BenchgateError
 
 
 class QuietHandler(http.server.SimpleHTTPRequestHandler):
     def log_message(self, *_):
+        pass
+
+    def do_GET(self):
         self.server.requests.append(self.path)
+        fault = self.server.faults.pop() if self.server.faults else None
+        if fault == "cut short":
+            self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Length: 99\r\n\r\nhalf")
+        elif fault == "busy":
+            self.send_error(503)
+        elif fault is None:
+            super().do_GET()
 
 
 @pytest.fixture
@@ -23,6 +35,7 @@ def serve(monkeypatch):
         handler = functools.partial(QuietHandler, directory=folder)
         server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler)
         server.requests, server.option = [], f"--mirror=http://127.0.0.1:{server.server_port}"
+        server.faults = []
         threading.Thread(target=server.serve_forever, daemon=True).start()
         servers.append(server)
         return server
@@ -78,3 +91,20 @@ def test_listing_downloads_nothing_and_a_misspelt_name_is_caught(serve, tmp_path
     assert main(["fetch", "ethucyy", server.option]) == 2
     assert "did you mean 'ethucy'" in capsys.readouterr().err
     assert not server.requests
+
+
+def test_a_passing_error_is_retried_and_the_file_has_the_usual_permissions(
+    serve, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("benchgate.datasets._PAUSES_S", (0, 0, 0))
+    (tmp_path / "a.txt").write_text("whole")
+    server = serve(tmp_path)
+    remote = Remote("a.txt", "", 5, hashlib.sha256(b"whole").hexdigest(), "")
+    arguments = ([remote], tmp_path / "to", server.option.removeprefix("--mirror="), lambda _: None)
+    server.faults += ["busy"] * 4
+    with pytest.raises(BenchgateError, match="503"):
+        download(*arguments)
+    server.faults += ["busy", "hang up", "cut short"]
+    download(*arguments)
+    assert (tmp_path / "to/a.txt").read_text() == "whole"
+    assert (tmp_path / "to/a.txt").stat().st_mode == (tmp_path / "a.txt").stat().st_mode

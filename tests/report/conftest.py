@@ -7,7 +7,7 @@ from benchgate.gate.recording import case_record
 from benchgate.model.figures import Curve, Picture
 from benchgate.model.measurement import Items, Measurement
 from benchgate.model.metrics import Metric
-from benchgate.model.records import CaseRecord, Results, TrackRecord
+from benchgate.model.records import CaseRecord, Definition, Results, Threshold, TrackRecord
 
 
 @pytest.fixture(scope="session")
@@ -23,11 +23,21 @@ def results(odd):
 
     def case(error, outcome="passed", truth="same", **extras):
         metric = Metric.of_items([error * 0.9, error * 1.1], "mm", "lower")
-        curve = Curve(title=odd, x_label=odd, y_label="y", x=[1, 2], y=[0, error], x_mark=2)
+        curve = Curve(
+            title=odd,
+            x_label=odd,
+            y_label="y",
+            x=[1, 2],
+            y=[0, error],
+            x_mark=2,
+            x_mark_label="basin",
+        )
         extras |= {"curves": [curve], "pictures": [Picture.of(odd, png.getvalue())], "notes": [odd]}
         measurement = Measurement(Items("frame", ["a", odd]), {"error_mm": metric}, truth, **extras)
         reason = None if outcome == "passed" else f"because {odd}"
-        return case_record(measurement).model_copy(update={"outcome": outcome, "reason": reason})
+        return case_record(measurement).model_copy(
+            update={"outcome": outcome, "reason": reason, "headline": "error_mm"}
+        )
 
     cases = {
         "depth/best": case(2.0),
@@ -37,5 +47,11 @@ def results(odd):
         "depth/skipped": CaseRecord(outcome="skipped", reason="no weights"),
         f"depth/{odd}": case(10.0, "failed", labels={"priors": odd}),
     }
-    tracks = {"depth": TrackRecord(columns=[("error_mm", "error")])}
+    cases[f"depth/{odd}"].thresholds["error_mm"] = Threshold(max=5, met=False)
+    tracks = {
+        "depth": TrackRecord(
+            columns=[("error_mm", "error")],
+            definitions={"error_mm": Definition(heading="error", text="How far off.")},
+        )
+    }
     return Results(format=1, run={"suite": odd}, cases=cases, tracks=tracks)

@@ -1,49 +1,157 @@
-import html
-import json
-import os
-import re
+"""The page, in Chromium."""
+
 import shutil
-import subprocess
 
 import pytest
 
 from benchgate.report.html import html_report
 
-PROBE = """<script>
-addEventListener("load", () => {
-  const table = document.querySelector("table");
-  const sorted = () => {
-    table.querySelectorAll("th button")[1].click();
-    return [...table.tBodies[0].rows].map((row) => row.cells[0].textContent);
-  };
-  const seen = {
-    title: document.title,
-    first: document.body.firstElementChild.id,
-    orders: [sorted(), sorted()],
-    images: [...document.images].map((image) => image.naturalWidth > 0),
-    requests: performance.getEntriesByType("resource").length,
-    intervals: table.querySelectorAll("small").length,
-  };
-  document.body.textContent = JSON.stringify(seen);
-});
-</script>"""
+playwright = pytest.importorskip("playwright.sync_api")
+
+METHOD = """import numpy as np
+def predict(observed):
+    step = (observed[:, -1] - observed[:, -2]) * {}
+    return observed[:, -1:] + step[:, None] * np.arange(1, 13)[:, None]
+"""
+ENTRY = '[trajectory.{}]\nmethod = "{}"\ndatasets = "plaza"\ntracks = "{}"\n'
 
 
-def test_the_page_in_a_browser(results, odd, tmp_path):
-    browser = shutil.which("chromium") or pytest.skip("chromium is not on the path")
-    (tmp_path / "page.html").write_text(html_report(results) + PROBE, encoding="utf-8")
-    flags = ["headless", "disable-gpu", "disable-quic", "no-first-run", "disable-sync", "dump-dom"]
-    flags += ["disable-background-networking", "disable-component-update"]
-    flags += ["host-resolver-rules=MAP * ~NOTFOUND", f"user-data-dir={tmp_path / 'profile'}"]
-    flags += ["no-sandbox"] if os.geteuid() == 0 else []
-    command = [browser, *(f"--{flag}" for flag in flags), (tmp_path / "page.html").as_uri()]
-    page = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
+@pytest.fixture(scope="module")
+def browser():
+    program = shutil.which("chromium") or pytest.skip("chromium is not on the path")
+    with playwright.sync_playwright() as driver:
+        offline = ["--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND"]
+        yield driver.chromium.launch(executable_path=program, args=offline)
+
+
+@pytest.fixture
+def visit(browser, tmp_path):
+    contexts, problems = [], []
+
+    def open_page(results, width=1280, **options):
+        path = tmp_path / "page.html"
+        path.write_text(results if isinstance(results, str) else html_report(results), "utf-8")
+        contexts.append(browser.new_context(viewport={"width": width, "height": 800}, **options))
+        page = contexts[-1].new_page()
+        page.on("pageerror", lambda error: problems.append(error))
+        page.on("request", lambda r: r.url.startswith(("file:", "data:")) or problems.append(r.url))
+        page.goto(path.as_uri())
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert problems == []
+
+
+@pytest.fixture(scope="module")
+def red(run_in, sample, tmp_path_factory):
+    """A real run of ten cases, one of which has regressed."""
+    folder, tracks = tmp_path_factory.mktemp("red"), sample / "trajectory"
+    entries = [ENTRY.format(f"steady{i}", "constant_velocity", tracks) for i in range(9)]
+    (folder / "suite.toml").write_text("".join(entries) + ENTRY.format("z", "mine:predict", tracks))
+    (folder / "mine.py").write_text(METHOD.format(1))
+    run_in(folder, "benchgate", "run", "suite.toml", "--bg-update-baseline")
+    (folder / "mine.py").write_text(METHOD.format(1.3))
+    ran = run_in(folder, "benchgate", "run", "suite.toml")
+    return ran.cases, (folder / "benchgate-results/report.html").read_text("utf-8"), folder
+
+
+def in_view(page, locator):
+    box, size = locator.bounding_box(), page.viewport_size
+    return 0 <= box["x"] <= size["width"] - box["width"] and -1 <= box["y"] < size["height"]
+
+
+@pytest.mark.parametrize("width", [1280, 390])
+@pytest.mark.parametrize("link", [".reason a", ".board tr[data-standing=failed] a"])
+def test_one_click_leads_from_a_failure_to_its_figures_and_pictures(visit, red, link, width):
+    page = visit(red[1], width)
+    page.click(link)
+    case = page.locator(".case[open]")
+    facts = ["baseline", "current", "95% interval", "change", "tolerance", "verdict"]
+    playwright.expect(case.locator(".gate").first.locator("dt")).to_have_text(facts)
+    assert in_view(page, case.locator(".gate").first)
+    assert in_view(page, case.locator("img").first)
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_the_pictures_are_of_the_items_that_the_text_names_and_of_no_passed_case(red):
+    case = red[0]["trajectory/z/plaza"]
+    named = case["reason"].partition("got worst: ")[2].splitlines()[0].split()[::4]
+    assert [picture["item"] for picture in case["pictures"]] == named
+    assert sum("pictures" in case for case in red[0].values()) == 1
+
+
+def test_the_rest_is_drawn_on_request_unless_the_case_has_changed(red, run_in, tmp_path):
+    folder = shutil.copytree(red[2], tmp_path / "run")
+    ran = run_in(folder, "benchgate", "report", "--draw", "steady3")
+    assert (ran.status, len([c for c in ran.cases.values() if "pictures" in c])) == (0, 2)
+    suite = (folder / "suite.toml").read_text()
+    (folder / "suite.toml").write_text(suite.replace("constant_velocity", "mine:predict"))
+    ran = run_in(folder, "benchgate", "report", "--draw", "steady4")
+    assert (ran.status, "scores differently" in ran.output) == (1, True)
+
+
+def test_by_keyboard_the_accept_command_is_reached_and_copied(visit, red):
+    page = visit(red[1], permissions=["clipboard-read", "clipboard-write"])
+    for target in (".reason a", ".copy"):
+        for _ in range(6):
+            page.keyboard.press("Tab")
+            if page.evaluate("selector => document.activeElement.matches(selector)", target):
+                break
+        page.keyboard.press("Enter")
+        page.wait_for_selector(".case[open]")
+    playwright.expect(page.locator(".copy")).to_have_text("Copied")
+    command = "benchgate run suite.toml -k '[trajectory/z/plaza]' --bg-update-baseline"
+    assert page.evaluate("navigator.clipboard.readText()") == command
+
+
+def test_every_heading_is_defined_in_view(visit, red):
+    page = visit(red[1])
+    glossary = page.locator("#track-1 .glossary")
+    terms = dict(zip(*(glossary.locator(t).all_inner_texts() for t in ("dt", "dd")), strict=True))
+    headings = {text.split(" (")[0] for text in page.locator(".board thead th").all_inner_texts()}
+    assert headings - terms.keys() == {"case", "verdict"}
+    assert "Lower is better" in terms["JADE"]
+
+
+def test_names_stay_text_and_tables_sort(visit, results, odd):
+    page = visit(results)
+    assert page.title() == "benchgate: 1 error, 1 failed, 1 known miss, 1 skipped, 2 passed"
     rising = ["oracle", "crashed", "elsewhere", "best", odd]
-    assert json.loads(html.unescape(re.search(r"<body>(.*)</body>", page, re.S)[1])) == {
-        "title": "benchgate: 1 error, 1 failed, 1 known miss, 1 skipped, 2 passed",
-        "first": "verdicts",
-        "orders": [[*rising, "skipped"], [*reversed(rising), "skipped"]],
-        "images": [True] * 7,  # a chart for each ground truth, and five pictures
-        "requests": 0,
-        "intervals": 5,
-    }
+    for order in (rising, rising[::-1]):
+        page.get_by_role("button", name="error (mm)").press("Enter")
+        assert page.locator(".board tbody th").all_text_contents() == [*order, "skipped"]
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth)") == [8] * 5
+    titles = page.locator(".chart figcaption").all_inner_texts()
+    assert sorted(titles) == [f"{odd}, data A", f"{odd}, data B"]
+    assert page.locator(".mark + text").all_text_contents() == ["basin"] * 2
+
+
+def test_hundreds_of_cases_are_filtered_by_name_and_verdict(visit, results):
+    best = results.cases["depth/best"]
+    for i in range(300):
+        outcome = "failed" if i % 100 == 7 else "passed"
+        results.cases[f"depth/run{i}/hsv"] = best.model_copy(update={"outcome": outcome})
+    page = visit(results)
+    rows = page.locator(".board tbody tr:visible th")
+    page.get_by_label("Case").first.fill("HSV run10")
+    assert rows.count() == page.locator(".case:visible").count() == 11
+    page.locator("select").select_option("failed")
+    assert rows.all_inner_texts() == ["run107/hsv"]
+
+
+def test_a_phone_shows_case_and_verdict_in_a_dark_scheme(visit, results):
+    results.cases["depth/a_long_entry_name/owlvit_sam/floor/green_sphere"] = results.cases[
+        "depth/best"
+    ]
+    page = visit(results, 390, color_scheme="dark")
+    page.locator(".board").scroll_into_view_if_needed()
+    for cell in page.locator(".board tbody tr > :nth-child(-n+2)").all():
+        box = cell.bounding_box()
+        assert box["x"] + box["width"] <= 390
+    text, ground = (
+        page.evaluate(f"getComputedStyle(document.body).{name}.match(/\\d+/g).map(Number)")
+        for name in ("color", "backgroundColor")
+    )
+    assert max(ground) < 60 < 200 < min(text)

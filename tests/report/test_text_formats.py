@@ -2,13 +2,16 @@ import csv
 import io
 import re
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from benchgate.model.figures import Table
+from benchgate.model.records import Comparison
 from benchgate.report.grid import grid_of
 from benchgate.report.latex import latex_report
 from benchgate.report.markdown import markdown_report
+from benchgate.report.sections import sections
 from benchgate.report.terminal import terminal_report, terminal_table
 from benchgate.report.tsv import tsv_report
 
@@ -37,8 +40,6 @@ def test_any_table_fits_100_columns_and_loses_no_value(count, name):
 
 
 def test_markdown_gives_the_headlines_interval(results):
-    assert "1.8 to 2.2" not in markdown_report(results)
-    results.cases["depth/best"].headline = "error_mm"
     assert "**2.0000** (1.8 to 2.2)" in markdown_report(results)
 
 
@@ -56,7 +57,7 @@ def test_names_stay_text_in_latex(results):
     assert r"*$" not in text
     assert r"{*}\$\textbackslash{}x\_\{\&\}\%{[}a{]}(b)" in text
     rows = [line for line in text.splitlines() if line.endswith(r"\\")]
-    assert {len(re.findall(r"(?<!\\)&", row)) for row in rows} == {3}
+    assert {len(re.findall(r"(?<!\\)&", row)) for row in rows} == {5}
 
 
 def test_tsv_has_every_case_unrounded_and_no_formula(results, odd):
@@ -67,3 +68,38 @@ def test_tsv_has_every_case_unrounded_and_no_formula(results, odd):
     assert len(rows) == 7
     assert (rows["depth/best"]["value"], rows["depth/skipped"]["value"]) == ("2.0", "")
     assert f"'{odd}" in rows
+
+
+def test_the_terminal_gives_the_gated_interval_and_the_paired_gap_to_the_best(results):
+    text = terminal_report(results)
+    assert "gate: error [9 to 11] <= 5 (missed); gap to best: +8.0000 mm [-2.165 to 18.16]" in text
+    assert text.count("gap to best") == 1
+
+
+def test_rows_on_other_scenes_or_settings_are_groups_of_their_own(results):
+    best = results.cases["depth/best"]
+    results.cases["depth/fewer"] = best.model_copy(update={"item_ids": ["x", "y"]})
+    results.cases["depth/wider"] = best.model_copy(update={"settings": {"radius_m": 9}})
+    groups = sections(results)[0].groups
+    assert groups["best"] == groups["oracle"]
+    assert len({groups[name] for name in ("best", "elsewhere", "fewer", "wider")}) == 4
+
+
+def test_a_row_that_the_labels_helped_is_not_best(results):
+    results.cases["depth/best"].used_labels = True
+    assert re.findall(r"\*(\d\S*)", terminal_report(results)) == []
+
+
+@pytest.mark.parametrize(("gated", "closing"), [(True, "1 inconclusive"), (False, "2 passed")])
+def test_whatever_got_worse_is_listed_and_an_inconclusive_case_is_counted(results, gated, closing):
+    results.cases["depth/best"].metrics["error_mm"].comparison = Comparison(
+        verdict="inconclusive", baseline=1.5, interval=[-1, 2], tolerance=0.1, gated=gated
+    )
+    text = terminal_report(results)
+    assert "error_mm 1.5 -> 2 mm (change -1 to 2 at 95%)" in text
+    assert closing in text.splitlines()[-1]
+
+
+def test_a_gated_metric_is_always_a_column(results):
+    results.tracks["depth"].columns = [("other", "other")]
+    assert "error_mm" in [column.hint for column in sections(results)[0].leaderboard.columns]

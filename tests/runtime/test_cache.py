@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchgate.model.errors import StorageError
+from benchgate.model.errors import InputError, StorageError
 from benchgate.runtime.cache import Cache
 
 ENTRIES = {f"key{i}": f"value{i}".encode() * 20 for i in range(40)}
@@ -55,3 +55,22 @@ def test_a_folder_that_cannot_be_made_is_named(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(StorageError, match="cannot be written"):
         Cache(tmp_path / "file" / "cache").put("a", ENTRIES)
+
+
+def test_past_its_limit_the_least_recently_used_of_all_kinds_go(tmp_path, monkeypatch):
+    monkeypatch.setenv("BENCHGATE_CACHE_GB", "0.001")
+    cache, value = Cache(tmp_path), bytes(100_000)
+    cache.put("a", {"loved": value, "forgotten": value})
+    for index in range(30):
+        cache.put("b", {str(index): value})
+        assert cache.get("a", ["loved"]) == {"loved": value}
+        assert sum(size for _, size in cache.contents().values()) <= 1e6
+    assert cache.get("a", ["forgotten"]) == {}
+    assert list(cache.get("b", ["0", "15", "27", "28", "29"])) == ["27", "28", "29"]
+
+
+@pytest.mark.parametrize("limit", ["ten", "0", "nan"])
+def test_a_limit_that_is_no_size_is_refused(tmp_path, monkeypatch, limit):
+    monkeypatch.setenv("BENCHGATE_CACHE_GB", limit)
+    with pytest.raises(InputError, match="BENCHGATE_CACHE_GB"):
+        Cache(tmp_path).put("a", ENTRIES)

@@ -1,5 +1,7 @@
 """The public datasets: where each file is, and downloading it with its checksum verified."""
 
+import hashlib
+import time
 import tomllib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -7,11 +9,12 @@ from importlib.resources import files
 from pathlib import Path
 from urllib.parse import quote
 
-import pooch
 import requests
 
-from benchgate.io.files import writing
+from benchgate.io.files import read_bytes, write_atomic
 from benchgate.model.errors import BenchgateError
+
+_PAUSES_S = (0.5, 1, 2, 4)
 
 
 @dataclass(frozen=True)
@@ -48,14 +51,33 @@ def download(
     remotes: Iterable[Remote], folder: Path, mirror: str | None, advance: Callable[[int], object]
 ) -> None:
     """Fetch the files that are absent or altered. A file appears only once it is whole."""
-    pooch.get_logger().setLevel("WARNING")
-    for remote in remotes:
-        target = folder / remote.path
-        url = f"{mirror.rstrip('/')}/{quote(remote.path)}" if mirror else remote.url
-        with writing(target):
-            target.parent.mkdir(parents=True, exist_ok=True)
-            try:
-                pooch.retrieve(url, f"sha256:{remote.sha256}", target.name, target.parent)
-            except (requests.RequestException, ValueError) as error:
+    with requests.Session() as session:
+        for remote in remotes:
+            target = folder / remote.path
+            url = f"{mirror.rstrip('/')}/{quote(remote.path)}" if mirror else remote.url
+            if not (target.is_file() and _sha256(read_bytes(target)) == remote.sha256):
+                content = _get(session, url)
+                if _sha256(content) != remote.sha256:
+                    raise BenchgateError(f"{url}: its SHA256 checksum is not the pinned one")
+                write_atomic(target, content)
+            advance(remote.size_bytes)
+
+
+def _get(session: requests.Session, url: str) -> bytes:
+    """Try again after a broken connection or a server's passing error, but not after a 404."""
+    for pause_s in (*_PAUSES_S, None):
+        try:
+            response = session.get(url, timeout=30)
+            response.raise_for_status()
+        except requests.RequestException as error:
+            status = 500 if error.response is None else error.response.status_code
+            if pause_s is None or (status < 500 and status not in (408, 429)):
                 raise BenchgateError(f"{url}: download failed: {error}") from None
-        advance(remote.size_bytes)
+            time.sleep(pause_s)
+        else:
+            break
+    return response.content
+
+
+def _sha256(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()

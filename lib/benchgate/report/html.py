@@ -53,13 +53,14 @@ def _definition(name: str, cases: Iterable[CaseRecord], layout: TrackRecord) -> 
 def _glossary(section: Section) -> list[tuple[str, str, str]]:
     """The heading, suite name and definition of each column of a track's tables."""
     layout, entries = section.layout, {}
+    headlines = {heading_of(c.headline, layout) for c in section.cases.values() if c.headline}
     by_heading = {known.heading: name for name, known in layout.definitions.items()}
     for column in (c for grid in (section.leaderboard, *section.tables) for c in grid.columns):
         heading = column.heading
         if name := column.hint or by_heading.get(heading):
             entries[heading] = (name, _definition(name, section.cases.values(), layout))
         elif text := leaderboard.DEFINITIONS.get(heading) or layout.labels.get(heading):
-            entries[heading] = ("", text)
+            entries[heading] = ("", text.replace("{headline}", " or ".join(sorted(headlines))))
     entries.pop(leaderboard.GATES, None)
     return [(heading, *entry) for heading, entry in entries.items()]
 

@@ -15,7 +15,7 @@ from benchgate.report.summary import STANDINGS, VERDICTS
 CASE, VERDICT, GATES, DATA, GAP = "case", "verdict", "gates", "data", "gap to best"
 DEFINITIONS = {
     DATA: "Rows with one letter were scored on the same ground truth, with the same settings.",
-    GAP: "This row's headline metric minus that of the best row on the same data, item by item.",
+    GAP: "This row's {headline} minus the best row's on the same data, paired item by item.",
     GATES: "The gated metrics, with their 95% intervals and their limits.",
 }
 

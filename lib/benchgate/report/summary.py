@@ -58,7 +58,7 @@ def worsenings(results: Results) -> dict[str, list[str]]:
             metric = case.metrics[name]
             if (change := metric.comparison) and change.verdict in ("regressed", "inconclusive"):
                 values = f"{number(change.baseline)} -> {quantity(metric.value, metric.unit, 4)}"
-                interval = f"95% interval {span(change.interval)}" if change.interval else ""
+                interval = f"change {span(change.interval)} at 95%" if change.interval else ""
                 fate = VERDICTS[change.verdict] if change.gated else "not gated"
                 found[key].append(f"{name} {values} ({interval or 'no interval'}): {fate}")
     return found

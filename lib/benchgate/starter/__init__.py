@@ -1,6 +1,7 @@
 """A first suite and CI workflow for the files in a user's folder."""
 
 import json
+import re
 from collections.abc import Mapping
 from importlib import metadata
 from typing import Any
@@ -16,7 +17,7 @@ def suite_text(survey: Survey) -> str:
 
 def workflow_text(source: str | None) -> str:
     """`source` is what pip is to install; without it the workflow reads a repository variable."""
-    return _render("workflow.yml.jinja", {"source": source})
+    return _render("workflow.yml.jinja", {"source": source and _over_https(source)})
 
 
 def installed_from() -> str | None:
@@ -25,6 +26,15 @@ def installed_from() -> str | None:
     if origin.get("vcs_info", {}).get("vcs") == "git" and not origin["url"].startswith("file:"):
         return f"git+{origin['url']}@{origin['vcs_info']['commit_id']}"
     return None
+
+
+def _over_https(source: str) -> str:
+    """CI has no ssh key, so `git@HOST:PATH` and `git+ssh://git@HOST/PATH` become https addresses."""
+    return re.sub(
+        r"^(?:(?:git\+)?ssh://(?:[^@/]+@)?([^:/]+)(?::\d+)?/|(?:git\+)?[\w.-]+@([^:/]+):/?)",
+        lambda match: f"git+https://{match[1] or match[2]}/",
+        source,
+    )
 
 
 def _render(template: str, values: Mapping[str, Any]) -> str:
