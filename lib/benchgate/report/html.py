@@ -32,6 +32,7 @@ def html_report(results: Results) -> str:
         anchor=_anchor,
         glossary=_glossary,
         gates=_gates,
+        first_cause=_first_cause,
         metrics_grid=_metrics_grid,
     )
     page = environment.get_template("page.html.jinja")
@@ -41,6 +42,12 @@ def html_report(results: Results) -> str:
 def _anchor(key: str) -> str:
     """The same in every run, so that a link to a case can be kept."""
     return f"{re.sub(r'[^A-Za-z0-9_]+', '-', key)}-{digest(key)[:4]}"
+
+
+def _first_cause(reason: str) -> tuple[str, str]:
+    """A reason's first cause, with its indented details, and the other causes."""
+    first, *rest = re.split(r"\n(?=\S)", reason)
+    return first, "\n".join(rest)
 
 
 def _definition(name: str, cases: Iterable[CaseRecord], layout: TrackRecord) -> str:
@@ -61,7 +68,6 @@ def _glossary(section: Section) -> list[tuple[str, str, str]]:
             entries[heading] = (name, _definition(name, section.cases.values(), layout))
         elif text := leaderboard.DEFINITIONS.get(heading) or layout.labels.get(heading):
             entries[heading] = ("", text.replace("{headline}", " or ".join(sorted(headlines))))
-    entries.pop(leaderboard.GATES, None)
     return [(heading, *entry) for heading, entry in entries.items()]
 
 

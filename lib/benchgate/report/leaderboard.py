@@ -16,7 +16,7 @@ CASE, VERDICT, GATES, DATA, GAP = "case", "verdict", "gates", "data", "gap to be
 DEFINITIONS = {
     DATA: "Rows with one letter were scored on the same ground truth, with the same settings.",
     GAP: "This row's {headline} minus the best row's on the same data, paired item by item.",
-    GATES: "The gated metrics, with their 95% intervals and their limits.",
+    GATES: "The limits that the suite sets on this case.",
 }
 
 Cases = Mapping[str, CaseRecord]

@@ -29,7 +29,7 @@ def installed_from() -> str | None:
 
 
 def _over_https(source: str) -> str:
-    """CI has no ssh key, so `git@HOST:PATH` and `git+ssh://git@HOST/PATH` become https addresses."""
+    """CI has no ssh key, so `git@HOST:PATH` and `git+ssh://git@HOST/PATH` become https."""
     return re.sub(
         r"^(?:(?:git\+)?ssh://(?:[^@/]+@)?([^:/]+)(?::\d+)?/|(?:git\+)?[\w.-]+@([^:/]+):/?)",
         lambda match: f"git+https://{match[1] or match[2]}/",
