@@ -24,7 +24,7 @@ from benchgate.trajectory.evaluation import evaluate_scenes
 from benchgate.trajectory.formats.discovery import PredictionSet
 from benchgate.trajectory.methods.constant_velocity import with_noise
 from benchgate.trajectory.methods.query import Query
-from benchgate.trajectory.scene_set import read_scenes
+from benchgate.trajectory.sources.saved import read_scenes
 
 FIVE_METRICS = ["ade", "fde", "joint_ade", "joint_fde", "col_pred"]
 BENCHGATE = Path(sys.executable).with_name("benchgate")
@@ -34,7 +34,7 @@ def export(tracks, dataset, folder, form="text"):
     with PredictionWriter(folder, form) as writer:
         for window in windows(tracks, dataset):
             query = Query(f"{window.sequence}/{window.frame}", window.observed, 12, 20, 0, 1.0)
-            writer.write(window, with_noise(query))
+            writer.write(window, with_noise(query)[0])
 
 
 def command(work, *words):

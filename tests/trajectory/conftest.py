@@ -125,3 +125,27 @@ def command(capsys, monkeypatch):
         return printed
 
     return run
+
+
+@pytest.fixture
+def walkers():
+    """(N, T, 2): agents 5 m apart who walk along x at 0.4 m a step."""
+
+    def make(agents=2, steps=12):
+        x, y = np.meshgrid(10 + 0.4 * np.arange(steps), 3 + 5.0 * np.arange(agents))
+        return np.stack([x, y], axis=-1)
+
+    return make
+
+
+@pytest.fixture
+def from_arrays(tmp_path):
+    """Save an .npz whose rows are by default one scene, and evaluate it."""
+
+    def run(keys=None, **arrays):
+        rows = len(arrays["truth"])
+        ids = {"frame": np.zeros(rows, int), "agent": np.arange(rows)}
+        np.savez(tmp_path / "yard.npz", **(ids | arrays))
+        return evaluate("yard", predictions=tmp_path / "yard.npz", **(keys or {}))
+
+    return run

@@ -5,12 +5,10 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
-from benchgate.model.track import Row
 from benchgate.runtime.cache import Cache
 from benchgate.runtime.context import Context
 from benchgate.sample.trajectory import write_sample
 from benchgate.trajectory import evaluate, plot_scene, score
-from benchgate.trajectory.datasets import ETH_UCY
 from benchgate.trajectory.metrics.categories import CATEGORIES
 from benchgate.trajectory.track import TRACK, load_scenes
 
@@ -26,16 +24,17 @@ def measured(measure):
 def test_a_measurement(saved, measured, clean):
     measurement = measured(saved, tracks="raw")
     assert {k: m.value for k, m in measurement.metrics.items()} == pytest.approx(clean.metrics)
-    assert set(measurement.metrics) == set(TRACK.metrics)
+    assert set(measurement.metrics) == set(list(TRACK.metrics)[:21])
     assert (measurement.metrics["min_ade"].n, measurement.metrics["min_jade"].n) == (17, 8)
     assert measurement.items.overlapping
-    assert measurement.labels == {"K": "4", "scenes": "8"}
-    by_horizon, by_category = measurement.curves
-    weights = measurement.metrics["min_ade"].weights
-    assert np.mean(by_horizon.y) == pytest.approx(
-        np.average(clean.per_scene["min_jade"], weights=weights)
-    )
-    assert by_category.y[:2] == [None, pytest.approx(np.mean(by_horizon.y))]
+    assert measurement.labels == {"K": "4", "scenes": "8", "future": "unknown"}
+    means = [np.mean(curve.y) for curve in measurement.curves]
+    assert means == pytest.approx([clean.metrics["min_ade"], clean.metrics["sgan_ade"]])
+    (table,) = measurement.tables
+    assert [row[:2] for row in table.rows[:2]] == [
+        ["agents", 17],
+        ["ADE", clean.metrics["min_ade"]],
+    ]
     named = ["yard/240", "yard/170"]
     assert [picture.item for picture in measurement.draw(named)] == named
     (picture,) = pickle.loads(pickle.dumps(measurement)).draw(())
@@ -67,6 +66,7 @@ def test_fingerprints_follow_the_truth_and_the_definitions_alone(saved, new_expo
     truth, settings = prints(saved)
     assert prints(new_export().write(lambda w, s: (w, s + 1), format="npz")) == (truth, settings)
     assert prints(new_export(scale=1.01).write())[0] != truth
+    assert len({truth, prints(saved, stride=2)[0], prints(saved, min_agents=2)[0]}) == 3
     assert prints(saved, radius_m=0.2)[1] != settings != prints(saved, samples=3)[1]
 
 
@@ -78,6 +78,11 @@ def test_fingerprints_follow_the_truth_and_the_definitions_alone(saved, new_expo
         ({"method": "constant", "tracks": "."}, "did you mean 'constant_velocity'"),
         ({"predictions": ".", "datasets": ["../eth"]}, "a plain name"),
         ({"predictions": ".", "seed": 1}, "seed has no effect"),
+        ({"predictions": ".", "stride": 2}, "describe tracks"),
+        ({"predictions": ".", "axes": "NK"}, "with N and T"),
+        ({"predictions": ".", "gates": {"min_ade_at_13": {"max": 1}}}, "beyond the 12 predicted"),
+        ({"predictions": ".", "tracks": ".", "format": "av2"}, "goes with task"),
+        ({"predictions": ".", "format": "av2", "min_agents": 2}, "min_agents has no effect"),
     ],
 )
 def test_bad_entries(table, message):
@@ -85,19 +90,23 @@ def test_bad_entries(table, message):
         TRACK.entry.model_validate({"datasets": ["eth"]} | table)
 
 
-def test_the_average_needs_all_five_datasets_and_leaves_sdd_out():
-    def row(name, dataset, value, unit="m"):
-        return Row(name, (dataset,), {"min_ade": value}, {"min_ade": unit}, {})
-
-    rows = [row("whole", "trajnet_sdd", 30, "px")]
-    rows += [row("whole", dataset, n) for n, dataset in enumerate(ETH_UCY)]
-    rows += [
-        *(row("part", dataset, 0) for dataset in list(ETH_UCY)[1:]),
-        Row("part", ("eth",), {}, {}, {}),
+def test_a_copy_of_the_truth_fails_its_gate_and_a_step_can_be_gated(export, new_export, bench):
+    copied = new_export().write(lambda w, samples: (w, [samples[0], w.truth]))
+    entries = {"honest": (export.write(), 9), "copied": (copied, 9), "strict": (export, 0.01)}
+    ran = bench(
+        "".join(
+            f'[trajectory.{name}]\npredictions = "{saved.folder}"\ntracks = "{saved.tracks}"\n'
+            f'datasets = "yard"\ngates.min_ade_at_6 = {{ max = {limit} }}\n'
+            for name, (saved, limit) in entries.items()
+        )
+    )
+    assert [ran.outcomes[f"trajectory/{name}/yard"] for name in entries] == [
+        "passed",
+        "failed",
+        "failed",
     ]
-    (table,) = TRACK.summarise(rows)
-    assert table.columns == ["method", *ETH_UCY, "ETH/UCY avg", "trajnet_sdd (px)"]
-    assert table.rows == [["whole", 0, 1, 2, 3, 4, 2, 30], ["part", None, 0, 0, 0, 0, None, None]]
+    expected = export.score(horizons=6).metrics["min_ade_at_6"]
+    assert ran.value("trajectory/honest/yard", "min_ade_at_6") == pytest.approx(expected)
 
 
 def test_the_plot_shows_the_best_joint_sample_and_its_collisions():

@@ -14,7 +14,7 @@ from benchgate.perception.backends.colour import colour_in
 from benchgate.perception.formats.manifest import MAX_MANIFEST_BYTES, read_manifest
 from benchgate.trajectory.datasets import sequences_of
 from benchgate.trajectory.formats.discovery import datasets_in
-from benchgate.trajectory.formats.tracks import looks_like_tracks
+from benchgate.trajectory.formats.track_files import looks_like_tracks
 
 MAX_DEPTH = 5
 MAX_FOLDERS = 20_000

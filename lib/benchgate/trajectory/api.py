@@ -1,22 +1,27 @@
 """What a method's author calls. Arrays may be numpy arrays, lists or torch tensors."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from benchgate.model.errors import bad_input
-from benchgate.runtime.progress import Progress
-from benchgate.trajectory.data import Scenes, Window, as_paths, as_samples
+from benchgate.runtime.cache import Cache, default_folder
+from benchgate.runtime.context import Context
+from benchgate.trajectory.accumulator import Accumulator
+from benchgate.trajectory.data import Window
 from benchgate.trajectory.datasets import OBSERVED_STEPS, PREDICTED_STEPS, Split
 from benchgate.trajectory.entry import Settings, known_method
 from benchgate.trajectory.evaluation import Evaluation, evaluate_scenes
 from benchgate.trajectory.figures import draw_scene
-from benchgate.trajectory.formats.discovery import PredictionSet
-from benchgate.trajectory.metrics.scoring import score_scenes
-from benchgate.trajectory.scene_set import forecast_scenes, load_tracks, read_scenes
+from benchgate.trajectory.formats.arrays import as_paths, known_axes
+from benchgate.trajectory.formats.padded import read_padded
+from benchgate.trajectory.sources import saved_scenes
+from benchgate.trajectory.sources.forecast import forecast_scenes
+from benchgate.trajectory.sources.recordings import load_tracks
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -30,15 +35,29 @@ def windows(
     observed_steps: int = OBSERVED_STEPS,
     predicted_steps: int = PREDICTED_STEPS,
     min_agents: int = 1,
+    stride: int = 1,
+    subsample: int | None = None,
+    classes: str | Sequence[str] | None = None,
+    columns: Mapping[str, str] | None = None,
 ) -> Iterator[Window]:
     """The scenes of a dataset or sequence, in time order and in the unit of the raw tracks.
 
-    `tracks` is a folder, or one file, whose name is then the default for `dataset`.
+    `tracks` is a folder, or one file, whose name is then the default for `dataset`. The keywords
+    are those of a suite entry.
     """
-    steps = {"observed_steps": observed_steps, "predicted_steps": predicted_steps}
-    settings = Settings.of(tracks=tracks, split=split, min_agents=min_agents, **steps)
+    settings = Settings.of(
+        tracks=tracks,
+        split=split,
+        observed_steps=observed_steps,
+        predicted_steps=predicted_steps,
+        min_agents=min_agents,
+        stride=stride,
+        subsample=subsample,
+        columns=columns or {},
+        classes=classes if classes is None or isinstance(classes, str) else list(classes),
+    )
     loaded = load_tracks(dataset or Path(tracks).stem, settings)
-    return (window for sequence in loaded for window in sequence.windows(min_agents))
+    return (window for sequence in loaded for window in sequence.windows())
 
 
 def evaluate(
@@ -49,23 +68,34 @@ def evaluate(
     **keys: Any,
 ) -> Evaluation:
     """Score saved `predictions`, or a `method`. The other keywords are those of a suite entry."""
-    settings = Settings.of(**keys)
+    settings, context = Settings.of(**keys), Context(Cache(default_folder()))
     if predictions is not None and method is None:
-        with PredictionSet(Path(predictions).expanduser()) as saved:
-            return evaluate_scenes(read_scenes(saved, dataset, settings, Progress()))
+        with saved_scenes(Path(predictions).expanduser(), dataset, settings, context) as scenes:
+            return evaluate_scenes(scenes)
     if method is not None and predictions is None:
         method = method if callable(method) else known_method(method)
-        return evaluate_scenes(forecast_scenes(method, dataset, settings, Progress(), Path.cwd()))
+        return evaluate_scenes(forecast_scenes(method, dataset, settings, context, Path.cwd()))
     raise bad_input("evaluate", "neither" if method is None else "both", "predictions or method")
 
 
 def score(
-    samples: Any, truth: Any, *, radius: float = 0.1, miss_threshold: float = 2.0
+    samples: Any,
+    truth: Any,
+    mask: Any = None,
+    probabilities: Any = None,
+    *,
+    radius: float = 0.1,
+    miss_threshold: float = 2.0,
+    axes: str | None = None,
+    horizons: Sequence[int] = (),
 ) -> dict[str, float]:
-    """The metrics of one scene, from (K, N, T, 2) samples and the (N, T, 2) truth, in one unit."""
-    scene = _scene(samples, truth, None, radius=radius, miss_threshold=miss_threshold)
-    scores = score_scenes(scene, radius, miss_threshold)
-    return {name: float(values[0, 0]) for name, values in scores.values.items()}
+    """The metrics of one scene, from (K, N, T, 2) samples and the (N, T, 2) truth, in one unit.
+
+    A padded batch has one more axis in front. The other arguments are those of `Accumulator`.
+    """
+    total = Accumulator(radius=radius, miss_threshold=miss_threshold, axes=axes, horizons=horizons)
+    total.update(samples, truth, mask, probabilities)
+    return total.compute()
 
 
 def plot_scene(
@@ -76,19 +106,19 @@ def plot_scene(
     radius: float = 0.1,
     unit: str = "m",
     title: str = "",
+    axes: str | None = None,
 ) -> "Figure":
     """A matplotlib figure of the truth, the best joint sample and the agents that collide in it."""
-    return draw_scene(_scene(samples, truth, observed, radius=radius), radius, unit, title)
-
-
-def _scene(samples: Any, truth: Any, observed: Any, **lengths: float) -> Scenes:
-    for name, length in lengths.items():
-        if not 0 < length < np.inf:
-            raise bad_input(name, str(length), "a positive number")
-    future = as_paths(truth, "truth")
-    forecasts = as_samples(samples, len(future), future.shape[1], "samples")
-    past = None if observed is None else as_paths(observed, "observed")
-    if past is not None and len(past) != len(future):
-        raise bad_input("observed", f"{len(past)} agents", f"the {len(future)} of the truth")
-    paths = None if past is None else np.concatenate([past, future], axis=1)
-    return Scenes.one("scene", np.arange(len(future)), forecasts, future, paths)
+    if not 0 < radius < np.inf:
+        raise bad_input("radius", str(radius), "a positive number")
+    scene = read_padded(samples, truth, axes=axes and known_axes(axes))
+    if len(scene.ids) != 1:
+        raise bad_input("truth", f"{len(scene.ids)} scenes", "one")
+    if observed is not None:
+        past = as_paths(observed, "observed")
+        if len(past) != len(scene.truth):
+            raise bad_input(
+                "observed", f"{len(past)} agents", f"the {len(scene.truth)} of the truth"
+            )
+        scene = replace(scene, paths=np.concatenate([past, scene.truth], axis=1))
+    return draw_scene(scene, radius, unit, title)

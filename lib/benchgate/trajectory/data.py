@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from benchgate.model.arrays import Floats, Ints, as_array
-from benchgate.model.errors import bad_input, check_limit
+from benchgate.model.arrays import Bools, Floats, Ints
+from benchgate.model.errors import bad_input, check_limit, suggest
 
 MAX_AGENTS = 2_000
 MAX_SAMPLES = 10_000
@@ -15,8 +16,14 @@ MAX_STEPS = 1_000
 MAX_POINTS = 10_000_000
 MAX_COORDINATE = 1e9
 MAX_ID = 2**53
+MAX_CLASSES = 100
+
+Names = NDArray[Any]
+"""Whole numbers, or text."""
 
 _BATCH_POINTS = 2**17
+# The arrays of `Scenes` whose first axis is the agents'.
+_BY_AGENT = ("agents", "truth", "paths", "mask", "probabilities", "classes")
 
 
 @dataclass(frozen=True)
@@ -28,7 +35,7 @@ class Window:
 
     sequence: str
     frames: Ints
-    agents: Ints
+    agents: Names
     observed: Floats
     truth: Floats
 
@@ -51,19 +58,25 @@ class Scenes:
     are the forecasts and `truth` (A, T, 2) is the future. `paths` (A, O + T, 2) are the whole true
     paths at the precision of the raw tracks, if the past is known. Positions are on the ground
     plane, in units of `m_per_unit` metres.
+
+    `mask` (A, T) is true at the steps to score, of which every agent has some; positions elsewhere
+    are finite and mean nothing. `probabilities` are (A, K), and `classes` (A,) are text.
     """
 
     ids: Sequence[str]
     sizes: Ints
-    agents: Ints
+    agents: Names
     samples: Floats
     truth: Floats
     paths: Floats | None = None
     m_per_unit: float = 1.0
+    mask: Bools | None = None
+    probabilities: Floats | None = None
+    classes: Names | None = None
 
     @classmethod
-    def one(cls, name: str, agents: Ints, *arrays: Any) -> "Scenes":
-        return cls([name], np.array([len(agents)]), agents, *arrays)
+    def one(cls, name: str, agents: Names, *arrays: Any, **more: Any) -> "Scenes":
+        return cls([name], np.array([len(agents)]), agents, *arrays, **more)
 
     @property
     def id(self) -> str:
@@ -81,10 +94,28 @@ class Scenes:
 
     def scene(self, index: int) -> "Scenes":
         start = self.sizes[:index].sum()
-        rows = slice(start, start + self.sizes[index])
-        paths = None if self.paths is None else self.paths[rows]
-        arrays = self.samples[:, rows], self.truth[rows], paths, self.m_per_unit
-        return Scenes.one(self.ids[index], self.agents[rows], *arrays)
+        rows, one = slice(start, start + self.sizes[index]), slice(index, index + 1)
+        return self._take(rows, self.ids[one], self.sizes[one])
+
+    def reordered(self, rows: Ints) -> "Scenes":
+        return self._take(rows, self.ids, self.sizes)
+
+    def _take(self, rows: slice | Ints, ids: Sequence[str], sizes: Ints) -> "Scenes":
+        arrays = {name: a[rows] for name in _BY_AGENT if (a := getattr(self, name)) is not None}
+        return Scenes(
+            ids, sizes, samples=self.samples[:, rows], m_per_unit=self.m_per_unit, **arrays
+        )
+
+    def first(self, count: int) -> "Scenes":
+        """Keep each agent's `count` likeliest samples or, without probabilities, its first."""
+        if count >= len(self.samples):
+            return self
+        if self.probabilities is None:
+            return replace(self, samples=self.samples[:count])
+        ranks = np.argsort(-self.probabilities, axis=1, kind="stable")[:, :count]
+        samples = self.samples[ranks.T, np.arange(len(ranks))]
+        kept = np.take_along_axis(self.probabilities, ranks, axis=1)
+        return replace(self, samples=samples, probabilities=kept)
 
     def in_unit(self, m_per_unit: float) -> "Scenes":
         factor = self.m_per_unit / m_per_unit
@@ -100,7 +131,7 @@ def batched(stream: Iterable[Scenes]) -> Iterator[Scenes]:
     parts: list[Scenes] = []
     points = 0
     for part in stream:
-        if parts and (points >= _BATCH_POINTS or (part.paths is None) != (parts[0].paths is None)):
+        if parts and (points >= _BATCH_POINTS or _known(part) != _known(parts[0])):
             yield _joined(parts)
             parts, points = [], 0
         parts.append(part)
@@ -109,10 +140,15 @@ def batched(stream: Iterable[Scenes]) -> Iterator[Scenes]:
         yield _joined(parts)
 
 
+def _known(scenes: Scenes) -> list[str]:
+    return [name for name in _BY_AGENT if getattr(scenes, name) is not None]
+
+
 def _joined(parts: Sequence[Scenes]) -> Scenes:
-    names = ("sizes", "agents", "truth", "paths")
-    known = (name for name in names if getattr(parts[0], name) is not None)
-    arrays: dict[str, Any] = {n: np.concatenate([getattr(p, n) for p in parts]) for n in known}
+    if len(parts) == 1 and parts[0].samples[..., 0].flags.c_contiguous:
+        return parts[0]
+    names = ["sizes", *_known(parts[0])]
+    arrays: dict[str, Any] = {n: np.concatenate([getattr(p, n) for p in parts]) for n in names}
     # With x and y apart in memory, every later pass reads contiguously.
     planes = np.empty((2, len(parts[0].samples), *arrays["truth"].shape[:2]))
     samples = np.concatenate([p.samples for p in parts], axis=1, out=np.moveaxis(planes, 0, 3))
@@ -126,33 +162,15 @@ def check_size(where: object, samples: int, agents: int, steps: int) -> None:
     check_limit(where, samples * agents * steps, MAX_POINTS, "predicted points in one scene")
 
 
-def as_positions(value: Any, where: object) -> Floats:
-    """Finite float64 coordinates from an array, a list or a tensor."""
-    with np.errstate(invalid="ignore"):  # damage can make a signalling NaN
-        array = np.asarray(as_array(value, str(where)), dtype=np.float64)
-    usable = np.abs(array) <= MAX_COORDINATE
-    if not usable.all():
-        index = tuple(np.argwhere(~usable)[0].tolist())
-        expected = f"finite coordinates within ±{MAX_COORDINATE:g}"
-        raise bad_input(where, f"{array[index]} at index {index}", expected)
-    return array
+def numbered(agents: Names) -> Ints:
+    """Ids for a file that holds only numbers: text ids count from 0."""
+    return np.arange(len(agents)) if agents.dtype.kind == "U" else agents
 
 
-def as_paths(value: Any, where: object) -> Floats:
-    """Checked (N, T, 2) positions."""
-    paths = as_positions(value, where)
-    if paths.ndim != 3 or paths.shape[2] != 2 or not paths.size:
-        raise bad_input(where, f"the shape {paths.shape}", "(agents, steps, 2)")
-    check_size(where, 1, *paths.shape[:2])
-    return paths
-
-
-def as_samples(value: Any, agents: int, steps: int, where: object) -> Floats:
-    """Checked (K, N, T, 2) forecasts. (N, T, 2) is one sample."""
-    array = as_array(value, str(where))
-    if array.ndim not in (3, 4) or array.shape[-3:] != (agents, steps, 2) or not array.size:
-        expected = f"(samples, {agents}, {steps}, 2): samples, agents, steps, then x and y"
-        raise bad_input(where, f"the shape {array.shape}", expected)
-    samples = array.reshape(-1, agents, steps, 2)
-    check_size(where, *samples.shape[:3])
-    return as_positions(samples, where)
+def of_classes(present: Names, wanted: Sequence[str], where: object) -> Bools:
+    """Which of the `present` classes are `wanted`, whatever their case. One of them must be."""
+    flags: Bools = np.isin(np.char.lower(present), [name.lower() for name in wanted])
+    if not flags.any():
+        hint = suggest(wanted[0], np.unique(present).tolist())
+        raise bad_input(where, f"no agent of the class {' or '.join(wanted)}", f"some; {hint}")
+    return flags

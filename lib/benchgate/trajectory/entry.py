@@ -10,11 +10,24 @@ from benchgate.model.errors import InputError, bad_input, suggest
 from benchgate.runtime.callables import is_reference
 from benchgate.trajectory import datasets
 from benchgate.trajectory.data import MAX_SAMPLES, MAX_STEPS
+from benchgate.trajectory.formats.arrays import known_axes
 from benchgate.trajectory.methods import BUILT_IN
+from benchgate.trajectory.metrics import step_of
 
 Unit = Literal["m", "px"]
 _Positive = Annotated[float, Field(gt=1e-9, lt=1e9, strict=True)]
+_Count = Annotated[int, Field(ge=1, le=10**6, strict=True)]
 _Steps = Annotated[int, Field(ge=1, le=MAX_STEPS, strict=True)]
+_AV2_STEPS = {"observed_steps": 50, "predicted_steps": 60}
+_NOT_FOR_AV2 = {*_AV2_STEPS, "split", "min_agents", "radius_m", "columns", "classes", "subsample"}
+_NOT_FOR_AV2 |= {"stride", "truth", "unit", "tracks_unit", "report_unit", "m_per_px", "scales"}
+
+
+def _role(name: str) -> str:
+    roles = ("time", "agent", "x", "y", "class", "valid", "lost", "sequence")
+    if name not in roles:
+        raise ValueError(f"{name!r} is not the role of a column; {suggest(name, roles)}")
+    return name
 
 
 class Units(NamedTuple):
@@ -27,7 +40,16 @@ class Units(NamedTuple):
 
 
 class Settings(Section):
+    format: Literal["av2"] | None = None
+    task: Literal["single_agent", "multi_world"] | None = None
     tracks: SuitePath | None = None
+    columns: dict[Annotated[str, AfterValidator(_role)], str] = Field(default_factory=dict)
+    classes: OneOrMore[str] | None = None
+    subsample: _Count | None = None
+    stride: _Count = 1
+    axes: Annotated[str, AfterValidator(known_axes)] | None = None
+    truth: SuitePath | None = None
+    horizons: OneOrMore[_Steps] | None = None
     split: datasets.Split = "test"
     samples: Annotated[int, Field(ge=1, le=MAX_SAMPLES, strict=True)] | None = None
     observed_steps: _Steps = datasets.OBSERVED_STEPS
@@ -42,11 +64,30 @@ class Settings(Section):
     scales: SuitePath | None = None
     seed: Annotated[int, Field(strict=True)] = 0
     timeout_s: _Positive = 600.0
+    train_steps: _Count | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _argoverse_windows(cls, keys: Any) -> Any:
+        if not isinstance(keys, dict) or keys.get("format") != "av2":
+            return keys
+        for key in sorted(keys.keys() & _NOT_FOR_AV2):
+            if keys[key] != _AV2_STEPS.get(key):
+                raise ValueError(f'{key} has no effect with format = "av2"')
+        return keys | _AV2_STEPS
 
     @model_validator(mode="after")
-    def _one_scale(self) -> Self:
+    def _consistent(self) -> Self:
         if self.scales is not None and self.m_per_px is not None:
             raise ValueError("give scales or m_per_px, not both")
+        if (self.format == "av2") != (self.task is not None):
+            raise ValueError('format = "av2" goes with task = "single_agent" or "multi_world"')
+        if self.tracks is None and (
+            self.format or self.columns or self.subsample or self.stride > 1
+        ):
+            raise ValueError("format, columns, subsample and stride describe tracks, so give those")
+        if max(self.steps_to_report(), default=0) > self.predicted_steps:
+            raise ValueError(f"a horizon is beyond the {self.predicted_steps} predicted steps")
         return self
 
     @classmethod
@@ -59,13 +100,20 @@ class Settings(Section):
             key = str(error["loc"][0]) if error["loc"] else "settings"
             if error["type"] == "extra_forbidden":
                 raise InputError(f"unknown key {key!r}; {suggest(key, cls.model_fields)}") from None
+            if not error["loc"]:
+                raise InputError(error["msg"].removeprefix("Value error, ")) from None
             raise InputError(f"{key}: found {error['input']!r}; {error['msg']}") from None
+
+    def steps_to_report(self) -> list[int]:
+        """The steps up to which ADE and FDE are also given."""
+        return sorted(self.horizons or ())
 
     def published(self, sequence: str) -> int | None:
         """The published number of scenes, where these settings cut the published windows."""
         known = datasets.PUBLISHED.get(sequence)
         steps = (self.observed_steps, self.predicted_steps)
-        if known is None or steps != (datasets.OBSERVED_STEPS, datasets.PREDICTED_STEPS):
+        usual = steps == (datasets.OBSERVED_STEPS, datasets.PREDICTED_STEPS)
+        if known is None or not usual or self.stride > 1 or self.classes or self.subsample:
             return None
         return {1: known.scenes, 2: known.crowded}.get(self.min_agents)
 
@@ -101,6 +149,15 @@ class TrajectoryEntry(Entry, Settings):
     predictions: SuitePath | None = None
     method: Annotated[str, AfterValidator(known_method)] | None = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _gate_the_ranking_metric(cls, keys: Any) -> Any:
+        """Argoverse 2 ranks by a metric that sees the probabilities, which JADE does not."""
+        ranked = isinstance(keys, dict) and keys.get("format") == "av2" and "predictions" in keys
+        if not ranked or not isinstance(gates := keys.get("gates", {}), dict):
+            return keys
+        return keys | {"gates": {"brier_min_jfde": {"tolerance": "2%"}} | gates}
+
     @model_validator(mode="after")
     def _one_source(self) -> Self:
         if (self.predictions is None) == (self.method is None):
@@ -110,3 +167,7 @@ class TrajectoryEntry(Entry, Settings):
         if self.predictions is not None and "seed" in self.model_fields_set:
             raise ValueError("seed has no effect on predictions that were saved")
         return self
+
+    def steps_to_report(self) -> list[int]:
+        """A gate on a metric like `min_ade_at_6` asks for its step too."""
+        return sorted({*(self.horizons or ()), *filter(None, map(step_of, self.gates))})

@@ -1,6 +1,6 @@
 """Scores one method on one dataset, a batch of scenes at a time."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,9 +9,16 @@ from benchgate.model.arrays import Bools, Floats
 from benchgate.trajectory.data import Scenes
 from benchgate.trajectory.datasets import sequences_of
 from benchgate.trajectory.metrics import METRICS
-from benchgate.trajectory.metrics.categories import CATEGORIES, categories_of
-from benchgate.trajectory.metrics.scoring import Scores, score_scenes
+from benchgate.trajectory.metrics.categories import categories_of
+from benchgate.trajectory.metrics.scores import Scores
+from benchgate.trajectory.metrics.scoring import score_scenes
 from benchgate.trajectory.scene_set import SceneSet
+from benchgate.trajectory.verification.copies import CopyCheck
+from benchgate.trajectory.verification.origins import CENTRED, OriginCheck
+from benchgate.trajectory.verification.units import SUSPECTED
+
+# The radius and the kernel density are made for pedestrians, and modes are not random draws.
+_NOT_FOR_AV2 = ("collision_rate", "truth_collision", "kde", "mean_", "max_", "sgan_")
 
 
 @dataclass(frozen=True)
@@ -20,6 +27,8 @@ class Evaluation:
 
     `verified` says that the scenes were checked against raw tracks, and `published` is the number
     of scenes that the dataset has in the literature. `shown` is the scene with the worst JADE.
+    `left_out` counts what was not scored, by the reason. `copied` says why the forecasts are taken
+    for a copy of the truth, if they are.
     """
 
     dataset: str
@@ -32,6 +41,8 @@ class Evaluation:
     scores: Scores = field(repr=False)
     fingerprint: str = field(repr=False)
     shown: Scenes = field(repr=False)
+    left_out: Mapping[str, int] = field(default_factory=dict)
+    copied: str | None = None
 
     @property
     def metrics(self) -> dict[str, float]:
@@ -43,14 +54,31 @@ class Evaluation:
         return {name: values[:, 0] for name, values in self.scores.values.items()}
 
     @property
+    def by_step(self) -> dict[str, Floats]:
+        """The (T,) mean error at each predicted step, under the metric that it goes with.
+
+        That is in each agent's sample of least ADE for `min_ade`, of least FDE for `min_fde`, and
+        in the scene's sample of least JADE for `min_jade`.
+        """
+        return self.scores.by_step()
+
+    @property
     def by_category(self) -> dict[str, dict[str, float]]:
-        """The number of `agents` and the metrics of each category that has members."""
-        agents = self.scores.members.sum(axis=0)
-        pooled = {"agents": agents} | {n: self.scores.pooled(n) for n in self.scores.values}
+        """The number of `agents` and the metrics of each interaction category that has members."""
+        return self.grouped("category", self.scores.values)
+
+    @property
+    def by_class(self) -> dict[str, dict[str, float]]:
+        """The same for each class of agent that the tracks or the predictions name."""
+        return self.grouped("class", self.scores.values)
+
+    def grouped(self, kind: str, names: Collection[str]) -> dict[str, dict[str, float]]:
+        scores, agents = self.scores, self.scores.members.sum(axis=0)
+        groups = {g[1]: at for at, g in enumerate(scores.groups) if g[0] == kind and agents[at]}
+        measured = [name for name in names if name in scores.values and groups]
+        pooled = {"agents": agents} | {name: scores.pooled(name) for name in measured}
         return {
-            category: {name: float(values[group]) for name, values in pooled.items()}
-            for group, category in zip(range(1, len(agents)), CATEGORIES, strict=False)
-            if agents[group]
+            g: {n: float(values[at]) for n, values in pooled.items()} for g, at in groups.items()
         }
 
 
@@ -59,13 +87,21 @@ def evaluate_scenes(
     wanted: Collection[str] = METRICS,
     label: Callable[[Scenes], Bools | None] | None = categories_of,
 ) -> Evaluation:
-    """`label` gives the agents' categories. Costly metrics are left out unless `wanted`."""
+    """`label` gives the agents' categories. `min_jade` is measured even if it is not `wanted`."""
     settings, ids, parts = scenes.settings, list[str](), list[Scores]()
-    worst, worst_jade = None, -np.inf
+    if settings.format == "av2":
+        wanted, label = [name for name in wanted if not name.startswith(_NOT_FOR_AV2)], None
+    lengths, horizons = (settings.radius_m, settings.miss_threshold_m), settings.steps_to_report()
+    worst, worst_jade, copies, origins = None, -np.inf, CopyCheck(), OriginCheck()
     for batch in scenes.batches():
-        labels = label(batch) if label else None
-        parts += [score_scenes(batch, settings.radius_m, settings.miss_threshold_m, labels, wanted)]
+        parts.append(
+            score_scenes(batch, *lengths, label(batch) if label else None, wanted, horizons)
+        )
         ids += batch.ids
+        if not scenes.trusted:
+            copies.add(batch)
+        if settings.tracks is None:
+            origins.add(batch)
         jade = parts[-1].values["min_jade"][:, 0]
         if jade.max() > worst_jade:
             worst, worst_jade = batch.scene(int(jade.argmax())), jade.max()
@@ -78,13 +114,28 @@ def evaluate_scenes(
     if settings.tracks is None:
         known = "" if published is None else f", where the published split has {published:,}"
         notes.append(f"Unverified: {len(ids):,} scenes{known}. Give tracks to check them.")
-    if not scenes.shared_frame:
-        kept = {name: values for name, values in scores.values.items() if "collision" not in name}
-        scores = Scores(kept, scores.members, scores.horizon, scores.singular_steps)
-        notes.append("Collisions are not measured: rotating each path on its own destroys them.")
+    if origins.centred:
+        scores = scores.without_collisions().without_categories()
+        notes.append(CENTRED)
+    elif not scenes.shared_frame:
+        scores = scores.without_collisions()
+        notes.append("Collisions are not measured: moving each path on its own destroys them.")
+    if suspected := scenes.suspected_unit:
+        notes.append(f"The positions look like {suspected}, not metres. {SUSPECTED[suspected]}")
     if scores.singular_steps:
         where = f"{scores.singular_steps:,} step(s) where an agent's samples lie on one line"
         notes.append(f"kde_nll takes its worst value at {where}.")
-    unit, verified = settings.units(sequences[0]).report, settings.tracks is not None
-    facts = ids, len(worst.samples), unit, verified, published, notes
-    return Evaluation(scenes.dataset, *facts, scores, scenes.fingerprint, worst)
+    return Evaluation(
+        dataset=scenes.dataset,
+        scene_ids=ids,
+        samples=len(worst.samples),
+        unit=settings.units(sequences[0]).report,
+        verified=settings.tracks is not None,
+        published=published,
+        notes=notes,
+        scores=scores,
+        fingerprint=scenes.fingerprint,
+        shown=worst,
+        left_out=dict(scenes.left_out),
+        copied=None if scenes.trusted else copies.finding(saved=scenes.saved),
+    )

@@ -11,10 +11,15 @@ from benchgate.trajectory import figures
 from benchgate.trajectory.datasets import sequences_of
 from benchgate.trajectory.entry import TrajectoryEntry
 from benchgate.trajectory.evaluation import Evaluation, evaluate_scenes
-from benchgate.trajectory.formats.discovery import PredictionSet
 from benchgate.trajectory.methods import GROUND_TRUTH
 from benchgate.trajectory.metrics import METRICS
-from benchgate.trajectory.scene_set import SceneSet, forecast_scenes, read_scenes
+from benchgate.trajectory.paper_tables import methods_by_datasets
+from benchgate.trajectory.scene_set import SceneSet
+from benchgate.trajectory.sources import saved_scenes
+from benchgate.trajectory.sources.forecast import forecast_scenes
+
+# Settings that a baseline records only where they are not the default.
+_DEPARTURES = {"format", "task", "stride", "subsample", "classes"}
 
 
 def expand(name: str, entry: TrajectoryEntry) -> list[Case[TrajectoryEntry]]:
@@ -24,10 +29,9 @@ def expand(name: str, entry: TrajectoryEntry) -> list[Case[TrajectoryEntry]]:
 def load_scenes(case: Case[TrajectoryEntry], context: Context) -> SceneSet:
     entry, (dataset,), spare = case.entry, case.parts, context.run_cache.folder
     if entry.predictions is None:
-        scenes = forecast_scenes(str(entry.method), dataset, entry, context.progress, entry.folder)
+        return forecast_scenes(str(entry.method), dataset, entry, context, entry.folder).keep(spare)
+    with saved_scenes(entry.predictions, dataset, entry, context) as scenes:
         return scenes.keep(spare)
-    with PredictionSet(entry.predictions) as predictions:
-        return read_scenes(predictions, dataset, entry, context.progress).keep(spare)
 
 
 def score(case: Case[TrajectoryEntry], context: Context, scenes: SceneSet) -> Measurement:
@@ -35,24 +39,29 @@ def score(case: Case[TrajectoryEntry], context: Context, scenes: SceneSet) -> Me
     is_truth = entry.method == GROUND_TRUTH
     draw = partial(figures.pictures, scenes, evaluation.unit, evaluation.shown.id)
     return Measurement(
-        items=Items("scene", evaluation.scene_ids, overlapping=True),
+        items=Items(
+            "scenario" if entry.format else "scene", evaluation.scene_ids, not entry.format
+        ),
         metrics={name: _metric(evaluation, name) for name in evaluation.scores.values},
         truth=digest(evaluation.fingerprint, entry.min_agents, evaluation.unit),
         settings=_settings(entry, evaluation),
-        labels={"K": str(evaluation.samples), "scenes": _scene_count(evaluation)},
+        labels=_labels(scenes, evaluation),
         notes=evaluation.notes,
         tables=figures.tables(evaluation),
         curves=[] if is_truth else figures.curves(evaluation),
         draw=None if is_truth else draw,
-        ineligible="the forecast is the ground truth itself" if is_truth else None,
+        ineligible="the forecast is the ground truth itself" if is_truth else evaluation.copied,
     )
 
 
 def _metric(evaluation: Evaluation, name: str) -> Metric:
     spec, scores = METRICS[name], evaluation.scores
     unit = evaluation.unit if spec.unit == "m" else spec.unit
-    weights = scores.members[:, 0] if spec.per_agent else None
-    return spec.of_items(scores.values[name][:, 0], weights=weights, unit=unit)
+    weights = scores.weights(name)[:, 0]
+    weighted = spec.per_agent or not weights.all()
+    return spec.of_items(
+        scores.values[name][:, 0], weights=weights if weighted else None, unit=unit
+    )
 
 
 def _settings(entry: TrajectoryEntry, evaluation: Evaluation) -> dict[str, object]:
@@ -61,15 +70,27 @@ def _settings(entry: TrajectoryEntry, evaluation: Evaluation) -> dict[str, objec
     if evaluation.unit == "px":
         sequences = sequences_of(evaluation.dataset, entry.split)
         settings["m_per_px"] = [entry.units(name).report_m for name in sequences]
-    return settings | {"unit": evaluation.unit}
+    return (
+        settings
+        | entry.model_dump(include=_DEPARTURES, exclude_defaults=True)
+        | {"unit": evaluation.unit}
+    )
 
 
-def _scene_count(evaluation: Evaluation) -> str:
-    """Like `253`, or `70/253 unverified` beside the published count."""
+def _labels(scenes: SceneSet, evaluation: Evaluation) -> dict[str, str]:
+    """`scenes` is like `253`, or `70/253 unverified` beside the published count.
+
+    `future` says whether benchgate hid it from the method, or read forecasts made elsewhere.
+    """
     count, published = len(evaluation.scene_ids), evaluation.published
     as_published = published is None or (evaluation.verified and count == published)
     text = str(count) if as_published else f"{count}/{published}"
-    return text if evaluation.verified else f"{text} unverified"
+    seen = evaluation.copied or getattr(scenes.settings, "method", None) == GROUND_TRUTH
+    return {
+        "K": str(evaluation.samples),
+        "scenes": text if evaluation.verified else f"{text} unverified",
+        "future": "seen" if seen else "unknown" if scenes.saved else "hidden",
+    } | ({"unit": f"{scenes.suspected_unit}?"} if scenes.suspected_unit else {})
 
 
 TRACK = Track(
@@ -80,5 +101,5 @@ TRACK = Track(
     metrics=METRICS,
     headline=("min_jade",),
     tolerance="2%",
-    summarise=figures.methods_by_datasets,
+    summarise=methods_by_datasets,
 )

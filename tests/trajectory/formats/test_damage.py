@@ -10,7 +10,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from benchgate.model.errors import InputError
-from benchgate.trajectory.formats.text_rows import _parse_by_line, _parse_together
+from benchgate.trajectory.formats.text_rows import _parse_by_line, parse_together
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -152,6 +152,6 @@ def test_random_damage_to_the_truth_never_changes_a_score(text, clean, splice, i
 def test_the_bulk_parser_accepts_nothing_that_the_careful_one_reads_otherwise(mark, place, noise):
     sound = "10 1 0.5 -2\n20 1 1e-2 3.25\n".replace(" ", mark).encode()
     data = spliced(place, 0, noise.encode())(sound)
-    assert _parse_together([sound, sound])[1].T.tolist() == [[10, 1, 0.5, -2], [20, 1, 0.01, 3.25]]
-    if tables := _parse_together([sound, data]):
+    assert parse_together([sound, sound])[1].T.tolist() == [[10, 1, 0.5, -2], [20, 1, 0.01, 3.25]]
+    if tables := parse_together([sound, data]):
         assert np.array_equal(tables[1], _parse_by_line(data.decode(), "file"))

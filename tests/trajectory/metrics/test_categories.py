@@ -49,3 +49,9 @@ def test_avoidance_is_a_brief_approach():
     passing_at_step_11, passing_at_step_17 = (path(0.4 * (2 * t - T), 1) for t in (11, 17))
     assert "collision avoidance" in labels(walk, passing_at_step_11)[0]
     assert "collision avoidance" not in labels(walk, passing_at_step_17)[0]
+
+
+def test_map_coordinates_change_no_label():
+    walks = path(0.096 * T, 0.072 * T), path(0.096 * T, 0.072 * T + 0.7)
+    assert labels(*(walk + np.array([465_000, 5_247_000]) for walk in walks)) == labels(*walks)
+    assert "linear" in labels(*walks)[0]

@@ -188,3 +188,15 @@ def test_univ_pools_its_sequences_from_two_folders_or_one(tmp_path, tracks_at):
         assert result.scene_ids[7:9] == ["students001/240", "students003/170"]
     with pytest.raises(InputError, match="share frame numbers"):
         evaluate("univ", predictions=tmp_path / "clash", tracks=tmp_path / "raw")
+
+
+@pytest.mark.parametrize("first", [170, 180])
+def test_a_stride_verifies_every_third_scene(export, clean, first):
+    export.write(lambda w, s: (w, s) if (w.frame - first) % 30 == 0 else None)
+    with pytest.raises(InputError, match="set stride = 3"):
+        export.score()
+    every_third = clean.per_scene["min_jade"][(first - 170) // 10 :: 3]
+    assert export.score(stride=3).per_scene["min_jade"].tolist() == every_third.tolist()
+    shutil.rmtree(export.file(frame=first + 30).parent)
+    with pytest.raises(InputError, match="of 3 scenes, without"):
+        export.score(stride=3)

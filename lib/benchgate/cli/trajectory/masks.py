@@ -7,11 +7,12 @@ from tabulate import tabulate
 
 from benchgate.cli.trajectory import options
 from benchgate.model.errors import bad_input
-from benchgate.trajectory.formats.tracks import Tracks, sequence_files
+from benchgate.trajectory.formats.track_files import sequence_files
+from benchgate.trajectory.formats.tracks import read_tracks
 from benchgate.trajectory.legacy.jobs import USUAL_MASKS, USUAL_TRACKS
 from benchgate.trajectory.legacy.masks import write_masks
 from benchgate.trajectory.metrics.categories import CATEGORIES, categories_of
-from benchgate.trajectory.scene_set import check_tracks_unit
+from benchgate.trajectory.sources.recordings import check_tracks_unit
 
 
 def define(parser: argparse.ArgumentParser) -> None:
@@ -36,7 +37,7 @@ def _run(arguments: argparse.Namespace) -> int:
     settings = options.settings_of(arguments, unit=unit, report_unit=unit)
     rows = []
     for sequence, path in sequence_files(arguments.dataset_dir).items():
-        tracks = Tracks(path, sequence, settings.observed_steps, settings.predicted_steps)
+        tracks = read_tracks(path, sequence, settings)
         check_tracks_unit(tracks, settings)
         counts = np.zeros(len(CATEGORIES) + 1, dtype=int)
         for scenes in tracks.scenes(m_per_unit=settings.units(sequence).tracks_m):

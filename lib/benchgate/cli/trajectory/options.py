@@ -57,6 +57,7 @@ def add_prediction_flags(parser: argparse.ArgumentParser) -> None:
     add("--data_split", dest="split", choices=("train", "val", "test"), help="(default: test)")
     add("--pedestrian_radius", dest="radius_m", type=float, help="in metres (default: 0.1)")
     add("--min_agents", type=int, help="leave out scenes with fewer agents (default: 1)")
+    add("--stride", type=int, help="steps from one scene to the next (default: 1)")
     add("--unit", choices=("m", "px"), help="of the predictions (default: px on SDD)")
     add("--report_unit", choices=("m", "px"), help="of the results (default: px on SDD)")
     add("--seed", type=int, help="for a method that is run on the spot (default: 0)")

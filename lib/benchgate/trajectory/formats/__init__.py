@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from benchgate.model.errors import bad_input
-from benchgate.trajectory.data import Scenes
+from benchgate.trajectory.data import Names, Scenes
 
 DEFAULT_SAMPLES = 20
 
@@ -45,12 +45,20 @@ class Reader(Protocol):
     """One sequence's predictions. `frames` are its scenes' numbers as written, ascending.
 
     `read` yields one scene at a time, as written. Without `has_truth`, its truth has no steps.
-    `place` names the file or folder for an error, and `place_of` one scene in it.
+    `place` names the file or folder for an error, and `place_of` one scene in it. `notes` say
+    what was odd about the input.
     """
 
     place: str
     frames: Sequence[int]
     has_truth: bool
+    notes: list[str]
+
+    def leave_out(self, agents: Names) -> int:
+        """Drop these agents, if the format can, and count and drop any with masked steps."""
+
+    def keep_classes(self, classes: Sequence[str]) -> int:
+        """Drop the agents of other classes, and return the number of their rows."""
 
     def place_of(self, sequence: str, frame: int) -> str: ...
 

@@ -21,11 +21,11 @@ from benchgate.trajectory.formats.archives import (
     members,
 )
 from benchgate.trajectory.formats.folders import SCENE_FILE, SCENE_FOLDER, Folders, SpooledFolders
-from benchgate.trajectory.formats.npz import NpzReader
+from benchgate.trajectory.formats.npz import open_npz
 from benchgate.trajectory.formats.text import TextReader
 
 # The formats that hold a whole sequence in one file, by suffix.
-FILE_READERS = {".npz": NpzReader}
+FILE_READERS = {".npz": open_npz}
 
 
 class _Found(NamedTuple):
@@ -37,8 +37,8 @@ class _Found(NamedTuple):
 class PredictionSet:
     """A folder, archive or `.npz` file. An archive is unpacked once, when it is first needed."""
 
-    def __init__(self, root: Path) -> None:
-        self.root = root
+    def __init__(self, root: Path, axes: str | None = None) -> None:
+        self.root, self._axes = root, axes
         self._unpacked: dict[Path, list[_Found]] = {}
 
     def __enter__(self) -> Self:
@@ -108,7 +108,7 @@ class PredictionSet:
 
     def _open(self, content: Path | tuple[int, int], place: str) -> Reader:
         file = content if isinstance(content, Path) else io.BytesIO(self._spool.read(*content))
-        return FILE_READERS[Path(place).suffix](file, place, self._spool)
+        return FILE_READERS[Path(place).suffix](file, place, self._spool, self._axes)
 
     def _unpack(self, path: Path) -> list[_Found]:
         if path not in self._unpacked:

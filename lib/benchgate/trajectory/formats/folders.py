@@ -5,9 +5,14 @@ import re
 import stat
 import sys
 from array import array
+from collections.abc import Sequence
 
 from benchgate.model.errors import InputError, bad_input, check_limit
 from benchgate.trajectory.formats.archives import MAX_TEXT_BYTES, Spool
+
+MAX_SCENE_BYTES = 128 * 2**20
+
+_SMALL_BYTES = 2**16
 
 SCENE_FOLDER = re.compile(r"(?:frame[_-]?)?(-?[0-9]{1,16})(?:\.0+)?")
 SCENE_FILE = re.compile(r"(?:(gt|obs)|sample[_-]?([0-9]{1,9}))\.(?:txt|csv|tsv)", re.IGNORECASE)
@@ -29,6 +34,16 @@ class Folders:
         except OSError as error:
             raise InputError(f"{path}: cannot be listed: {error.strerror}") from None
 
+    def read_all(self, scene: str, names: Sequence[str]) -> list[bytes]:
+        """A scene's files, most of them in three system calls."""
+        contents, size, folder = [], 0, f"{self.place}/{scene}/"
+        for name in names:
+            contents.append(self._small(folder + name) or self.read(scene, name))
+            size += len(contents[-1])
+            if size > MAX_SCENE_BYTES:
+                check_limit(f"{self.place}/{scene}", size, MAX_SCENE_BYTES, "bytes in one scene")
+        return contents
+
     def read(self, scene: str, name: str) -> bytes:
         path = f"{self.place}/{scene}/{name}"
         try:
@@ -43,6 +58,18 @@ class Folders:
                 os.close(descriptor)
         except OSError as error:
             raise InputError(f"{path}: cannot be read: {error.strerror}") from None
+
+    def _small(self, path: str) -> bytes:
+        """Empty for all that needs a closer look: a large file, a pipe, a folder, an error."""
+        try:
+            descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+            try:
+                data = os.pread(descriptor, _SMALL_BYTES, 0)
+            finally:
+                os.close(descriptor)
+        except OSError:
+            return b""
+        return data if len(data) < _SMALL_BYTES else b""
 
 
 class SpooledFolders(Folders):
@@ -67,3 +94,6 @@ class SpooledFolders(Folders):
         names, spans = self._scenes[scene]
         index = 2 * names.index(name)
         return self._spool.read(spans[index], spans[index + 1])
+
+    def _small(self, path: str) -> bytes:
+        return b""

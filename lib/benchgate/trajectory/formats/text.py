@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -9,14 +10,15 @@ import numpy as np
 from benchgate.model.arrays import Floats, Ints
 from benchgate.model.errors import InputError, bad_input, check_limit
 from benchgate.model.wording import listing
-from benchgate.trajectory.data import MAX_SAMPLES, Scenes, check_size
+from benchgate.trajectory.data import MAX_SAMPLES, Names, Scenes, check_size
 from benchgate.trajectory.formats import Request
+from benchgate.trajectory.formats.fixed_point import SceneRows, parse_scenes
 from benchgate.trajectory.formats.folders import SCENE_FILE, SCENE_FOLDER, Folders
 from benchgate.trajectory.formats.text_rows import parse_files
 
-MAX_SCENE_BYTES = 128 * 2**20
-
 _BULK_BYTES = 2**20
+
+_Arranged = tuple[Ints, Floats, Floats]
 
 
 class _Paths(NamedTuple):
@@ -31,7 +33,8 @@ class _Pending(NamedTuple):
     """A scene that has been read but not parsed. Its files are the truth, then the samples."""
 
     frame: int
-    files: list[tuple[str, bytes]]
+    names: list[str]
+    files: list[bytes]
     past: str | None
 
 
@@ -41,6 +44,7 @@ class TextReader:
     def __init__(self, folders: Folders) -> None:
         self.place = folders.place
         self._folders = folders
+        self.notes: list[str] = []
         self._names: dict[int, str] = {}
         self._first_numbers: tuple[str, range] | None = None
         for name in sorted(folders.scenes()):
@@ -50,42 +54,57 @@ class TextReader:
             self._names[frame] = name
         self.frames: Sequence[int] = sorted(self._names)
 
+    def leave_out(self, agents: Names) -> int:
+        return 0  # ids may be renumbered here, and there is no mask
+
+    def keep_classes(self, classes: Sequence[str]) -> int:
+        raise bad_input(self.place, "no classes", "tracks with a class column, for the key classes")
+
     def place_of(self, sequence: str, frame: int) -> str:
         return f"{self.place}/{self._names[frame]}"
 
     def read(self, sequence: str, frames: Sequence[int], request: Request) -> Iterator[Scenes]:
         for bulk in self._bulks(frames, request):
-            tables = iter(parse_files([file for pending in bulk for file in pending.files]))
-            for pending in bulk:
-                paths = [path for path, _ in pending.files]
-                agents, samples, truth = _arrange(paths, [next(tables) for _ in paths], request)
+            for pending, (agents, samples, truth) in zip(
+                bulk, self._parse(bulk, request), strict=True
+            ):
                 whole = self._with_past(pending, agents, truth, request)
                 yield Scenes.one(f"{sequence}/{pending.frame}", agents, samples, truth, whole)
 
+    def _parse(self, bulk: Sequence[_Pending], request: Request) -> Iterator[_Arranged]:
+        parsed = parse_scenes([pending.files for pending in bulk])
+        if parsed and (arranged := _regular(parsed, request)):
+            yield from arranged
+            return
+        paths = [[f"{self.place_of('', p.frame)}/{name}" for name in p.names] for p in bulk]
+        files = zip(chain(*paths), chain(*(pending.files for pending in bulk)), strict=True)
+        tables = iter(parse_files(list(files)))
+        for own in paths:
+            yield _arrange(own, [next(tables) for _ in own], request)
+
     def _bulks(self, frames: Sequence[int], request: Request) -> Iterator[list[_Pending]]:
-        bulk, bulk_bytes = [], 0
+        bulk, bulk_bytes, listed = [], 0, None
         for frame in frames:
             folder = self._names[frame]
-            place = f"{self.place}/{folder}"
-            names, past = self._choose(folder, place, request)
-            files, size = [], 0
-            for name in names:
-                data = self._folders.read(folder, name)
-                files.append((f"{place}/{name}", data))
-                size += len(data)
-                check_limit(place, size, MAX_SCENE_BYTES, "bytes in one scene")
-            bulk.append(_Pending(frame, files, past))
-            bulk_bytes += size
+            if (present := self._folders.files(folder)) != listed:
+                listed, (names, past) = (
+                    present,
+                    self._choose(present, f"{self.place}/{folder}", request),
+                )
+            bulk.append(_Pending(frame, names, self._folders.read_all(folder, names), past))
+            bulk_bytes += sum(map(len, bulk[-1].files))
             if bulk_bytes >= _BULK_BYTES:
                 yield bulk
                 bulk, bulk_bytes = [], 0
         if bulk:
             yield bulk
 
-    def _choose(self, folder: str, place: str, request: Request) -> tuple[list[str], str | None]:
+    def _choose(
+        self, present: Sequence[str], place: str, request: Request
+    ) -> tuple[list[str], str | None]:
         """The names of the truth and the samples to score, and that of the observed steps."""
         named: dict[str | int, str] = {}
-        for name in self._folders.files(folder):
+        for name in present:
             role = _role(name)
             if role in named:
                 raise bad_input(place, f"both {named[role]} and {name}", "one of them")
@@ -135,20 +154,47 @@ def _role(name: str) -> str | int | None:
     return None if match is None else match[1].lower() if match[1] else int(match[2])
 
 
-def _arrange(
-    paths: Sequence[str], tables: Sequence[Floats], request: Request
-) -> tuple[Ints, Floats, Floats]:
+def _regular(scenes: Sequence[SceneRows], request: Request) -> list[_Arranged] | None:
+    """`_arrange` for many scenes whose files share one row order. None if anything is amiss."""
+    steps, files = request.predicted_steps, scenes[0].positions.shape[1]
+    sizes, spare = np.divmod([scene.keys.shape[1] for scene in scenes], steps)
+    if spare.any():
+        return None
+    keys = np.concatenate([scene.keys for scene in scenes], axis=1)
+    scene_of = np.repeat(np.arange(len(sizes)), sizes)
+    order = np.lexsort((*keys, scene_of.repeat(steps)))
+    frames, agents = keys[:, order].reshape(2, -1, steps)
+    same = scene_of[1:] == scene_of[:-1]
+    sound = (agents == agents[:, :1]).all() and (frames[:, 1:] > frames[:, :-1]).all()
+    if not (
+        sound and (frames[1:] == frames[:-1])[same].all() and np.diff(agents[:, 0])[same].all()
+    ):
+        return None
+    try:
+        check_size("", files - 1, int(sizes.max()), steps)
+    except InputError:
+        return None
+    in_order, ids = (np.diff(order) == 1).all(), agents[:, 0].astype(np.int64)
+    arranged = []
+    for (_, points), end, size in zip(scenes, sizes.cumsum().tolist(), sizes.tolist(), strict=True):
+        if not in_order:
+            points = points[..., order[(end - size) * steps : end * steps] - (end - size) * steps]
+        paths = points.reshape(2, files, size, steps).transpose(1, 2, 3, 0)
+        arranged.append((ids[end - size : end], paths[1:], paths[0]))
+    return arranged
+
+
+def _arrange(paths: Sequence[str], tables: Sequence[Floats], request: Request) -> _Arranged:
     """The agents, samples and truth of a scene, from its files' rows in any order."""
     steps = request.predicted_steps
+    if tables[0].size and len({table.shape for table in tables}) == 1:
+        block = np.stack(tables, axis=1)
+        shared = (block[:2] == block[:2, :1]).all()
+        if shared and (arranged := _regular([SceneRows(tables[0][:2], block[2:])], request)):
+            return arranged[0]
+
     true = _layout(tables[0], paths[0])
     check_size(paths[0].rpartition("/")[0], len(tables) - 1, len(true.agents), steps)
-    if len(true.frames) == steps and len({table.shape for table in tables}) == 1:
-        block = np.stack(tables, axis=1)
-        if (block[:2] == block[:2, :1]).all():  # as usual, all files share one row order
-            ordered = block[2:].take(true.order, axis=2).reshape(2, len(tables), -1, steps)
-            positions = ordered.transpose(1, 2, 3, 0)
-            return true.agents, positions[1:], positions[0]
-
     layouts = [_layout(table, path) for table, path in zip(tables[1:], paths[1:], strict=True)]
     for layout, path in zip(layouts, paths[1:], strict=True):
         if not np.array_equal(layout.agents, true.agents):

@@ -17,24 +17,24 @@ SUFFIXES = (".txt", ".csv", ".tsv")
 
 _COLUMNS = ("frame", "agent", "x", "y")
 _EXPECTED = "four numbers: frame, agent, x, y"
-_HEADINGS = (
+HEADINGS = (
     re.compile(r".*(frame|time|step).*|t|f"),
     re.compile(r".*(agent|ped|track|person|object).*|p?id"),
     re.compile(r"(.*[^a-z]|pos)?x([^a-z].*)?"),
     re.compile(r"(.*[^a-z]|pos)?y([^a-z].*)?"),
 )
-_DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+")
+DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+")
 _MOST_FIELDS = 64
-_MOST_TITLE_LINES = 10
+MOST_TITLE_LINES = 10
 
 
 def parse_files(files: Sequence[tuple[str, bytes]]) -> list[Floats]:
     """The (4, R) columns of each (path, content). All are finite; frames and agents are whole."""
-    tables = _parse_together([data for _, data in files])
+    tables = parse_together([data for _, data in files])
     return tables or [_parse_by_line(decode(data, path), path) for path, data in files]
 
 
-def _parse_together(contents: Sequence[bytes]) -> list[Floats] | None:
+def parse_together(contents: Sequence[bytes]) -> list[Floats] | None:
     """One pass over all the files, or None if any of them needs a closer look."""
     import pyarrow as pa
     from pyarrow import csv
@@ -70,8 +70,8 @@ def _within(values: Floats, limit: float) -> bool:
 
 def _parse_by_line(text: str, path: str) -> Floats:
     """Takes headers, comments and mixed separators, and names the line that cannot be read."""
-    lines = _lines(text)
-    opening = list(islice(lines, _MOST_TITLE_LINES))
+    lines = numbered_lines(text)
+    opening = list(islice(lines, MOST_TITLE_LINES))
     skipped, order, width = _layout([line for _, line in opening], path)
     values = array("d")
     for number, line in chain(opening[skipped:], lines):
@@ -80,7 +80,7 @@ def _parse_by_line(text: str, path: str) -> Floats:
     return np.array(values).reshape(-1, 4).T
 
 
-def _lines(text: str) -> Iterator[tuple[int, str]]:
+def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
     for number, line in enumerate(io.StringIO(text, newline=None), start=1):
         if line.strip(' \t\n,;"'):
             yield number, line.strip(" \n")
@@ -98,17 +98,17 @@ def _layout(lines: Sequence[str], path: str) -> tuple[int, Sequence[int], int]:
         text = line.lstrip("# ").lower()
         names = text.split("\t", _MOST_FIELDS) if "\t" in text else _fields(text)
         names = [name.strip(' "') for name in names]
-        if sum(_number(name) is not None for name in names) > 2:
+        if sum(to_number(name) is not None for name in names) > 2:
             break
-        found = [[i for i, n in enumerate(names) if h.fullmatch(n[:80])] for h in _HEADINGS]
+        found = [[i for i, n in enumerate(names) if h.fullmatch(n[:80])] for h in HEADINGS]
         order = [places[0] for places in found if len(places) == 1]
         if len(set(order)) == 4 and (len(names) == 4 or not line.startswith("#")):
             return index + 1, order, len(names)
     first = _fields(lines[0].lower()) if lines and not lines[0].startswith("#") else []
-    if len(first) != 4 or any(_number(name) is not None for name in first):
+    if len(first) != 4 or any(to_number(name) is not None for name in first):
         return 0, range(4), 4
     for place, name in enumerate(first):
-        named = [i for i, heading in enumerate(_HEADINGS) if heading.fullmatch(name[:80])]
+        named = [i for i, heading in enumerate(HEADINGS) if heading.fullmatch(name[:80])]
         if named and place not in named:
             raise bad_input(path, f"the header {lines[0][:80]!r}", "the columns frame, agent, x, y")
     return 1, range(4), 4
@@ -116,11 +116,11 @@ def _layout(lines: Sequence[str], path: str) -> tuple[int, Sequence[int], int]:
 
 def _row(line: str, order: Sequence[int], width: int, where: str) -> list[float]:
     fields = _fields(line)
-    numbers = [_number(fields[index]) for index in order] if len(fields) == width else []
+    numbers = [to_number(fields[index]) for index in order] if len(fields) == width else []
     row = [number for number in numbers if number is not None]
     if len(row) != 4:
         words = re.split(r'[\s;"]+', line[:200])
-        if len(words) >= 4 and any(_DECIMAL_COMMA.fullmatch(word) for word in words):
+        if len(words) >= 4 and any(DECIMAL_COMMA.fullmatch(word) for word in words):
             raise bad_input(where, f"decimal commas in {line[:80]!r}", "decimal points, as in 1.5")
         raise bad_input(where, repr(line[:80]), _EXPECTED)
     for name, value in zip(_COLUMNS[:2], row[:2], strict=True):
@@ -133,7 +133,7 @@ def _row(line: str, order: Sequence[int], width: int, where: str) -> list[float]
     return row
 
 
-def _number(field: str) -> float | None:
+def to_number(field: str) -> float | None:
     try:
         return float(field.replace("_", "?"))  # Python alone reads 1_0 as ten
     except ValueError:

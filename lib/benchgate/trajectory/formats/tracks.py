@@ -1,87 +1,185 @@
-"""Raw tracks: finding a sequence's file and cutting it into windows."""
+"""Raw tracks: one recording, cut into windows."""
 
-import glob
+import copy
+import json
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
-from benchgate.io.files import is_clutter, read_bytes
-from benchgate.model.arrays import Floats
+from benchgate.io.files import read_bytes
+from benchgate.model.arrays import Bools, Floats, Ints
 from benchgate.model.digest import digest
-from benchgate.model.errors import InputError, bad_input, check_limit, suggest
-from benchgate.model.wording import listing
-from benchgate.trajectory.data import MAX_AGENTS, Scenes, Window
-from benchgate.trajectory.datasets import DATASETS, dataset_of
-from benchgate.trajectory.formats.text_rows import SUFFIXES, parse_files
+from benchgate.model.errors import bad_input, check_limit
+from benchgate.trajectory.data import MAX_AGENTS, Names, Scenes, Window, of_classes
+from benchgate.trajectory.entry import Settings
+from benchgate.trajectory.formats.track_table import MAX_TRACKS_BYTES, TrackRows, read_rows
+from benchgate.trajectory.verification.clock import Clock, read_clock
 
-MAX_TRACKS_BYTES = 64 * 2**20
+# The drone videos are annotated at 30 Hz and evaluated at 2.5 Hz.
+SDD_FRAMES_PER_STEP = 12
 
 _BATCH_AGENTS = 2048
-_DEPTHS = ("", "*/", "*/*/")
+_REMEMBERED_BYTES = 2**20
+_CUTTING = {"columns", "classes", "subsample", "stride", "min_agents"}
+_CUTTING |= {"observed_steps", "predicted_steps"}
+
+
+def read_tracks(path: Path, sequence: str, settings: Settings) -> "Tracks":
+    """The cases of a suite mostly share their tracks, so the last few small ones are kept."""
+    data = read_bytes(path, MAX_TRACKS_BYTES)
+    cut = settings.model_dump_json(include=_CUTTING)
+    cutter = _cut if len(data) <= _REMEMBERED_BYTES else _cut.__wrapped__
+    return copy.copy(cutter(data, path, sequence, cut))
+
+
+@lru_cache(maxsize=8)
+def _cut(data: bytes, path: Path, sequence: str, settings: str) -> "Tracks":
+    return Tracks(data, path, sequence, Settings(tracks=path, **json.loads(settings)))
 
 
 class Tracks:
     """One recording, in the file's unit. A window is a run of consecutive distinct frames.
 
     Its agents are those with a row in every one of these frames, and it needs at least one.
+    `starts` and `sizes` describe every window, and `required` marks those that are to be scored.
     """
 
-    def __init__(self, path: Path, sequence: str, observed_steps: int, predicted_steps: int):
-        self.path, self.sequence, self.observed_steps = path, sequence, observed_steps
-        self._length = length = observed_steps + predicted_steps
-        (columns,) = parse_files([(str(path), read_bytes(path, MAX_TRACKS_BYTES))])
-        columns = columns[:, np.lexsort(columns[:2])]
-        frames, self._agents = columns[:2].astype(np.int64)
-        self._positions = np.ascontiguousarray(columns[2:].T)
-        self.frames, steps = np.unique(frames, return_inverse=True)
-
-        repeated = np.flatnonzero((np.diff(self._agents) == 0) & (np.diff(steps) == 0))
-        if len(repeated):
-            found = f"two rows for agent {self._agents[repeated[0]]} in frame {frames[repeated[0]]}"
-            raise bad_input(path, found, "one")
+    def __init__(self, data: bytes, path: Path, sequence: str, settings: Settings) -> None:
+        self.path, self.sequence, self._settings = path, sequence, settings
+        self.observed_steps = settings.observed_steps
+        self._length = length = settings.observed_steps + settings.predicted_steps
+        self.rows, self.clock = self._on_steps(read_rows(data, path, sequence, settings.columns))
+        rows, agents = self.rows, _codes(self.rows.agents)
+        self.frames, steps = np.unique(self.clock.frames, return_inverse=True)
 
         first = np.arange(max(0, len(steps) - length + 1))
         last = first + length - 1
-        unbroken = steps[last] - steps[first] == length - 1
-        first = first[unbroken & (self._agents[first] == self._agents[last])]
-        if not len(first):
+        unbroken = (steps[last] - steps[first] == length - 1) & (agents[first] == agents[last])
+        if self.clock.counted or rows.is_sdd or rows.left_out:
+            # Only frame numbers as the user wrote them are trusted across a gap.
+            spans = self.clock.frames[last] - self.clock.frames[first]
+            unbroken &= spans < (length - 0.5) * self.clock.step
+        if not unbroken.any():
             found = f"no agent that is present in {length} consecutive frames"
-            wanted = f"{observed_steps} observed and {predicted_steps} predicted steps"
+            wanted = (
+                f"{self.observed_steps} observed and {settings.predicted_steps} predicted steps"
+            )
             raise bad_input(path, found, f"rows of frame, agent, x, y for {wanted}")
+        first = first[unbroken]
         self._first_rows = first[np.argsort(steps[first], kind="stable")]
         self.starts, self.sizes = np.unique(steps[self._first_rows], return_counts=True)
         check_limit(path, int(self.sizes.max()), MAX_AGENTS, "agents in one scene")
+        self.required = self._every_stride(0)
+        # The agents that are in no window: their tracks are too short, or broken by gaps.
+        self.unscored: Names = np.setdiff1d(rows.agents, rows.agents[first])
+
+    def _on_steps(self, rows: TrackRows) -> tuple[TrackRows, Clock]:
+        """The rows to use, sorted by agent and time, and their frames."""
+        if not len(rows.times):
+            raise bad_input(
+                self.path, "no rows that are not left out", "rows of frame, agent, x, y"
+            )
+        rows = rows.take(np.lexsort((rows.times, rows.agents)))
+        clock = read_clock(rows.times, _codes(rows.agents), self.path)
+        repeated = np.flatnonzero(
+            (rows.agents[1:] == rows.agents[:-1]) & (np.diff(clock.frames) == 0)
+        )
+        for row in repeated[:1]:
+            when = (
+                f"at the time {rows.times[row]:.15g}"
+                if clock.counted
+                else f"in frame {clock.frames[row]}"
+            )
+            raise bad_input(self.path, f"two rows for agent {rows.agents[row]} {when}", "one")
+
+        every, origin = self._settings.subsample, 0 if rows.is_sdd else clock.frames.min()
+        if every is None:
+            every = SDD_FRAMES_PER_STEP if rows.is_sdd and clock.step == 1 else 1
+        if every > 1:
+            # Whole numbers may be milliseconds that jitter, so count steps from gap to gap.
+            distinct, places = np.unique(clock.frames, return_inverse=True)
+            counts = np.rint(np.diff(distinct, prepend=origin) / clock.step).cumsum()
+            kept = counts[places] % every == 0
+            if not kept.any():
+                raise bad_input(self.path, f"no row on a multiple of {every} steps", "some")
+            rows = rows.kept(kept, "rows between the steps")
+            clock = clock._replace(frames=clock.frames[kept], step=clock.step * every)
+        if rows.classes is not None:
+            rows = replace(rows, classes=_commonest(rows.classes, _codes(rows.agents)))
+        self.other_agents: Names = rows.agents[:0]
+        if self._settings.classes:
+            if rows.classes is None:
+                raise bad_input(self.path, "no class column", "one, for the key classes")
+            kept = of_classes(rows.classes, self._settings.classes, self.path)
+            self.other_agents = np.unique(rows.agents[~kept])
+            rows, clock = (
+                rows.kept(kept, "rows of other classes"),
+                clock._replace(frames=clock.frames[kept]),
+            )
+        return rows, clock
 
     def __len__(self) -> int:
         return len(self.starts)
 
-    def scenes(self, min_agents: int = 1, m_per_unit: float = 1.0) -> Iterator[Scenes]:
-        """Batches of the windows in time order, with the truth as their one sample."""
-        chosen = self.sizes >= min_agents
-        sizes, first = self.sizes[chosen], self._first_rows[np.repeat(chosen, self.sizes)]
-        named, ends = self.frames[self.starts[chosen] + self.observed_steps - 1], np.cumsum(sizes)
+    def _every_stride(self, phase: int) -> Bools:
+        settings, steps = self._settings, self.starts
+        if self.clock.counted:
+            steps = self.frames[steps] // self.clock.step
+        chosen: Bools = (self.sizes >= settings.min_agents) & (steps % settings.stride == phase)
+        return chosen
+
+    def follow(self, written: Ints) -> None:
+        """Let the stride start at another window, if the `written` scenes are those of that one."""
+        present = np.isin(self.names(), written)
+        for phase in range(min(self._settings.stride, len(self.frames))):
+            chosen = self._every_stride(phase)
+            if chosen.any() and present[chosen].all():
+                self.required = chosen
+                return
+
+    def names(self) -> Ints:
+        """Each window's last observed frame."""
+        frames: Ints = self.frames[self.starts + self.observed_steps - 1]
+        return frames
+
+    def scenes(self, m_per_unit: float = 1.0) -> Iterator[Scenes]:
+        """Batches of the required windows in time order, with the truth as their one sample."""
+        sizes, first = self.sizes[self.required], self._required_rows()
+        named, ends = self.names()[self.required], np.cumsum(sizes)
         for batch in np.unique(ends // _BATCH_AGENTS):
             part = slice(*ends.searchsorted(np.array([batch, batch + 1]) * _BATCH_AGENTS))
             rows = first[ends[part][0] - sizes[part][0] : ends[part][-1]]
-            paths = self._positions.take(rows[:, None] + np.arange(self._length), axis=0)
+            paths = self.rows.positions.take(rows[:, None] + np.arange(self._length), axis=0)
             ids = [f"{self.sequence}/{frame}" for frame in named[part].tolist()]
-            truth = paths[:, self.observed_steps :]
+            truth, agents = paths[:, self.observed_steps :], self.rows.agents[rows]
+            classes = None if self.rows.classes is None else self.rows.classes[rows]
             yield Scenes(
-                ids, sizes[part], self._agents[rows], truth[None], truth, paths, m_per_unit
+                ids, sizes[part], agents, truth[None], truth, paths, m_per_unit, classes=classes
             )
 
-    def windows(self, min_agents: int = 1) -> Iterator[Window]:
+    def windows(self) -> Iterator[Window]:
         """The arrays are copies, so the observed steps give no way to the future."""
-        scenes = chain.from_iterable(self.scenes(min_agents))
-        for start, scene in zip(self.starts[self.sizes >= min_agents], scenes, strict=True):
+        scenes = chain.from_iterable(self.scenes())
+        for start, scene in zip(self.starts[self.required], scenes, strict=True):
             arrays = self.frames[start:][: self._length], scene.agents, scene.observed, scene.truth
             yield Window(self.sequence, *map(np.array, arrays))
 
+    def row_ids(self) -> tuple[Ints, Names]:
+        """The scene and the id of each agent of each required window."""
+        frames = np.repeat(self.names()[self.required], self.sizes[self.required])
+        return frames, self.rows.agents[self._required_rows()]
+
+    def _required_rows(self) -> Ints:
+        rows: Ints = self._first_rows[np.repeat(self.required, self.sizes)]
+        return rows
+
     def ends(self) -> Floats:
         """(A, 2, 2): the first and last position of each agent of each window."""
-        ends: Floats = self._positions[self._first_rows[:, None] + [0, self._length - 1]]
+        ends: Floats = self.rows.positions[self._first_rows[:, None] + [0, self._length - 1]]
         return ends
 
     @property
@@ -94,57 +192,21 @@ class Tracks:
         return int((spans >= self._length * self.frame_step).sum())
 
     def fingerprint(self) -> str:
-        rounded = np.rint(self._positions * 1e4).astype(np.int64)
-        return digest(self.frames, self._agents, self._first_rows, self.starts, rounded)
+        rounded = np.rint(self.rows.positions * 1e4).astype(np.int64)
+        agents, strided = _codes(self.rows.agents), [self.required] * (self._settings.stride > 1)
+        return digest(self.frames, agents, self._first_rows, self.starts, rounded, *strided)
 
 
-def find_tracks(root: Path, sequence: str) -> Path | None:
-    """`root` if it is a file, or else the nearest file below it that is named after `sequence`."""
-    if root.is_file():
-        return root
-    dataset = dataset_of(sequence)
-    names = [sequence, dataset] if dataset and len(DATASETS[dataset]) == 1 else [sequence]
-    for name in names:
-        for depth in _DEPTHS:
-            found = [path for path in _files(root, depth, glob.escape(name)) if path.stem == name]
-            found = [path for path in found if path.parent.name == "test"] or found
-            if len({digest(read_bytes(path, MAX_TRACKS_BYTES)) for path in found}) > 1:
-                raise bad_input(root, f"different tracks for {sequence} in {listing(found)}", "one")
-            if found:
-                return found[0]
-    return None
+def _commonest(classes: Names, agents: Ints) -> Names:
+    """A tracker may change its mind, so each row gets the commonest class of its agent."""
+    names, kinds = np.unique(classes, return_inverse=True)
+    _, owners = np.unique(agents, return_inverse=True)
+    votes = np.zeros((owners.max(initial=0) + 1, len(names)), dtype=np.int32)
+    np.add.at(votes, (owners, kinds), 1)
+    commonest: Names = names[votes.argmax(axis=1)[owners]]
+    return commonest
 
 
-def require_tracks(root: Path, sequence: str) -> Path:
-    path = find_tracks(root, sequence)
-    if path is not None:
-        return path
-    if not root.is_dir():
-        raise bad_input(root, "no such file or folder", f"the raw tracks of {sequence}")
-    present = {path.stem for depth in _DEPTHS for path in _files(root, depth)}
-    hint = f"; {suggest(sequence, present | set(DATASETS))}" if 0 < len(present) < 100 else ""
-    published = dataset_of(sequence) is not None
-    hint = "; `benchgate fetch` downloads the public test data" if published else hint
-    raise InputError(f"{root}: found no raw tracks; expected {sequence}.txt{hint}")
-
-
-def sequence_files(root: Path) -> dict[str, Path]:
-    """The files of `root/<dataset>/test`, or else those nearest to `root`, by sequence."""
-    found = (_files(root, depth) for depth in ("*/test/", *_DEPTHS))
-    paths = [root] if root.is_file() else next(filter(None, found), None)
-    if paths is None:
-        raise bad_input(root, "no raw tracks", "<dataset>/test/<sequence>.txt, or <sequence>.txt")
-    return {path.stem: path for path in paths}
-
-
-def looks_like_tracks(path: Path) -> bool:
-    """Whether a file holds rows of frame, agent, x, y with at least one window of 20 steps."""
-    try:
-        return path.suffix.lower() in SUFFIXES and bool(Tracks(path, path.stem, 8, 12))
-    except InputError:
-        return False
-
-
-def _files(root: Path, depth: str, stem: str = "*") -> list[Path]:
-    named = (path for path in root.glob(f"{depth}{stem}.*") if path.suffix.lower() in SUFFIXES)
-    return sorted(path for path in named if not any(map(is_clutter, path.relative_to(root).parts)))
+def _codes(agents: Names) -> Ints:
+    """Whole numbers for sorted ids."""
+    return np.r_[0, np.cumsum(agents[1:] != agents[:-1])] if agents.dtype.kind == "U" else agents

@@ -10,8 +10,10 @@ import numpy as np
 from benchgate.io.files import plain_name, replacing, write_atomic, writing
 from benchgate.model.arrays import Floats, Ints
 from benchgate.model.errors import bad_input
-from benchgate.trajectory.data import Window, as_samples
+from benchgate.trajectory.data import Window, numbered
+from benchgate.trajectory.formats.arrays import as_samples, known_axes
 from benchgate.trajectory.formats.folders import SCENE_FILE
+from benchgate.trajectory.formats.padded import scene_probabilities
 
 
 class PredictionWriter:
@@ -32,7 +34,7 @@ class PredictionWriter:
         if decimals not in range(2, 16):
             raise bad_input("decimals", repr(decimals), "a whole number from 2 to 15")
         self._folder, self._format, self._decimals = Path(folder), format, decimals
-        self._held: dict[str, dict[int, tuple[Window, Floats]]] | None = None
+        self._held: dict[str, dict[int, tuple[Window, Floats, Floats | None]]] | None = None
 
     def __enter__(self) -> Self:
         self._held = defaultdict(dict)
@@ -44,26 +46,42 @@ class PredictionWriter:
             for sequence, scenes in held.items():
                 self._write_npz(sequence, list(scenes.values()))
 
-    def write(self, window: Window, samples: Any) -> None:
-        """`samples` is an array or tensor of shape (K, N, T, 2), or (N, T, 2) for one sample."""
+    def write(
+        self, window: Window, samples: Any, probabilities: Any = None, *, axes: str | None = None
+    ) -> None:
+        """`samples` is an array or tensor of shape (K, N, T, 2), or (N, T, 2) for one sample.
+
+        `axes` declares another order. `probabilities`, (K,) or (K, N), need the format "npz".
+        """
         where = f"scene {plain_name(window.sequence, 'sequence')}/{window.frame}"
-        forecasts = as_samples(samples, len(window.agents), window.truth.shape[1], where)
+        forecasts = as_samples(
+            samples, len(window.agents), window.truth.shape[1], where, axes and known_axes(axes)
+        )
+        if probabilities is not None:
+            if self._format == "text":
+                raise bad_input(where, "probabilities, which text cannot hold", 'the format "npz"')
+            probabilities = scene_probabilities(probabilities, axes, forecasts, where)
         if self._format == "text":
             self._write_text(window, forecasts)
         elif self._held is None:
             raise bad_input(where, "a writer that is not open", "`with PredictionWriter(...)`")
         else:
             scenes = self._held[window.sequence]
-            count = len(next(iter(scenes.values()))[1]) if scenes else len(forecasts)
+            _, first, likely = next(iter(scenes.values()), (window, forecasts, probabilities))
+            count = len(first)
+            if (likely is None) != (probabilities is None):
+                raise bad_input(where, "probabilities in some scenes only", "them in all or none")
             if len(forecasts) != count:
                 raise bad_input(where, f"{len(forecasts)} samples", f"the {count} of other scenes")
-            scenes[window.frame] = window, forecasts.round(self._decimals)
+            scenes[window.frame] = window, forecasts.round(self._decimals), probabilities
 
     def _write_text(self, window: Window, samples: Floats) -> None:
         """The truth goes first and comes back last, so a half-written scene is never scored."""
         folder = self._folder / window.sequence / f"frame_{window.frame:06d}"
         past, future = np.split(window.frames, [window.observed.shape[1]])
-        before, after = (self._template(frames, window.agents) for frames in (past, future))
+        before, after = (
+            self._template(frames, numbered(window.agents)) for frames in (past, future)
+        )
         with writing(folder):
             folder.mkdir(parents=True, exist_ok=True)
             for path in sorted(folder.iterdir()):
@@ -84,15 +102,17 @@ class PredictionWriter:
             for frame in frames.tolist()
         )
 
-    def _write_npz(self, sequence: str, scenes: list[tuple[Window, Floats]]) -> None:
-        windows = [window for window, _ in scenes]
+    def _write_npz(self, sequence: str, scenes: list[tuple[Window, Floats, Floats | None]]) -> None:
+        windows = [window for window, _, _ in scenes]
         rows: dict[str, list[Any]] = {
-            "frame": [np.full_like(window.agents, window.frame) for window in windows],
+            "frame": [np.full(len(window.agents), window.frame) for window in windows],
             "agent": [window.agents for window in windows],
-            "samples": [samples.swapaxes(0, 1) for _, samples in scenes],
+            "samples": [samples.swapaxes(0, 1) for _, samples, _ in scenes],
             "truth": [window.truth.round(self._decimals) for window in windows],
             "observed": [window.observed.round(self._decimals) for window in windows],
         }
+        if scenes[0][2] is not None:
+            rows["probabilities"] = [probabilities for _, _, probabilities in scenes]
         arrays: dict[str, Any] = {key: np.concatenate(parts) for key, parts in rows.items()}
         with replacing(self._folder / f"{sequence}.npz") as file:
             np.savez_compressed(file, **arrays)

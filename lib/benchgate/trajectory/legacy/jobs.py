@@ -9,19 +9,23 @@ from typing import NamedTuple
 
 from benchgate.io.files import list_folder
 from benchgate.model.errors import BenchgateError, InputError, bad_input, suggest
+from benchgate.runtime.cache import Cache, default_folder
 from benchgate.runtime.callables import is_reference
+from benchgate.runtime.context import Context
 from benchgate.runtime.progress import Progress
 from benchgate.trajectory.datasets import ETH_UCY, is_sdd, sequences_of
 from benchgate.trajectory.entry import Settings
 from benchgate.trajectory.evaluation import evaluate_scenes
 from benchgate.trajectory.formats.archives import archive_stem
 from benchgate.trajectory.formats.discovery import PredictionSet, group_datasets
-from benchgate.trajectory.formats.tracks import find_tracks
+from benchgate.trajectory.formats.track_files import find_tracks
 from benchgate.trajectory.legacy import stats_files
 from benchgate.trajectory.legacy.masks import stored_labels
 from benchgate.trajectory.legacy.stats_files import Record, Statistic
 from benchgate.trajectory.methods import BUILT_IN
-from benchgate.trajectory.scene_set import SceneSet, forecast_scenes, read_scenes
+from benchgate.trajectory.scene_set import SceneSet
+from benchgate.trajectory.sources.forecast import forecast_scenes
+from benchgate.trajectory.sources.saved import read_scenes
 
 TRUTH_METHOD = "gt"
 EVERY_DATASET = "every dataset"
@@ -31,6 +35,9 @@ USUAL_MASKS = Path("results/interactions")
 
 # The exporters of these two write SDD in metres; every other writes pixels.
 _SDD_IN_METRES = ("sgan", "trajectron")
+# The settings that every saved result lists. Others are listed where they are not the default.
+_RECORDED = {"split", "samples", "observed_steps", "predicted_steps", "min_agents", "radius_m"}
+_RECORDED |= {"miss_threshold_m", "unit", "tracks_unit", "report_unit", "m_per_px", "seed"}
 
 
 class Outcome(NamedTuple):
@@ -107,13 +114,19 @@ class Job:
     def scenes(self, saved: PredictionSet | None, dataset: str, progress: Progress) -> SceneSet:
         settings, is_truth = self.settings_for(dataset), self.method == TRUTH_METHOD
         if saved is None:
-            return forecast_scenes(self.method, dataset, settings, progress, Path.cwd())
+            context = Context(Cache(default_folder()), progress=progress)
+            return forecast_scenes(self.method, dataset, settings, context, Path.cwd())
         past = not self.statistics or any(one.by_category for one in self.statistics)
         return read_scenes(saved, dataset, settings, progress, past=past, truth_only=is_truth)
 
     def _run(self, predictions: PredictionSet | None, dataset: str, progress: Progress) -> Outcome:
         settings, folder = self.settings_for(dataset), self.output / dataset
-        used = settings.model_dump(mode="json", exclude={"tracks", "scales", "timeout_s"})
+        used = settings.model_dump(mode="json", include=_RECORDED)
+        used |= settings.model_dump(
+            mode="json",
+            exclude={*_RECORDED, "tracks", "scales", "timeout_s"},
+            exclude_defaults=True,
+        )
         used["verified"] = settings.tracks is not None
         if self.skip_existing:
             existing = {
@@ -136,6 +149,8 @@ class Job:
         measured = [one for one in self.statistics if one.name in evaluation.scores.values]
         absent = sorted({one.metric for one in self.statistics if one not in measured})
         notes = list(evaluation.notes)
+        if evaluation.copied and self.method != TRUTH_METHOD:
+            notes.insert(0, f"Not a forecast: {evaluation.copied}.")
         if "nll" in absent:
             notes.append("nll is not measured: a kernel density needs three samples or more.")
         if not measured:

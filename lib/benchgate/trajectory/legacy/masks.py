@@ -7,13 +7,13 @@ import numpy as np
 from benchgate.io.files import read_text, write_atomic
 from benchgate.model.arrays import Bools
 from benchgate.model.errors import bad_input
-from benchgate.trajectory.data import Scenes
+from benchgate.trajectory.data import Scenes, numbered
 from benchgate.trajectory.metrics.categories import CATEGORIES, categories_of
 
 
 def write_masks(folder: Path, scenes: Scenes, labels: Bools, frame_scale: int = 1) -> None:
-    tables = np.split(np.column_stack([scenes.agents, labels]), np.cumsum(scenes.sizes)[:-1])
-    for name, rows in zip(scenes.ids, tables, strict=True):
+    for scene, flags in zip(scenes, np.split(labels, np.cumsum(scenes.sizes)[:-1]), strict=True):
+        name, rows = scene.id, np.column_stack([numbered(scene.agents), flags])
         text = "".join(" ".join(f"{n}.0" for n in row) + "\n" for row in rows.tolist())
         write_atomic(_path(folder, name, frame_scale), text, durable=False)
 
@@ -43,7 +43,7 @@ def _read_mask(folder: Path, scene: Scenes) -> Bools | None:
     if rows.shape[1:] != (1 + len(CATEGORIES),) or not np.isin(rows[:, 1:], (0, 1)).all():
         raise bad_input(path, f"other values, in the shape {rows.shape}", expected)
     rows = rows[np.argsort(rows[:, 0])]
-    return rows[:, 1:].astype(bool) if np.array_equal(rows[:, 0], scene.agents) else None
+    return rows[:, 1:].astype(bool) if np.array_equal(rows[:, 0], numbered(scene.agents)) else None
 
 
 def _path(folder: Path, scene: str, frame_scale: int = 1) -> Path:

@@ -76,7 +76,7 @@ def save(
     folder: Path, statistic: Statistic, evaluation: Evaluation, settings: Mapping[str, Any]
 ) -> Record:
     scores, name = evaluation.scores, statistic.name
-    groups = slice(1, None) if statistic.by_category else 0
+    groups = slice(1, 1 + _SIX) if statistic.by_category else 0
     values, weights = scores.values[name][:, groups], scores.weights(name)[:, groups]
     avg, count = scores.pooled(name)[groups], weights.sum(axis=0)
     per_scene = list(values) if statistic.by_category else values.tolist()

@@ -5,18 +5,18 @@ import numpy as np
 from benchgate.model.arrays import Floats
 from benchgate.model.errors import bad_input
 from benchgate.trajectory.data import check_size
-from benchgate.trajectory.methods.query import Query
+from benchgate.trajectory.methods.query import Forecast, Query
 
 HEADING_NOISE_RAD = np.radians(25)
 VELOCITY_NOISE_M = 0.01
 
 
-def constant_velocity(query: Query) -> Floats:
+def constant_velocity(query: Query) -> Forecast:
     """One sample, which repeats the last observed step."""
-    return _extrapolate(query, _last_step(query)[None])
+    return _extrapolate(query, _last_step(query)[None]), None
 
 
-def with_noise(query: Query) -> Floats:
+def with_noise(query: Query) -> Forecast:
     """Each sample turns the last step by a normal angle, after Schöller et al. (2020).
 
     A centimetre of noise on the step keeps the samples of a standing agent apart.
@@ -27,7 +27,7 @@ def with_noise(query: Query) -> Floats:
     cos, sin = np.cos(angle), np.sin(angle)
     step = np.stack([cos * dx - sin * dy, sin * dx + cos * dy], axis=-1)
     noise = rng.normal(0, VELOCITY_NOISE_M / query.m_per_unit, step.shape)
-    return _extrapolate(query, step + noise)
+    return _extrapolate(query, step + noise), None
 
 
 def _last_step(query: Query) -> Floats:

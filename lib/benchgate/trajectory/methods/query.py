@@ -1,4 +1,4 @@
-"""The protocol of a method: a query in, (K, N, T, 2) samples out."""
+"""The protocol of a method: a query in, samples and their probabilities out."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -18,10 +18,14 @@ class Query(NamedTuple):
     samples: int
     seed: int
     m_per_unit: float
+    axes: str | None = None
 
     @property
     def rng(self) -> np.random.Generator:
         return seeded(self.seed, self.scene)
 
 
-Forecaster = Callable[[Query], Floats]
+Forecast = tuple[Floats, Floats | None]
+"""(K, N, T, 2) samples, and their (N, K) probabilities if the method has any."""
+
+Forecaster = Callable[[Query], Forecast]

@@ -1,8 +1,20 @@
 """The table of the track's metrics. The modules beside it compute them, as pure functions."""
 
-from dataclasses import dataclass
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 
 from benchgate.model.metrics import MetricSpec
+
+_GUARDS = (
+    "min_ade",
+    "min_jade",
+    "min_jfde",
+    "collision_rate_mean",
+    "brier_min_jfde",
+    "miss_rate_best_jfde",
+)
+_AT_STEP = re.compile(r"(min_j?[af]de)_at_([1-9][0-9]{0,3})")
 
 
 @dataclass(frozen=True)
@@ -13,8 +25,8 @@ class Spec(MetricSpec):
 
 
 def _spec(name: str, heading: str, unit: str, definition: str, per_agent: bool = False) -> Spec:
-    guard = name in ("min_ade", "min_jade", "min_jfde", "collision_rate_mean")
-    column = guard or name == "truth_collision_rate"
+    guard = name in _GUARDS
+    column = guard or name in ("truth_collision_rate", "jade_at_best_jfde")
     return Spec(name, heading, unit, "lower", definition, "mean", column, guard, per_agent)
 
 
@@ -48,5 +60,72 @@ _SPECS = [
     ),
     _spec("miss_rate", "MR", "", "Share of agents whose best FDE is above the threshold.", True),
     _spec("kde_nll", "KDE-NLL", "nat", "Negative log density of the samples at the truth.", True),
+    _spec("sgan_ade", "S-GAN ADE", "m", "JADE with each scene weighted by its agents.", True),
+    _spec("sgan_fde", "S-GAN FDE", "m", "JFDE with each scene weighted by its agents.", True),
 ]
-METRICS = {spec.name: spec for spec in _SPECS}
+# These need probabilities. The best world is the joint sample with the least JFDE.
+_LIKELY = [
+    _spec("jade_at_best_jfde", "JADE at best JFDE", "m", "JADE of the sample with the least JFDE."),
+    _spec("brier_min_jfde", "Brier-JFDE", "m", "The least JFDE, plus (1 − its probability)²."),
+    _spec(
+        "brier_min_fde",
+        "Brier-FDE",
+        "m",
+        "An agent's least FDE, plus (1 − its probability)².",
+        True,
+    ),
+    _spec("top1_jade", "top-1 JADE", "m", "JADE of the likeliest sample of each agent."),
+    _spec("top1_jfde", "top-1 JFDE", "m", "JFDE of the likeliest sample of each agent."),
+    _spec(
+        "miss_rate_best_jfde",
+        "MR at best JFDE",
+        "",
+        "Share of agents whose FDE is above the threshold in the sample with the least JFDE.",
+        True,
+    ),
+    _spec(
+        "miss_rate_top1",
+        "top-1 MR",
+        "",
+        "Share of agents whose FDE is above the threshold in their likeliest sample.",
+        True,
+    ),
+    _spec(
+        "actor_collision_rate",
+        "actor CR",
+        "",
+        "Share of agents within 1 m of another at some step of the sample with the least JFDE.",
+        True,
+    ),
+]
+
+
+def step_of(name: str) -> int | None:
+    """The 6 of a name like `min_ade_at_6`."""
+    match = _AT_STEP.fullmatch(name)
+    return int(match[2]) if match else None
+
+
+class _Metrics(Mapping[str, Spec]):
+    """Lists the fixed metrics, and also knows ADE, FDE, JADE and JFDE up to any step."""
+
+    def __init__(self, *specs: Spec) -> None:
+        self._listed = {spec.name: spec for spec in specs}
+
+    def __getitem__(self, name: str) -> Spec:
+        if not (match := _AT_STEP.fullmatch(name)):
+            return self._listed[name]
+        whole, step = self._listed[match[1]], match[2]
+        heading, text = f"{whole.heading}@{step}", f"{whole.heading} of the first {step} steps."
+        return replace(
+            whole, name=name, heading=heading, definition=text, column=False, guard=False
+        )
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._listed)
+
+    def __len__(self) -> int:
+        return len(self._listed)
+
+
+METRICS = _Metrics(*_SPECS, *_LIKELY)

@@ -4,7 +4,7 @@ Positions are rounded to 0.1 mm and handled in float32, as they were for the pub
 recorded steps sit exactly on a threshold. Speeds are in metres per step.
 """
 
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,17 +23,30 @@ GROUP_SPREAD_M = 0.2
 FOLLOWING_DISTANCE_M = 3.0
 RETRACING_DISTANCE_M = 0.2
 RETRACING_LAGS = range(1, 16)
+# A scene this far out, as in map coordinates, is first moved to where float32 holds 0.1 mm.
+FAR_M = 256.0
 
 _Singles = NDArray[np.float32]
 _CHUNK = 2**17
 
 
 def categories_of(scenes: Scenes) -> Bools | None:
-    """(A, 6) membership of `CATEGORIES`, or None if the observed steps are not known."""
-    if scenes.paths is None:
+    """(A, 6) membership of `CATEGORIES`, or None if some steps of the paths are not known."""
+    if scenes.paths is None or scenes.mask is not None:
         return None
     sizes, split = scenes.sizes, scenes.paths.shape[1] - scenes.truth.shape[1]
-    paths = np.round(scenes.paths * scenes.m_per_unit, 4).astype(np.float32)
+    paths_m = scenes.paths * scenes.m_per_unit
+    origins = np.rint(paths_m[starts_of(sizes), 0])
+    origins[np.abs(origins) < FAR_M] = 0
+    paths = np.round(paths_m - np.repeat(origins, sizes, axis=0)[:, None], 4).astype(np.float32)
+    return _labels(paths.tobytes(), sizes.astype(np.int64).tobytes(), split).copy()
+
+
+@lru_cache(maxsize=16)
+def _labels(path_bytes: bytes, size_bytes: bytes, split: int) -> Bools:
+    """Takes bytes so that the methods of a suite, which share their truth, share its labels."""
+    sizes = np.frombuffer(size_bytes, np.int64)
+    paths = np.frombuffer(path_bytes, np.float32).reshape(sizes.sum(), -1, 2)
     x, y = np.ascontiguousarray(paths.transpose(2, 1, 0))
     parts = slice(None), slice(split), slice(split, None)
     whole, past, future = (_Stretch(x[steps], y[steps]) for steps in parts)

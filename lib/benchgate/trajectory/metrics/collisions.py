@@ -3,72 +3,105 @@
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from benchgate.model.arrays import Bools, Floats, Ints
 
 _CHUNK = 2**16
+_STRETCH_STEPS = 5
 
 
-def collisions(samples: Floats, radius: float, sizes: Ints, truth: Floats | None = None) -> Bools:
+def collisions(
+    samples: Floats,
+    radius: float,
+    sizes: Ints,
+    truth: Floats | None = None,
+    mask: Bools | None = None,
+) -> Bools:
     """(K, N): whether an agent passes strictly within two radii of another in its scene.
 
     `samples` (K, N, T, 2) are in the unit of `radius`. The others follow the same sample or, if it
     is given, the `truth` (N, T, 2). Between steps all move at constant velocity (Weng et al. 2023).
-    The move to the first step is not examined.
+    The move to the first step is not examined, nor is a step that the `mask` (N, T) hides.
     """
     count, agents, steps, _ = samples.shape
-    own = _Paths(samples)
-    others = own if truth is None else _Paths(truth[None])
+    length = min(steps, _STRETCH_STEPS)
+    firsts = np.minimum(np.arange(0, max(1, steps - 1), max(1, length - 1)), steps - length)
+    own = _Paths(samples, firsts, length)
+    others = own if truth is None else _Paths(truth[None], firsts, length)
     reach = 2 * radius
-    hit = np.zeros((agents, count), dtype=bool)
-    for i, j in pairs(sizes, _CHUNK // count, ordered=truth is not None):
-        pair, k = np.nonzero(own.near(i, others, j, reach))
-        size = max(1, _CHUNK // (2 * steps))
-        for start in range(0, len(pair), size):
-            part = slice(start, start + size)
-            first, second, sample = i[pair[part]], j[pair[part]], k[part]
-            x, y = own.of(sample, first) - others.of(sample if truth is None else 0, second)
-            close = _closest_squared(x, y) < reach**2
-            hit[first[close], sample[close]] = True
-            if truth is None:
-                hit[second[close], sample[close]] = True
-    return hit.T
+    inner, outer = own.boxes, others.reached(reach)
+    hit, offsets = np.zeros(count * agents, dtype=bool), np.arange(length)[:, None]
+    for i, j in pairs(sizes, 2 * _CHUNK // (count * len(firsts)), ordered=truth is not None):
+        near = inner[0].take(i, axis=0) <= outer[0].take(j, axis=0)
+        for side in range(1, 4):
+            near &= inner[side].take(i, axis=0) <= outer[side].take(j, axis=0)
+        pair, stretch, k = np.unravel_index(np.flatnonzero(near), near.shape)
+        i, j, at = i[pair], j[pair], firsts[stretch] + offsets
+        first, second = k * agents + i, k * agents + j if truth is None else j
+        x, y = own.points.take(first * steps + at, 1) - others.points.take(second * steps + at, 1)
+        close = (
+            _closest_squared(x, y, None if mask is None else mask[i, at] & mask[j, at]) < reach**2
+        )
+        hit[first[close]] = True
+        if truth is None:
+            hit[second[close]] = True
+    return hit.reshape(count, agents)
 
 
 class _Paths:
-    """Paths with bounding boxes, which rule out most pairs before any segment is looked at."""
+    """Paths with a box around each stretch of a few steps, which rules out nearly all pairs.
 
-    def __init__(self, samples: Floats) -> None:
-        count, self._agents, steps, _ = samples.shape
-        self._points = np.moveaxis(samples, 3, 0).reshape(2, count * self._agents, steps)
-        by_step = np.ascontiguousarray(np.moveaxis(self._points, 2, 0))
-        self._low, self._high = (
-            np.ascontiguousarray(corner.reshape(2, count, self._agents).swapaxes(1, 2))
-            for corner in (by_step.min(axis=0), by_step.max(axis=0))
-        )
+    `points` are (2, K * N * T). `boxes` are (4, N, stretches, K), in float32: the least x and y,
+    then the least -x and -y.
+    """
 
-    def near(self, i: Ints, others: "_Paths", j: Ints, reach: float) -> Bools:
-        """(P, K): whether the boxes of these P pairs come within `reach`."""
-        near: Bools = self._low.take(i, axis=1) <= (others._high + reach).take(j, axis=1)
-        near &= (others._low - reach).take(j, axis=1) <= self._high.take(i, axis=1)
-        both: Bools = near[0] & near[1]
-        return both
+    def __init__(self, samples: Floats, firsts: Ints, length: int) -> None:
+        planes = np.moveaxis(samples, 3, 0)
+        self.points = planes.reshape(2, -1)
+        by_step = np.ascontiguousarray(np.moveaxis(planes, 3, 0), dtype=np.float32)
+        stretches = [by_step[first : first + length] for first in firsts]
+        corners = np.array([[part.min(axis=0), -part.max(axis=0)] for part in stretches])
+        ordered = corners.reshape(len(firsts), 4, *samples.shape[:2]).transpose(1, 3, 0, 2)
+        self.boxes = np.ascontiguousarray(ordered)
 
-    def of(self, sample: Ints | int, agent: Ints) -> Floats:
-        """(2, P, T) coordinates."""
-        points: Floats = self._points.take(sample * self._agents + agent, axis=1)
-        return points
+    def reached(self, reach: float) -> NDArray[np.float32]:
+        """What each side of another's box must not exceed, with room for float32's rounding."""
+        room = 1e-6 * (reach + float(np.abs(self.boxes).max()))
+        limits: NDArray[np.float32] = np.float32(reach + room) - self.boxes[[2, 3, 0, 1]]
+        return limits
 
 
-def _closest_squared(x: Floats, y: Floats) -> Floats:
-    """(P,) least squared distance from the origin of P polylines with (P, T) vertices."""
-    x, y = np.ascontiguousarray(x.T), np.ascontiguousarray(y.T)
+def _closest_squared(x: Floats, y: Floats, valid: Bools | None) -> Floats:
+    """(P,) least squared distance from the origin of P polylines with (T, P) vertices.
+
+    Only the vertices that are `valid` (T, P) count, with the segments that join two of them.
+    """
+    vertices = None if valid is None else np.where(valid, x * x + y * y, np.inf)
     if len(x) > 1:
         dx, dy, x, y = x[1:] - x[:-1], y[1:] - y[:-1], x[:-1], y[:-1]
         along = np.clip(-(x * dx + y * dy) / np.maximum(dx * dx + dy * dy, 1e-200), 0, 1)
         x, y = x + along * dx, y + along * dy
-    closest: Floats = (x * x + y * y).min(axis=0)
+    squared = x * x + y * y
+    if valid is not None and vertices is not None:
+        squared = np.vstack([vertices, squared[: len(valid) - 1]])
+        squared[len(valid) :][~(valid[1:] & valid[:-1])] = np.inf
+    closest: Floats = squared.min(axis=0)
     return closest
+
+
+def near_at_a_step(world: Floats, distance: float, sizes: Ints, mask: Bools | None = None) -> Bools:
+    """(N,): whether an agent of a `world` (N, T, 2) is strictly within `distance` of another.
+
+    Only positions at the same step are compared, with no move between steps, as in Argoverse 2.
+    """
+    hit = np.zeros(len(world), dtype=bool)
+    for i, j in pairs(sizes, _CHUNK // world.shape[1], ordered=False):
+        offsets = world[i] - world[j]
+        near = np.sqrt(offsets[..., 0] ** 2 + offsets[..., 1] ** 2) < distance
+        close = (near if mask is None else near & mask[i] & mask[j]).any(axis=1)
+        hit[i[close]] = hit[j[close]] = True
+    return hit
 
 
 def starts_of(sizes: Ints) -> Ints:

@@ -2,9 +2,15 @@
 
 import numpy as np
 
-from benchgate.model.arrays import Floats
+from benchgate.model.arrays import Bools, Floats
 
 LOG_DENSITY_FLOOR = -20.0
+
+
+def length(vectors: Floats) -> Floats:
+    """(...) lengths of (..., 2) vectors."""
+    lengths: Floats = np.sqrt(vectors[..., 0] ** 2 + vectors[..., 1] ** 2)
+    return lengths
 
 
 def displacement_errors(samples: Floats, truth: Floats) -> Floats:
@@ -14,6 +20,17 @@ def displacement_errors(samples: Floats, truth: Floats) -> Floats:
     dy *= dy
     dx += dy
     return np.sqrt(dx, out=dx)
+
+
+def ade_and_fde(errors: Floats, mask: Bools | None) -> tuple[Floats, Floats]:
+    """(K, N) mean and last of (K, N, T) errors, over the steps that `mask` (N, T) shows.
+
+    Both are 0 for an agent with no such step.
+    """
+    if mask is None:
+        return np.einsum("knt->kn", errors) / errors.shape[2], errors[..., -1]
+    shown, last = errors * mask, mask.shape[1] - 1 - mask[:, ::-1].argmax(axis=1)
+    return shown.sum(axis=2) / np.maximum(mask.sum(axis=1), 1), shown[:, np.arange(len(mask)), last]
 
 
 def kde_log_density(samples: Floats, truth: Floats) -> Floats:

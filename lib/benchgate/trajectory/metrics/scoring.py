@@ -1,59 +1,21 @@
-"""From per-agent values to a value per scene, with the weights that pool scenes into a dataset."""
+"""Computes every metric of a batch of scenes, for all agents and for each group of them."""
 
-import math
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 import numpy as np
 
 from benchgate.model.arrays import Bools, Floats
 from benchgate.trajectory.data import Scenes
 from benchgate.trajectory.metrics import METRICS, errors
-from benchgate.trajectory.metrics.collisions import collisions, starts_of
+from benchgate.trajectory.metrics.categories import CATEGORIES
+from benchgate.trajectory.metrics.collisions import collisions, near_at_a_step, starts_of
+from benchgate.trajectory.metrics.scores import EVERYONE, Scores, ratio
 
 AGGREGATIONS: dict[str, Callable[..., Floats]] = {"min": np.min, "mean": np.mean, "max": np.max}
 MIN_KDE_SAMPLES = 3
+ACTOR_DISTANCE_M = 1.0
 
-
-@dataclass(frozen=True)
-class Scores:
-    """Each metric's (S, C) values, for S scenes and C groups of agents of `members` (S, C) each.
-
-    The first group is everyone; the categories follow, if agents were labelled. A value is NaN
-    where its group is empty. `horizon` (S, T) sums over agents the error of the best joint sample.
-    """
-
-    values: Mapping[str, Floats]
-    members: Floats
-    horizon: Floats
-    singular_steps: int
-
-    def weights(self, name: str) -> Floats:
-        """(S, C). Within a category, every metric weights a scene by its members."""
-        weights = self.members.copy()
-        if not METRICS[name].per_agent:
-            weights[:, 0] = 1
-        return weights
-
-    def pooled(self, name: str) -> Floats:
-        """(C,) values over all scenes, NaN for a group without members."""
-        return _ratio(self.total(name), self.weights(name).sum(axis=0))
-
-    def total(self, name: str) -> Floats:
-        """(C,) weighted sums over all scenes, correctly rounded."""
-        weights = self.weights(name)
-        terms = np.where(weights > 0, self.values[name], 0) * weights
-        return np.array([math.fsum(group) for group in terms.T.tolist()])
-
-    @classmethod
-    def joined(cls, parts: Sequence["Scores"]) -> "Scores":
-        """Keeps the groups that all parts have."""
-        groups = min(part.members.shape[1] for part in parts)
-        names = parts[0].values
-        values = {n: np.concatenate([part.values[n][:, :groups] for part in parts]) for n in names}
-        members = np.concatenate([part.members[:, :groups] for part in parts])
-        horizon = np.concatenate([part.horizon for part in parts])
-        return cls(values, members, horizon, sum(part.singular_steps for part in parts))
+_Values = Iterator[tuple[str, Floats]]
 
 
 def score_scenes(
@@ -62,53 +24,124 @@ def score_scenes(
     miss_threshold_m: float,
     labels: Bools | None = None,
     wanted: Collection[str] = METRICS,
+    horizons: Sequence[int] = (),
 ) -> Scores:
-    """Every metric of each scene, in the scenes' unit: overall, and by (A, C - 1) `labels`.
+    """The `wanted` metrics of each scene, in the scenes' unit, and ADE and FDE up to `horizons`.
 
-    The costly metrics that are not `wanted` are left out, as is KDE-NLL below three samples.
+    They are given for everyone, by the (A, 6) category `labels` and by the scenes' classes.
+    `min_jade` is always there. A metric that the scenes do not allow is absent.
     """
-    samples, truth, sizes = scenes.samples, scenes.truth, scenes.sizes
-    radius, miss_threshold = radius_m / scenes.m_per_unit, miss_threshold_m / scenes.m_per_unit
-    starts = starts_of(sizes)
-    everyone = np.ones((len(truth), 1))
-    groups = everyone if labels is None else np.hstack([everyone, labels])
-    members = np.add.reduceat(groups, starts)
-
-    def per_scene(values: Floats | Bools) -> Floats:
-        """(..., N) to the (..., S, C) means over each group."""
-        return _ratio(np.add.reduceat(values[..., None] * groups, starts, axis=-2), members)
-
-    distances = errors.displacement_errors(samples, truth)
-    values, joint = {}, {}
-    ade = np.einsum("knt->kn", distances) / distances.shape[2]
-    for name, error in (("ade", ade), ("fde", distances[..., -1])):
-        joint[name] = per_scene(error)
-        for aggregation, over_samples in AGGREGATIONS.items():
-            values[f"{aggregation}_{name}"] = per_scene(over_samples(error, axis=0))
-            values[f"{aggregation}_j{name}"] = over_samples(joint[name], axis=0)
-    values["miss_rate"] = per_scene(distances[..., -1].min(axis=0) > miss_threshold)
-    best = joint["ade"][..., 0].argmin(axis=0)
-    horizon = np.add.reduceat(distances[np.repeat(best, sizes), np.arange(len(truth))], starts)
-
-    rates = per_scene(collisions(samples, radius, sizes))
-    values["collision_rate_mean"] = rates.mean(axis=0)
-    values["collision_rate_max"] = rates.max(axis=0)
-    values["collision_rate_best_jade"] = rates[best, np.arange(len(sizes))]
-    if "collision_rate_with_truth" in wanted:
-        hits = collisions(samples, radius, sizes, truth)
-        values["collision_rate_with_truth"] = per_scene(hits.mean(axis=0))
-    if "truth_collision_rate" in wanted:
-        values["truth_collision_rate"] = per_scene(collisions(truth[None], radius, sizes)[0])
-
+    batch = _Batch(scenes, labels)
+    miss_threshold = miss_threshold_m / scenes.m_per_unit
+    found = dict(batch.displacements(miss_threshold))
+    found.update(batch.collision_rates(radius_m / scenes.m_per_unit, wanted))
+    if scenes.probabilities is not None:
+        found.update(batch.by_probability(scenes.probabilities, miss_threshold))
     singular_steps = 0
-    if "kde_nll" in wanted and len(samples) >= MIN_KDE_SAMPLES:
-        log_density = errors.kde_log_density(samples, truth)
+    if "kde_nll" in wanted and len(scenes.samples) >= MIN_KDE_SAMPLES:
+        found["kde_nll"], singular_steps = batch.kde_nll()
+    values = {n: found[n] for n in METRICS if n in found and (n in wanted or n == "min_jade")}
+    absent: dict[str, Floats] = {}
+    for step in horizons:
+        early, hidden = batch.up_to(step)
+        values |= early
+        absent |= dict.fromkeys(early, hidden)
+    return Scores(values, batch.members, batch.groups, batch.by_step(), singular_steps, absent)
+
+
+class _Batch:
+    """The errors of K samples of A agents, and their means over C groups in each of S scenes."""
+
+    def __init__(self, scenes: Scenes, labels: Bools | None) -> None:
+        self.scenes, self.starts = scenes, starts_of(scenes.sizes)
+        self.everyone = np.arange(len(scenes.truth))
+        self.groups, flags = [EVERYONE], [np.ones((len(scenes.truth), 1))]
+        if labels is not None:
+            self.groups += [("category", name) for name in CATEGORIES]
+            flags.append(labels.astype(np.float64))
+        if scenes.classes is not None:
+            names = np.unique(scenes.classes)
+            self.groups += [("class", str(name)) for name in names]
+            flags.append(scenes.classes[:, None] == names)
+        self.flags = np.hstack(flags)
+        self.members = np.add.reduceat(self.flags, self.starts)
+        self.distances = errors.displacement_errors(scenes.samples, scenes.truth)
+        self.ade, self.fde = errors.ade_and_fde(self.distances, scenes.mask)
+        self.jade, self.jfde = self.per_scene(self.ade), self.per_scene(self.fde)
+        self.best_jade = self.jade[..., 0].argmin(axis=0)
+
+    def sums(self, values: Floats | Bools) -> Floats:
+        """(..., A) to the (..., S, C) sums over each group."""
+        return np.add.reduceat(values[..., None] * self.flags, self.starts, axis=-2)
+
+    def per_scene(self, values: Floats | Bools) -> Floats:
+        return ratio(self.sums(values), self.members)
+
+    def displacements(self, miss_threshold: float) -> _Values:
+        for name, error, joint in (("ade", self.ade, self.jade), ("fde", self.fde, self.jfde)):
+            for aggregation, over_samples in AGGREGATIONS.items():
+                yield f"{aggregation}_{name}", self.per_scene(over_samples(error, axis=0))
+                yield f"{aggregation}_j{name}", over_samples(joint, axis=0)
+            yield f"sgan_{name}", joint.min(axis=0)
+        yield "miss_rate", self.per_scene(self.fde.min(axis=0) > miss_threshold)
+
+    def collision_rates(self, radius: float, wanted: Collection[str]) -> _Values:
+        scenes = self.scenes
+        samples, truth, sizes, mask = scenes.samples, scenes.truth, scenes.sizes, scenes.mask
+        if any(f"collision_rate_{name}" in wanted for name in ("mean", "max", "best_jade")):
+            rates = self.per_scene(collisions(samples, radius, sizes, mask=mask))
+            yield "collision_rate_mean", rates.mean(axis=0)
+            yield "collision_rate_max", rates.max(axis=0)
+            yield "collision_rate_best_jade", rates[self.best_jade, np.arange(len(sizes))]
+        if "collision_rate_with_truth" in wanted:
+            hits = collisions(samples, radius, sizes, truth, mask)
+            yield "collision_rate_with_truth", self.per_scene(hits.mean(axis=0))
+        if "truth_collision_rate" in wanted:
+            (hits,) = collisions(truth[None], radius, sizes, mask=mask)
+            yield "truth_collision_rate", self.per_scene(hits)
+
+    def by_probability(self, probabilities: Floats, miss_threshold: float) -> _Values:
+        """Argoverse 2's metrics. Every group is scored in the whole scene's best world."""
+        scenes, everyone = self.scenes, self.everyone
+        best = np.repeat(self.jfde[..., 0].argmin(axis=0), scenes.sizes), everyone
+        top, own = (probabilities.argmax(axis=1), everyone), (self.fde.argmin(axis=0), everyone)
+        brier = self.fde + (1 - probabilities.T) ** 2 / scenes.m_per_unit
+        distance = ACTOR_DISTANCE_M / scenes.m_per_unit
+        crowded = near_at_a_step(scenes.samples[best], distance, scenes.sizes, scenes.mask)
+        yield "jade_at_best_jfde", self.per_scene(self.ade[best])
+        yield "brier_min_jfde", self.per_scene(brier[best])
+        yield "brier_min_fde", self.per_scene(brier[own])
+        yield "top1_jade", self.per_scene(self.ade[top])
+        yield "top1_jfde", self.per_scene(self.fde[top])
+        yield "miss_rate_best_jfde", self.per_scene(self.fde[best] > miss_threshold)
+        yield "miss_rate_top1", self.per_scene(self.fde[top] > miss_threshold)
+        yield "actor_collision_rate", self.per_scene(crowded)
+
+    def kde_nll(self) -> tuple[Floats, int]:
+        """With the number of steps at which no density can be fitted, which get the floor."""
+        shown = True if self.scenes.mask is None else self.scenes.mask
+        log_density = errors.kde_log_density(self.scenes.samples, self.scenes.truth)
         singular = np.isnan(log_density)
-        log_density[singular], singular_steps = errors.LOG_DENSITY_FLOOR, int(singular.sum())
-        values["kde_nll"] = per_scene(-log_density.mean(axis=1))
-    kept = {name: values[name] for name in METRICS if name in values}
-    return Scores(kept, members, horizon, singular_steps)
+        log_density[singular] = errors.LOG_DENSITY_FLOOR
+        return self.per_scene(-log_density.mean(axis=1, where=shown)), int((singular & shown).sum())
 
+    def up_to(self, step: int) -> tuple[dict[str, Floats], Floats]:
+        """The best errors of the first steps, and the (S, C) agents that have none of them."""
+        mask = None if self.scenes.mask is None else self.scenes.mask[:, :step]
+        hidden = np.zeros_like(self.members) if mask is None else self.sums(mask.sum(axis=1) == 0)
+        early, values = errors.ade_and_fde(self.distances[..., :step], mask), {}
+        for name, error in zip(("ade", "fde"), early, strict=True):
+            values[f"min_{name}_at_{step}"] = self.sums(error.min(axis=0))
+            values[f"min_j{name}_at_{step}"] = self.sums(error).min(axis=0)
+        return {name: ratio(sums, self.members - hidden) for name, sums in values.items()}, hidden
 
-def _ratio(total: Floats, count: Floats) -> Floats:
-    return total / np.where(count > 0, count, np.nan)
+    def by_step(self) -> dict[str, Floats]:
+        scenes = self.scenes
+        shown = np.ones(scenes.truth.shape[:2]) if scenes.mask is None else 1.0 * scenes.mask
+        chosen = {
+            "min_ade": self.ade.argmin(axis=0),
+            "min_fde": self.fde.argmin(axis=0),
+            "min_jade": np.repeat(self.best_jade, scenes.sizes),
+        }
+        steps = {name: self.distances[k, self.everyone] * shown for name, k in chosen.items()}
+        return {n: np.add.reduceat(e, self.starts) for n, e in (steps | {"agents": shown}).items()}

@@ -16,18 +16,23 @@ ROUNDING_M = 0.0015
 
 
 class _Frame(NamedTuple):
-    """An exporter's coordinates: axes swapped and then shifted, or turned for each agent."""
+    """An exporter's coordinates: axes swapped and then shifted, or each agent's own.
+
+    Those are `turned` about its last observed point, which is their origin if they are `centred`.
+    """
 
     swapped: bool = False
     shift: tuple[float, float] = (0.0, 0.0)
     turned: bool = False
+    centred: bool = False
 
     def undo(self, points: Floats, true: Floats, window: Scenes) -> Floats:
         """(..., N, T, 2) points in raw coordinates, given the (N, T, 2) truth written with them."""
         if self.turned:
             pivot = _pivot(window)
-            fit = ((_complex(window.truth) - pivot) * (_complex(true) - pivot).conj()).sum(axis=1)
-            back = pivot + (_complex(points) - pivot) * np.exp(1j * np.angle(fit))[:, None]
+            origin = 0 if self.centred else pivot
+            fit = ((_complex(window.truth) - pivot) * (_complex(true) - origin).conj()).sum(axis=1)
+            back = pivot + (_complex(points) - origin) * np.exp(1j * np.angle(fit))[:, None]
             return np.stack([back.real, back.imag], axis=-1)
         if self == _RAW:
             return points
@@ -38,7 +43,8 @@ class _Frame(NamedTuple):
         if self.turned:
             pivot = _pivot(window)
             raw, written = np.abs(_complex(window.truth) - pivot), _complex(true)
-            gaps = (np.abs(np.abs(written - p) - r) for p, r in zip(pivot, raw, strict=True))
+            origins = 0 * pivot if self.centred else pivot
+            gaps = (np.abs(np.abs(written - p) - r) for p, r in zip(origins, raw, strict=True))
             return np.array([gap.sum(axis=1) for gap in gaps])
         written = _complex(self.undo(true, true, window))
         return np.array([np.abs(written - path).sum(axis=1) for path in _complex(window.truth)])
@@ -66,25 +72,32 @@ class Aligner:
         samples, truth = scene.samples, window.truth
         if has_truth:
             frame, order = self._settle(scene, window)
-            written = scene.truth if order is None else scene.truth[order]
-            samples = frame.undo(samples if order is None else samples[:, order], written, window)
+            scene = scene if order is None else scene.reordered(order)
+            written = scene.truth
+            samples = frame.undo(scene.samples, written, window)
             self._renumbered |= order is not None or not same_ids
             # Scoring against three decimals gives the published figures; coarser truth is replaced.
             undone = frame.undo(written, written, window)
             if np.abs(undone - truth).max() <= ROUNDING_M / window.m_per_unit:
                 truth = undone
-        return replace(window, samples=samples, truth=truth)
+        classes = scene.classes if window.classes is None else window.classes
+        return replace(
+            window, samples=samples, truth=truth, probabilities=scene.probabilities, classes=classes
+        )
 
     def finish(self) -> list[str]:
         """What the exporter did differently. A few turned scenes are damage, not a convention."""
-        if self._first_turned and self.turned_scenes < max(2, self._scenes / 2):
-            raise self._first_turned
         frame = self._frames[0] if self._frames else _RAW
+        few = self.turned_scenes < max(2, self._scenes / 2)
+        if self._first_turned and few and not frame.centred:
+            raise self._first_turned
         differences = {
             "agents are renumbered": self._renumbered,
             "x and y are swapped": frame.swapped,
             "positions are shifted by ({:.3f}, {:.3f})".format(*frame.shift): any(frame.shift),
-            "paths are rotated about each agent's last observed point": self.turned_scenes,
+            "paths are relative to each agent's last observed point": frame.centred,
+            "paths are rotated about each agent's last observed point": self.turned_scenes
+            and not frame.centred,
         }
         return [text for text, applies in differences.items() if applies]
 
@@ -108,7 +121,7 @@ class Aligner:
         frame = next(iter(fitting))
         order = fitting[frame]
         ordered = scene.truth if order is None else scene.truth[order]
-        if frame.turned and not _fits(_RAW, ordered, window):
+        if frame.centred or (frame.turned and not _fits(_RAW, ordered, window)):
             self.turned_scenes += 1
             self._first_turned = self._first_turned or self._truth_error(scene, window)
         self._frames, self._first = list(fitting), self._first or self._place
@@ -158,6 +171,7 @@ def _candidates(written: Floats, raw: Floats) -> list[_Frame]:
         _Frame(shift=tuple(centre - raw_centre)),
         _Frame(swapped=True, shift=tuple(centre[::-1] - raw_centre)),
         _TURNED,
+        _Frame(turned=True, centred=True),
     ]
 
 
@@ -169,8 +183,8 @@ def _assign(costs: Floats) -> Ints:
 
 
 def _agents_error(scene: Scenes, window: Scenes, place: str) -> InputError:
-    absent = np.setdiff1d(window.agents, scene.agents)
-    true_ids = np.isin(scene.agents, window.agents).all()
+    written, raw = scene.agents.tolist(), window.agents.tolist()
+    absent, true_ids = [agent for agent in raw if agent not in written], set(written) <= set(raw)
     found = f"no agent {listing(absent)}" if true_ids else f"the agents {listing(scene.agents)}"
     expected = f"the {len(window.agents)} that are present throughout scene {window.id}: "
     expected += listing(window.agents)

@@ -14,15 +14,15 @@ OTHER_ETH = "the other version of ETH, with 6 frames per step where the publishe
 
 
 def match_numbering(
-    reader: Reader, frames: Sequence[int], tracks: Tracks, min_agents: int
+    reader: Reader, frames: Sequence[int], tracks: Tracks
 ) -> tuple[list[int], str | None]:
     """The written number of each window to score, and how that differs from the usual one.
 
-    Every window of `min_agents` or more must be among `frames`, and nothing else but windows.
+    Every window that the tracks require must be among `frames`, and nothing else but windows.
     Scenes that come with their truth may follow another rule of numbering, which it confirms.
     """
     written = np.array(frames, dtype=np.int64)
-    required, crowded = tracks.sizes >= min_agents, tracks.sizes >= max(2, min_agents)
+    required, crowded = tracks.required, tracks.required & (tracks.sizes >= 2)
     rules = _rules(tracks, written, required)[: None if reader.has_truth else 1]
 
     def faults(rule: tuple[str | None, Ints]) -> tuple[int, int]:
@@ -75,6 +75,9 @@ def _cause(tracks: Tracks, written: Ints, extra: int, filtered: bool) -> str:
     step = int(np.median(np.diff(written))) if len(written) > 1 else 0
     if tracks.sequence == "biwi_eth" and {step, tracks.frame_step} == {6, 10}:
         return f". Likely cause: the {'predictions' if step == 6 else 'tracks'} are {OTHER_ETH}"
+    gaps = np.unique(np.diff(np.searchsorted(tracks.frames, written)))
+    if not extra and len(gaps) and gaps[0] > 1 and not (gaps % gaps[0]).any():
+        return f". Likely cause: forecasts at every {gaps[0]} steps; set stride = {gaps[0]}"
     if extra:
         return (
             f". {extra:,} other scene(s) are not in the tracks. Likely cause: another version of "

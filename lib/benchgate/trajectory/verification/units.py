@@ -1,4 +1,4 @@
-"""Refuses sizes that suggest pixels or millimetres, which would hide every collision."""
+"""Checks whether true paths look like pixels, millimetres or degrees in place of metres."""
 
 import numpy as np
 
@@ -9,6 +9,15 @@ from benchgate.trajectory.datasets import PUBLISHED, dataset_of, is_sdd
 # No published site is wider than this, and every drone video is far wider in pixels.
 WIDEST_SITE_M = 130.0
 LONGEST_MEAN_STEP_RADII = 500
+WIDEST_IMAGE_PX = 8192
+# Mean steps: a car at 2 Hz covers a ten-thousandth of a degree, and few agents cover 3 m.
+DEGREE_STEP = 5e-4
+PIXEL_STEP = 3.0
+
+SUSPECTED = {
+    "degrees": "Errors would be far too small: project them to metres.",
+    "pixels": 'If so, set unit = "px" and m_per_px.',
+}
 
 
 class UnitCheck:
@@ -18,15 +27,19 @@ class UnitCheck:
         self._sequence, self._key = sequence, key
         self._m_per_unit, self._radius_m = m_per_unit, radius_m
         self._largest = self._travelled = 0.0
-        self._steps = 0
+        self._steps, self._least = 0, np.inf
+        self._on_pixels = True
 
     def add(self, paths: Floats, steps: int) -> None:
         """(N, T, 2) positions, whose first and last are `steps` apart."""
         self._largest = max(self._largest, np.abs(paths).max())
+        self._least = min(self._least, paths.min())
+        self._on_pixels = self._on_pixels and not (paths % 0.5).any()
         self._travelled += np.hypot(*(paths[:, -1] - paths[:, 0]).T).sum()
         self._steps += len(paths) * steps
 
-    def finish(self, where: object) -> None:
+    def finish(self, where: object) -> str | None:
+        """Refuses what cannot be metres, and returns the other unit that the sizes suggest."""
         step = self._travelled / max(1, self._steps)
         in_metres = self._m_per_unit == 1
         published = self._sequence in PUBLISHED or dataset_of(self._sequence) is not None
@@ -40,3 +53,8 @@ class UnitCheck:
         ):
             cause = f"pixels or millimetres for metres; see {self._key}, m_per_px and radius_m"
             raise bad_input(where, found, f"metres. Likely cause: {cause}")
+        elif in_metres and 1 < self._largest <= 180 and 0 < step < DEGREE_STEP:
+            return "degrees"
+        elif in_metres and self._least >= 0 and WIDEST_SITE_M < self._largest < WIDEST_IMAGE_PX:
+            return "pixels" if step > PIXEL_STEP or (self._on_pixels and step >= 1) else None
+        return None

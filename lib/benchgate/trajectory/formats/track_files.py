@@ -1,0 +1,74 @@
+"""Finds the file of a sequence's raw tracks."""
+
+import glob
+from itertools import chain
+from pathlib import Path
+
+from benchgate.io.files import is_clutter, read_bytes
+from benchgate.model.digest import digest
+from benchgate.model.errors import InputError, bad_input, suggest
+from benchgate.model.wording import listing
+from benchgate.trajectory.datasets import DATASETS, dataset_of, is_sdd
+from benchgate.trajectory.entry import Settings
+from benchgate.trajectory.formats.text_rows import SUFFIXES
+from benchgate.trajectory.formats.track_table import MAX_TRACKS_BYTES
+from benchgate.trajectory.formats.tracks import read_tracks
+
+_DEPTHS = ("", "*/", "*/*/")
+
+
+def find_tracks(root: Path, sequence: str) -> Path | None:
+    """`root` if it is a file, or else the nearest file below it that is named after `sequence`."""
+    if root.is_file():
+        return root
+    dataset = dataset_of(sequence)
+    names = [sequence, dataset] if dataset and len(DATASETS[dataset]) == 1 else [sequence]
+    for name in names:
+        for depth in _DEPTHS:
+            found = [path for path in _files(root, depth, glob.escape(name)) if path.stem == name]
+            found = [path for path in found if path.parent.name == "test"] or found
+            if (
+                len(found) > 1
+                and len({digest(read_bytes(path, MAX_TRACKS_BYTES)) for path in found}) > 1
+            ):
+                raise bad_input(root, f"different tracks for {sequence} in {listing(found)}", "one")
+            if found:
+                return found[0]
+    place, _, number = sequence.rpartition("_")
+    videos = (root.glob(f"{depth}{place}/video{number}/annotations.txt") for depth in _DEPTHS)
+    return next(chain.from_iterable(videos), None) if is_sdd(sequence) else None
+
+
+def require_tracks(root: Path, sequence: str) -> Path:
+    path = find_tracks(root, sequence)
+    if path is not None:
+        return path
+    if not root.is_dir():
+        raise bad_input(root, "no such file or folder", f"the raw tracks of {sequence}")
+    present = {path.stem for depth in _DEPTHS for path in _files(root, depth)}
+    hint = f"; {suggest(sequence, present | set(DATASETS))}" if 0 < len(present) < 100 else ""
+    published = dataset_of(sequence) is not None
+    hint = "; `benchgate fetch` downloads the public test data" if published else hint
+    raise InputError(f"{root}: found no raw tracks; expected {sequence}.txt{hint}")
+
+
+def sequence_files(root: Path) -> dict[str, Path]:
+    """The files of `root/<dataset>/test`, or else those nearest to `root`, by sequence."""
+    found = (_files(root, depth) for depth in ("*/test/", *_DEPTHS))
+    paths = [root] if root.is_file() else next(filter(None, found), None)
+    if paths is None:
+        raise bad_input(root, "no raw tracks", "<dataset>/test/<sequence>.txt, or <sequence>.txt")
+    return {path.stem: path for path in paths}
+
+
+def looks_like_tracks(path: Path) -> bool:
+    """Whether a file holds rows of frame, agent, x, y with at least one window of 20 steps."""
+    try:
+        return path.suffix.lower() in SUFFIXES and bool(read_tracks(path, path.stem, Settings()))
+    except InputError:
+        return False
+
+
+def _files(root: Path, depth: str, stem: str = "*") -> list[Path]:
+    named = (path for path in root.glob(f"{depth}{stem}.*") if path.suffix.lower() in SUFFIXES)
+    return sorted(path for path in named if not any(map(is_clutter, path.relative_to(root).parts)))

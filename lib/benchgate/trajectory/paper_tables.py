@@ -1,0 +1,94 @@
+"""The tables of a paper: methods by datasets, with the ETH/UCY average."""
+
+from collections.abc import Mapping, Sequence
+
+from benchgate.model.figures import Cell, Table
+from benchgate.model.track import Row
+from benchgate.trajectory.datasets import AVERAGE, DATASETS, ETH_UCY, eth_ucy_average
+from benchgate.trajectory.metrics import METRICS
+
+_SHOWN = (
+    *[[name] for name in ("min_ade", "min_fde", "min_jade", "min_jfde", "collision_rate_mean")],
+    ["min_ade", "min_fde"],
+    ["min_jade", "min_jfde"],
+)
+
+_ByColumn = Mapping[str, Row]
+
+
+def methods_by_datasets(rows: Sequence[Row]) -> list[Table]:
+    """A table for each main metric, and two with ADE/FDE in one cell, as papers print them.
+
+    There are none until some method has been run on more than one dataset.
+    """
+    methods: dict[str, dict[str, Row]] = {row.name: {} for row in rows}
+    measured = [row for row in rows if "min_ade" in row.values]
+    if len(methods) == len(rows) or not measured:
+        return []
+    units = {row.units["min_ade"] for row in measured}
+    usual, order = "m" if "m" in units else min(units), [*DATASETS, *(r.parts[0] for r in rows)]
+    columns: dict[str, list[Row]] = {}
+    for row in sorted(measured, key=lambda row: order.index(row.parts[0])):
+        unit = row.units["min_ade"]
+        heading = row.parts[0] if unit == usual else f"{row.parts[0]} ({unit})"
+        methods[row.name][heading] = row
+        columns.setdefault(heading, []).append(row)
+    names = {name: _marked(name, cells, columns) for name, cells in methods.items()}
+    # The best is marked only among rows that all earned their figure on the same scenes.
+    fair = {
+        heading
+        for heading, column in columns.items()
+        if len({row.truth for row in column}) == 1 and not any(row.ineligible for row in column)
+    }
+    fair |= {AVERAGE} if fair >= ETH_UCY.keys() else set()
+
+    tables = []
+    for metrics in _SHOWN:
+        values = {name: [_values(cells, m) for m in metrics] for name, cells in methods.items()}
+        known = {c for row in values.values() for c, value in row[0].items() if value is not None}
+        shown = [heading for heading in columns if heading in known]
+        if AVERAGE in known:
+            shown.insert(shown.index("zara2") + 1, AVERAGE)
+        title = "/".join(METRICS[metric].heading for metric in metrics)
+        body = [
+            [names[name], _samples(methods[name]), *(_cell(row, column) for column in shown)]
+            for name, row in values.items()
+        ]
+        if shown:
+            tables.append(
+                Table(
+                    title=f"{title} ({usual})" if METRICS[metrics[0]].unit else title,
+                    columns=["method", "K", *shown],
+                    rows=body,
+                    better={
+                        heading: "lower"
+                        for heading in shown
+                        if heading in fair and len(metrics) == 1
+                    },
+                )
+            )
+    return tables
+
+
+def _marked(name: str, cells: _ByColumn, columns: Mapping[str, Sequence[Row]]) -> str:
+    """A method's name, with what keeps its row from being compared with the first."""
+    if any(row.ineligible for row in cells.values()):
+        return f"{name} (saw the truth)"
+    differs = any(row.truth != columns[heading][0].truth for heading, row in cells.items())
+    return f"{name} (other scenes)" if differs else name
+
+
+def _samples(cells: _ByColumn) -> str | None:
+    return ", ".join(dict.fromkeys(row.labels.get("K", "") for row in cells.values())) or None
+
+
+def _values(cells: _ByColumn, metric: str) -> dict[str, float | None]:
+    values = {heading: row.values.get(metric) for heading, row in cells.items()}
+    return values | {AVERAGE: eth_ucy_average(values)}
+
+
+def _cell(metrics: Sequence[Mapping[str, float | None]], column: str) -> Cell:
+    values = [by_column.get(column) for by_column in metrics]
+    if len(values) == 1 or None in values:
+        return None if None in values else values[0]
+    return "/".join(f"{value:.2f}" for value in values)

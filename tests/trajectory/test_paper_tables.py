@@ -1,0 +1,33 @@
+from benchgate.model.track import Row
+from benchgate.trajectory.datasets import ETH_UCY
+from benchgate.trajectory.paper_tables import methods_by_datasets
+
+
+def row(name, dataset, value, unit="m", k="20", truth="", **more):
+    values = {"min_ade": value, "min_fde": 2 * value}
+    return Row(
+        name, (dataset,), values, dict.fromkeys(values, unit), {"K": k}, dataset + truth, **more
+    )
+
+
+def test_the_average_needs_all_five_datasets_and_leaves_sdd_out():
+    rows = [row("whole", "trajnet_sdd", 30, "px")]
+    rows += [row("whole", dataset, n) for n, dataset in enumerate(ETH_UCY)]
+    rows += [row("part", dataset, 0, k="1") for dataset in list(ETH_UCY)[1:]]
+    ade, _, both = methods_by_datasets([*rows, Row("part", ("eth",), {}, {}, {})])
+    assert ade.columns == ["method", "K", *ETH_UCY, "ETH/UCY avg", "trajnet_sdd (px)"]
+    assert ade.rows == [
+        ["whole", "20", 0, 1, 2, 3, 4, 2, 30],
+        ["part", "1", None, 0, 0, 0, 0, None, None],
+    ]
+    assert list(ade.better) == ade.columns[2:]
+    assert (both.title, both.rows[0][-2], both.rows[1][2]) == ("ADE/FDE (m)", "2.00/4.00", None)
+
+
+def test_no_best_is_marked_across_other_scenes_or_beside_a_copy():
+    rows = [row("all", dataset, 1) for dataset in ETH_UCY]
+    rows += [row("crowded", d, 0.5, truth="" if d == "univ" else "2") for d in ETH_UCY]
+    table = methods_by_datasets(rows)[0]
+    assert (table.better, table.rows[1][0]) == ({"univ": "lower"}, "crowded (other scenes)")
+    table = methods_by_datasets([*rows, row("copy", "univ", 0, ineligible="a copy")])[0]
+    assert (table.better, table.rows[2][0]) == ({}, "copy (saw the truth)")

@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+
+from benchgate.trajectory import evaluate, windows
+
+
+@pytest.mark.parametrize(
+    "copy",
+    [
+        lambda w, s: [w.truth.round(2)],
+        lambda w, s: [*s, w.truth + 0.001 * (s[0] - w.truth)],
+        lambda w, s: [w.truth if w.frame == 220 else s[0]],
+    ],
+    ids=["rounded", "one sample of five", "one scene of eight"],
+)
+@pytest.mark.parametrize("verified", [True, False])
+def test_a_copy_of_the_truth_is_recognised(export, clean, copy, verified):
+    assert (
+        "repeat the ground truth"
+        in export.write(lambda w, s: (w, copy(w, s))).score(verified).copied
+    )
+    assert clean.copied is None
+
+
+def test_a_method_that_reads_the_tracks_is_recognised_and_one_that_is_exact_on_lines_is_not(
+    export, tmp_path
+):
+    futures = (window.truth for window in windows(export.tracks))
+    assert evaluate("yard", method=lambda past: next(futures), tracks=export.tracks).copied
+    np.savetxt(tmp_path / "a.txt", [(t, 1, t, 0) for t in range(22)])
+    onward = np.arange(1, 13)[:, None] * [1, 0]
+    result = evaluate("a", method=lambda past: past[:, -1:] + onward, tracks=tmp_path)
+    assert (result.metrics["min_ade"], result.copied) == (0, None)
+
+
+@pytest.mark.parametrize("dataset", ["eth", "hotel", "zara1", "zara2"])
+def test_honest_forecasts_of_real_tracks_are_no_copy(data, dataset):
+    def onward(past):
+        return past[:, -1:] + (past[:, -1:] - past[:, -2:-1]) * np.arange(1, 13)[:, None]
+
+    assert evaluate(dataset, method=onward, tracks=data).copied is None
+
+
+@pytest.mark.parametrize("turn", [np.eye(2), [[0, 1], [-1, 0]]])
+@pytest.mark.parametrize("form", ["verified", "unverified", "without the past"])
+def test_paths_centred_on_their_agent_keep_their_errors_and_get_no_collision_rate(
+    export, clean, turn, form
+):
+    export.moved(lambda points, window: (points - window.observed[:, -1:]) @ turn)
+    for path in export.folder.rglob("obs.txt") if form == "without the past" else ():
+        path.unlink()
+    result = export.score(form == "verified")
+    assert result.metrics["min_jade"] == pytest.approx(clean.metrics["min_jade"], abs=1e-3)
+    assert not [name for name in result.metrics if "collision" in name]
+    assert "Collisions are not measured" in result.notes[-1]
