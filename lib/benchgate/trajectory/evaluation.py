@@ -1,7 +1,7 @@
 """Scores one method on one dataset, a batch of scenes at a time."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -93,6 +93,7 @@ def evaluate_scenes(
         wanted, label = [name for name in wanted if not name.startswith(_NOT_FOR_AV2)], None
     lengths, horizons = (settings.radius_m, settings.miss_threshold_m), settings.steps_to_report()
     worst, worst_jade, copies, origins = None, -np.inf, CopyCheck(), OriginCheck()
+    forecast_origins = OriginCheck()
     for batch in scenes.batches():
         parts.append(
             score_scenes(batch, *lengths, label(batch) if label else None, wanted, horizons)
@@ -100,6 +101,7 @@ def evaluate_scenes(
         ids += batch.ids
         if not scenes.trusted:
             copies.add(batch)
+            forecast_origins.add(replace(batch, truth=batch.samples[0], paths=None))
         if settings.tracks is None:
             origins.add(batch)
         jade = parts[-1].values["min_jade"][:, 0]
@@ -117,6 +119,9 @@ def evaluate_scenes(
     if origins.centred:
         scores = scores.without_collisions().without_categories()
         notes.append(CENTRED)
+    elif forecast_origins.centred:
+        scores = scores.without_collisions()
+        notes.append(f"{CENTRED} The truth is not, so add each agent's position to its forecasts.")
     elif not scenes.shared_frame:
         scores = scores.without_collisions()
         notes.append("Collisions are not measured: moving each path on its own destroys them.")

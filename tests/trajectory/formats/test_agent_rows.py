@@ -97,11 +97,15 @@ def test_an_array_that_would_change_the_answer_is_used_or_refused(
 
 
 def test_classes_text_ids_and_other_arrays(from_arrays, walkers):
-    arrays = {"truth": walkers(), "samples": walkers() + np.array([[[0, 1]], [[0, 3]]]), "epoch": 7}
+    arrays = {
+        "truth": walkers(),
+        "samples": walkers() + np.array([[[0, 1]], [[0, 3]]]),
+        "config": 7,
+    }
     arrays |= {"agent": ["b", "a"], "classes": ["car", "bike"]}
     result = from_arrays(**arrays)
     assert {name: one["min_ade"] for name, one in result.by_class.items()} == {"bike": 3, "car": 1}
-    assert "not used: epoch" in result.notes[0]
+    assert "not used: config" in result.notes[0]
     assert from_arrays({"classes": "Car"}, **arrays).metrics["min_ade"] == 1
 
 

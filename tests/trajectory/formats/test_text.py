@@ -105,6 +105,10 @@ def with_field(value, column=2):
             ", line 1: found decimal commas",
         ),
         (lambda lines: ["a y x d", *lines], ": found the header 'a y x d'"),
+        (
+            lambda lines: ["frame id x y prob", *(f"{x} 1" for x in lines)],
+            ": found the column 'prob'",
+        ),
         (lambda lines: [], ": found no rows"),
         (lambda lines: lines[:-1], ": found no row for agent 8 in frame 340"),
         (lambda lines: lines[:24], ": found no agent 8"),
@@ -133,6 +137,12 @@ def test_a_missing_file_is_an_error_that_names_the_scene(saved, name, frame):
     saved.file(name, frame).unlink()
     with pytest.raises(InputError, match=f"frame_000{frame}"):
         saved.score(verified=False)
+
+
+def test_a_file_of_probabilities_is_not_passed_over(saved):
+    saved.file("probs.txt").write_text("0.1 0.2 0.3 0.4")
+    with pytest.raises(InputError, match=r"frame_000220: found probs\.txt"):
+        saved.score()
 
 
 def test_a_spare_sample_does_not_stand_in_for_a_missing_one(saved):

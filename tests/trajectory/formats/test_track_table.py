@@ -102,6 +102,7 @@ def test_no_window_spans_a_dropout(scored):
         (HEADER, usual(lambda t, n: 100 * t + 50 * n), "timestamps on one grid"),
         (HEADER, usual(lambda t, n: t / 10 / (1 + n)), "rows 0.1 apart .* one grid"),
         (HEADER, usual(lambda t, n: "noon"), "line 2: found the time 'noon'"),
+        (HEADER, usual(lambda t, n: t or "#N/A"), "found the time '#N/A'"),
         ("time,id,lon,lat,class", usual(), "longitude and latitude"),
         ("time,id,x_mm,y_mm,class", usual(), "positions in mm"),
         ("time,id,left,top,class", usual(), "one column for x"),

@@ -9,9 +9,8 @@ from benchgate.trajectory import evaluate, windows
     [
         lambda w, s: [w.truth.round(2)],
         lambda w, s: [*s, w.truth + 0.001 * (s[0] - w.truth)],
-        lambda w, s: [w.truth if w.frame == 220 else s[0]],
     ],
-    ids=["rounded", "one sample of five", "one scene of eight"],
+    ids=["rounded", "one sample of five"],
 )
 @pytest.mark.parametrize("verified", [True, False])
 def test_a_copy_of_the_truth_is_recognised(export, clean, copy, verified):
@@ -20,6 +19,20 @@ def test_a_copy_of_the_truth_is_recognised(export, clean, copy, verified):
         in export.write(lambda w, s: (w, copy(w, s))).score(verified).copied
     )
     assert clean.copied is None
+
+
+def test_a_copy_of_a_few_scenes_is_recognised(from_arrays, walkers):
+    truth = walkers(20) + np.random.default_rng(0).normal(0, 0.03, (20, 12, 2))
+    samples = truth + (np.arange(20) > 1)[:, None, None]
+    assert (
+        "2 of 20 agents with an irregular path" in from_arrays(truth=truth, samples=samples).copied
+    )
+
+
+def test_centred_forecasts_of_a_truth_that_is_not_are_pointed_out(export):
+    result = export.write(lambda w, s: (w, w.truth + 0.001 - w.observed[:, -1:])).score()
+    assert "collision_rate_mean" not in result.metrics
+    assert "add each agent's position" in result.notes[-1]
 
 
 def test_a_method_that_reads_the_tracks_is_recognised_and_one_that_is_exact_on_lines_is_not(

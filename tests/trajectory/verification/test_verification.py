@@ -198,5 +198,5 @@ def test_a_stride_verifies_every_third_scene(export, clean, first):
     every_third = clean.per_scene["min_jade"][(first - 170) // 10 :: 3]
     assert export.score(stride=3).per_scene["min_jade"].tolist() == every_third.tolist()
     shutil.rmtree(export.file(frame=first + 30).parent)
-    with pytest.raises(InputError, match="of 3 scenes, without"):
+    with pytest.raises(InputError, match=f"2 of 3 scenes, without yard/{first + 30}"):
         export.score(stride=3)

@@ -1,5 +1,6 @@
 """Arrays as callers and files give them: their axis order, masks and probabilities, checked."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,22 @@ AXES = {"B": "scenes", "K": "samples", "N": "agents", "T": "steps"}
 PROBABILITY_SLACK = 0.011
 # Beyond this, float32 cannot hold a centimetre.
 FLOAT32_REACH = 2.0**17
+# Words that other code uses in the names of what changes the answer.
+_SUSPECTS = {
+    "mask": r".*masks?|(in)?valid(ity)?|avail.*|pad(ded|ding)?|visib.*|present|presence|ignored?",
+    "probabilities": r"(log)?prob(a|s|ability|abilities)?|logits?|confs?|confidences?|scores?"
+    r"|likelihoods?|weights?|pi",
+    "transform": r"origins?|offsets?|scales?|rot|rotations?|transforms?|cent(er|re)s?",
+}
+
+
+def suspected_role(name: str) -> str | None:
+    """Whether a name says "mask", "probabilities" or "transform". The past's are harmless."""
+    words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name[:80])]
+    if {"obs", "observed", "past", "hist", "history"} & set(words):
+        return None
+    fitting = (r for r, text in _SUSPECTS.items() for word in words if re.fullmatch(text, word))
+    return next(fitting, None)
 
 
 def known_axes(axes: str, letters: str = "KNT") -> str:

@@ -14,6 +14,7 @@ from benchgate.model.errors import InputError, bad_input, check_limit, suggest
 from benchgate.model.wording import listing
 from benchgate.trajectory.data import MAX_CLASSES, MAX_COORDINATE, MAX_ID, Names
 from benchgate.trajectory.formats.text_rows import (
+    COMMENT,
     DECIMAL_COMMA,
     HEADINGS,
     MOST_TITLE_LINES,
@@ -74,7 +75,9 @@ class Columns:
         self.roles = {role: index for index, role in enumerate(ROLES)}
         lines = list(numbered_lines(text))
         self._lines = [
-            line for line in lines[self._read_header(lines, columns) :] if line[1][0] != "#"
+            line
+            for line in lines[self._read_header(lines, columns) :]
+            if not COMMENT.match(line[1])
         ]
         self._rows = [_fields(line, len(self.names)) for _, line in self._lines]
         if not self._rows:

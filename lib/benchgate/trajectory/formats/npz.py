@@ -5,7 +5,6 @@ An `.npz` holds one sequence: `frame` and `agent` (A,) and `samples` (A, K, T, 2
 Its arrays are mapped from a temporary file, a few scenes at a time.
 """
 
-import re
 import zipfile
 from collections.abc import Callable
 from contextlib import suppress
@@ -25,17 +24,17 @@ from benchgate.trajectory.formats.agent_rows import SHAPES, RowReader
 from benchgate.trajectory.formats.archives import MAX_EXPANDED_BYTES, Spool
 from benchgate.trajectory.formats.arrays import (
     arranged,
+    suspected_role,
     without,
 )
 
 MAX_ROWS = 5_000_000
 
 _CLASSES = ("class", "agent_class", "agent_type", "object_type")
-# Names that other code gives to arrays which change the answer, with what to do about each.
-_SUSPECTS = {
-    r".*(mask|valid|avail|pad|visib|present|ignore).*": "call it mask, true at the steps to score",
-    r".*(prob|logit|conf|likel|weight).*|scores?|pi": "call it probabilities, with a sum of 1",
-    r".*(origin|offset|scale|rot|transform|cent(er|re)).*": "apply it to the positions first",
+_ADVICE = {
+    "mask": "call it mask, true at the steps to score",
+    "probabilities": "call it probabilities, with a sum of 1",
+    "transform": "apply it to the positions first",
 }
 
 _Array = NDArray[Any]
@@ -105,20 +104,16 @@ def _check_unused(
     stream: IO[bytes], key: str, place: str, samples: tuple[int, ...], used: set[str]
 ) -> None:
     """Refuse an unknown array whose name or shape says that it would change the answer."""
-    advice = [text for name, text in _SUSPECTS.items() if re.fullmatch(name, key.lower()[:80])]
-    with suppress(ValueError):  # pickled objects, which are no mask
+    role = suspected_role(key)
+    with suppress(ValueError):  # pickled objects are known by their name alone
         shape, _, dtype = NpyHeader.read(stream, place)
-        masks, probabilities, _ = _SUSPECTS.values()
         rows, count, steps = samples[:3]
-        if "mask" not in used and dtype.kind == "b" and shape in ((rows,), (rows, steps)):
-            advice.append(masks)
-        if (
-            "probabilities" not in used
-            and dtype.kind == "f"
-            and shape == (rows, count)
-            and count > 2
-        ):
-            advice.append(probabilities)
-    if advice:
+        if not shape and role != "transform":
+            role = None
+        elif "mask" not in used and dtype.kind == "b" and shape in ((rows,), (rows, steps)):
+            role = role or "mask"
+        elif "probabilities" not in used and dtype.kind == "f" and shape == (rows, count):
+            role = role or ("probabilities" if count > 2 else None)
+    if role:
         found = f"the array {key!r}, which may change the answer"
-        raise bad_input(place, found, f"only known arrays: {advice[0]}, or leave it out")
+        raise bad_input(place, found, f"only known arrays: {_ADVICE[role]}, or leave it out")

@@ -7,11 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from benchgate.io.files import is_clutter
 from benchgate.model.arrays import Floats, Ints
 from benchgate.model.errors import InputError, bad_input, check_limit
 from benchgate.model.wording import listing
 from benchgate.trajectory.data import MAX_SAMPLES, Names, Scenes, check_size
 from benchgate.trajectory.formats import Request
+from benchgate.trajectory.formats.arrays import suspected_role
 from benchgate.trajectory.formats.fixed_point import SceneRows, parse_scenes
 from benchgate.trajectory.formats.folders import SCENE_FILE, SCENE_FOLDER, Folders
 from benchgate.trajectory.formats.text_rows import parse_files
@@ -106,6 +108,13 @@ class TextReader:
         named: dict[str | int, str] = {}
         for name in present:
             role = _role(name)
+            if (
+                role is None
+                and not is_clutter(name)
+                and suspected_role(name) in ("mask", "probabilities")
+            ):
+                expected = "only paths; a mask or probabilities need an .npz file"
+                raise bad_input(place, f"{name}, which may change the answer", expected)
             if role in named:
                 raise bad_input(place, f"both {named[role]} and {name}", "one of them")
             if role is not None:

@@ -12,6 +12,7 @@ from benchgate.io.files import decode
 from benchgate.model.arrays import Floats
 from benchgate.model.errors import bad_input
 from benchgate.trajectory.data import MAX_COORDINATE, MAX_ID
+from benchgate.trajectory.formats.arrays import suspected_role
 
 SUFFIXES = (".txt", ".csv", ".tsv")
 
@@ -26,6 +27,8 @@ HEADINGS = (
 DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+")
 _MOST_FIELDS = 64
 MOST_TITLE_LINES = 10
+# A line that starts with # is a comment, unless that is a spreadsheet's error value.
+COMMENT = re.compile(r"#(?!N/A|VALUE!|DIV/0!|REF!|NUM!|NAME\?|NULL!)")
 
 
 def parse_files(files: Sequence[tuple[str, bytes]]) -> list[Floats]:
@@ -75,7 +78,7 @@ def _parse_by_line(text: str, path: str) -> Floats:
     skipped, order, width = _layout([line for _, line in opening], path)
     values = array("d")
     for number, line in chain(opening[skipped:], lines):
-        if not line.startswith("#"):
+        if not COMMENT.match(line):
             values.extend(_row(line, order, width, f"{path}, line {number}"))
     return np.array(values).reshape(-1, 4).T
 
@@ -103,6 +106,10 @@ def _layout(lines: Sequence[str], path: str) -> tuple[int, Sequence[int], int]:
         found = [[i for i, n in enumerate(names) if h.fullmatch(n[:80])] for h in HEADINGS]
         order = [places[0] for places in found if len(places) == 1]
         if len(set(order)) == 4 and (len(names) == 4 or not line.startswith("#")):
+            for name in (name for at, name in enumerate(names) if at not in order):
+                if suspected_role(name) in ("mask", "probabilities"):
+                    expected = "frame, agent, x, y; a mask or probabilities need an .npz file"
+                    raise bad_input(path, f"the column {name[:80]!r}", expected)
             return index + 1, order, len(names)
     first = _fields(lines[0].lower()) if lines and not lines[0].startswith("#") else []
     if len(first) != 4 or any(to_number(name) is not None for name in first):

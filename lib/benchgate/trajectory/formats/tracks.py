@@ -80,9 +80,8 @@ class Tracks:
     def _on_steps(self, rows: TrackRows) -> tuple[TrackRows, Clock]:
         """The rows to use, sorted by agent and time, and their frames."""
         if not len(rows.times):
-            raise bad_input(
-                self.path, "no rows that are not left out", "rows of frame, agent, x, y"
-            )
+            found = f"only {' and '.join(rows.left_out)}" if rows.left_out else "no rows"
+            raise bad_input(self.path, found, "rows of frame, agent, x, y")
         rows = rows.take(np.lexsort((rows.times, rows.agents)))
         clock = read_clock(rows.times, _codes(rows.agents), self.path)
         repeated = np.flatnonzero(
@@ -126,20 +125,19 @@ class Tracks:
         return len(self.starts)
 
     def _every_stride(self, phase: int) -> Bools:
-        settings, steps = self._settings, self.starts
-        if self.clock.counted:
-            steps = self.frames[steps] // self.clock.step
-        chosen: Bools = (self.sizes >= settings.min_agents) & (steps % settings.stride == phase)
+        chosen: Bools = (self.sizes >= self._settings.min_agents) & (self._phases() == phase)
         return chosen
 
+    def _phases(self) -> Ints:
+        steps = self.frames[self.starts] // self.clock.step if self.clock.counted else self.starts
+        phases: Ints = steps % self._settings.stride
+        return phases
+
     def follow(self, written: Ints) -> None:
-        """Let the stride start at another window, if the `written` scenes are those of that one."""
-        present = np.isin(self.names(), written)
-        for phase in range(min(self._settings.stride, len(self.frames))):
-            chosen = self._every_stride(phase)
-            if chosen.any() and present[chosen].all():
-                self.required = chosen
-                return
+        """Let the stride start at another window, if all the `written` scenes keep to that."""
+        phases = self._phases()[np.isin(self.names(), written)]
+        if len(phases) == len(written) and (phases == phases[0]).all():
+            self.required = self._every_stride(phases[0])
 
     def names(self) -> Ints:
         """Each window's last observed frame."""

@@ -1,32 +1,33 @@
 """Recognises forecasts that are a copy of the truth."""
 
-from dataclasses import dataclass
+from collections import Counter
 
 import numpy as np
 
+from benchgate.model.arrays import Floats
 from benchgate.trajectory.data import Scenes
 from benchgate.trajectory.metrics.errors import displacement_errors, length
 
 # Rounding to centimetres leaves a mean error of 4 mm.
 COPY_ERROR_M = 0.008
 MOVING_M = 0.1
-BENT_M = 0.02
+BENT_M = 0.01
+
+# The kinds of agent, and the share of them that may be matched before the forecasts are a copy.
+_ALL, _MOVING = "agents", "moving agents"
+_BENT, _IRREGULAR = "agents that turn or change speed", "agents with an irregular path"
+_ALLOWED = {_ALL: 1 - 1e-9, _MOVING: 0.9, _BENT: 0.9, _IRREGULAR: 0.05}
 
 
-@dataclass
 class CopyCheck:
     """Counts the agents of which some sample is the truth, but for rounding.
 
-    An honest method can be exact on an agent that stands or walks straight, and many do. It cannot
-    be on a path that bends.
+    An honest method is exact on many agents that stand or walk straight, and on a few that
+    accelerate evenly. It cannot be on a path that no parabola fits.
     """
 
-    agents: int = 0
-    exact: int = 0
-    moving: int = 0
-    moving_copied: int = 0
-    bent: int = 0
-    bent_copied: int = 0
+    def __init__(self) -> None:
+        self._agents, self._matched = Counter[str](), Counter[str]()
 
     def add(self, scenes: Scenes) -> None:
         truth, m_per_unit = scenes.truth, scenes.m_per_unit
@@ -39,27 +40,33 @@ class CopyCheck:
         np.minimum.at(error_m, n, gaps.mean(axis=1, where=shown[n]) * m_per_unit)
 
         travelled_m = length(truth[:, -1] - truth[:, 0]) * m_per_unit
-        along = (shown.cumsum(axis=1) - 1).clip(0) / (shown.sum(axis=1, keepdims=True) - 1).clip(1)
-        chord = truth[:, :1] + along[..., None] * (truth[:, -1:] - truth[:, :1])
-        moving, copied = (
+        moving, close = (
             travelled_m >= MOVING_M,
             error_m <= np.minimum(COPY_ERROR_M, travelled_m / 100),
         )
-        bent = moving & (length(truth - chord).mean(axis=1) * m_per_unit >= BENT_M)
-        self.agents += len(truth)
-        self.exact += int((error_m <= 1e-5).sum())
-        self.moving += int(moving.sum())
-        self.moving_copied += int((moving & copied).sum())
-        self.bent += int(bent.sum())
-        self.bent_copied += int((bent & copied).sum())
+        kinds = {_ALL: (np.ones_like(moving), error_m <= 1e-5), _MOVING: (moving, close)}
+        for kind, degree in ((_BENT, 1), (_IRREGULAR, 2)):
+            bend_m = _residual(truth, degree) * m_per_unit
+            kinds[kind] = (
+                moving & shown.all(axis=1) & (bend_m >= BENT_M),
+                close & (error_m <= bend_m / 2),
+            )
+        for kind, (members, matched) in kinds.items():
+            self._agents[kind] += int(members.sum())
+            self._matched[kind] += int((members & matched).sum())
 
     def finding(self, *, saved: bool) -> str | None:
-        """A method that was run without the future is suspected only on paths that bend."""
-        copied = "the forecasts repeat the ground truth for"
-        if saved and self.exact == self.agents:
-            return f"{copied} every agent"
-        if saved and self.moving_copied > 0.9 * self.moving:
-            return f"{copied} {self.moving_copied:,} of {self.moving:,} moving agents"
-        if self.bent_copied > 0.05 * self.bent:
-            return f"{copied} {self.bent_copied:,} of {self.bent:,} agents whose path bends"
+        """A method that was run without the future is not suspected on straight paths."""
+        for kind in _ALLOWED if saved else (_BENT, _IRREGULAR):
+            matched, agents = self._matched[kind], self._agents[kind]
+            if matched > _ALLOWED[kind] * agents:
+                return f"the forecasts repeat the ground truth for {matched:,} of {agents:,} {kind}"
         return None
+
+
+def _residual(paths: Floats, degree: int) -> Floats:
+    """(N,) mean distance of (N, T, 2) paths from the nearest polynomial in time."""
+    basis, _ = np.linalg.qr(np.vander(np.linspace(-1, 1, paths.shape[1]), degree + 1))
+    x, y = (axis - axis @ basis @ basis.T for axis in np.moveaxis(paths, 2, 0).copy())
+    residual: Floats = np.sqrt(x * x + y * y).mean(axis=1)
+    return residual
