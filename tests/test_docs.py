@@ -18,7 +18,7 @@ from benchgate.tracks import TRACKS
 
 ROOT = Path(__file__).parents[1]
 DOCS = sorted(ROOT.glob("docs/*.md"))
-PAGES = {"grasp": "grasp", "trajectory": "trajectory", "detection": "perception"}
+PAGES = {"grasp": "grasp", "trajectory": "trajectory", "depth_map": "depth_maps"}
 
 
 def blocks(page):

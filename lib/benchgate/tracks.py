@@ -13,6 +13,7 @@ _HOMES = {
     "trajectory": "benchgate.trajectory.track:TRACK",
     "detection": "benchgate.perception.track:DETECTION",
     "depth": "benchgate.pick.track:DEPTH",
+    "depth_map": "benchgate.perception.depth_map.track:TRACK",
 }
 
 

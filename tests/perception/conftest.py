@@ -53,7 +53,7 @@ def edit():
 
 @pytest.fixture
 def context(tmp_path):
-    return Context(cache=Cache(tmp_path / "cache"))
+    return Context(cache=Cache(tmp_path / "cache"), run_cache=Cache(tmp_path / "run"))
 
 
 @pytest.fixture

@@ -3,6 +3,8 @@ from pydantic import ValidationError
 
 from benchgate.perception.track import DEPTH
 
+BOP = {"bop": "lmo", "manifest": None, "prompt": None, "object": None}
+
 
 def test_keys_and_the_default_gate(cubes):
     entry = DEPTH.entry.model_validate(
@@ -26,7 +28,17 @@ def test_keys_and_the_default_gate(cubes):
         ({"backend": "depth_pro"}, "did you mean 'depthpro'"),
         ({"backend": "plane", "object": None}, "needs `plane_z_m`"),
         ({"backend": "depthpro", "object": None}, "needs a shape"),
-        ({"backend": "recorded"}, "needs `maps`"),
+        ({"backend": "plane", "manifest": None}, "either `manifest`"),
+        ({"backend": "plane", "detector": None}, "`detector` is required"),
+        ({"backend": "plane", "detector": "recorded"}, "`detections`"),
+        ({"backend": "plane", "scenes": 2}, "for a BOP dataset"),
+        ({"backend": "positions", "detector": None}, "`positions`, its file"),
+        ({"backend": "recorded", "object": {"shape": "mesh"}}, "`mesh`, its file"),
+        (
+            {"backend": "silhouette", "object": {"shape": "box", "size_m": 1, "upright": False}},
+            "upright",
+        ),
+        ({"backend": "recorded", "anchor": "floor", **BOP}, "needs a world with a floor"),
         ({"backend": "plane", "anchor": "floor"}, "`anchor` means nothing"),
         ({"backend": "plane", "python": "python"}, "detector_python"),
         ({"backend": "depthpro", "depth_kind": "range"}, "`depth_kind` means nothing"),

@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 
+from benchgate.model.track import Row
 from benchgate.perception import Camera, ideal_depth
 from benchgate.perception.formats.manifest import read_manifest
 from benchgate.perception.metrics.dense import dense_errors
+from benchgate.perception.track import DEPTH
 
 
 def values(result):
@@ -115,3 +117,11 @@ def test_dense_errors_of_the_recorded_map_on_the_cube(data, camera, cube, refere
     errors = dense_errors(stored, cube.cast(camera, camera.pixel_rays(), (0.2, -0.16, 0.015)))
     for name in ("abs_rel", "rmse_mm", "delta1", "silog"):
         assert errors[name] == pytest.approx(reference["da3_against_surface"][name], rel=2e-3)
+
+
+def test_other_pipelines_are_quoted_only_beside_the_so101_frames(depth, so101):
+    def tables(**keys):
+        labels = depth(backend="plane", frames=0, **keys).labels
+        return len(DEPTH.summarise([Row("it", (), {}, {}, labels)]))
+
+    assert (tables(manifest=so101), tables()) == (1, 0)

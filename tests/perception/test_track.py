@@ -64,7 +64,7 @@ def test_an_offset_map_shows_as_signed_surface_error(depth, record, offset_mm):
 
 def test_every_metric_is_declared_and_dense_ones_need_true_maps(depth, record, copied, edit):
     keys = record() | {"frames": FEW}
-    full = depth(**keys)
+    full = depth(**keys, anchor="floor")
     assert set(full.metrics) == set(DEPTH.metrics)
     manifest = edit(copied, lambda document: [f.pop("gt_mask") for f in document["frames"]])
     assert value(depth(**keys | {"manifest": manifest}), "object_rmse_mm") < 0.05
@@ -99,9 +99,16 @@ def test_a_frame_with_no_depth_is_an_infinite_error(depth, record):
 @pytest.mark.parametrize("backend", ["plane", "silhouette", "triangulation", "recorded"])
 def test_finding_nothing_is_never_a_score(depth, record, backend):
     keys = record() if backend == "recorded" else {"backend": backend}
-    result = depth(**keys, prompt="green cube", frames=FEW)
-    assert (value(result), value(result, "within_basin")) == (np.inf, 0)
-    assert value(result, "detection_rate") == 0
+    with pytest.raises(InputError, match="'hsv' has no detection in any frame"):
+        depth(**keys, prompt="green cube", frames=FEW)
+
+
+@pytest.mark.parametrize("hole", [np.nan, 0, np.inf])
+@pytest.mark.parametrize("anchor", ["raw", "affine", "oracle"])
+def test_maps_of_holes_alone_are_an_error(depth, cubes, tmp_path, hole, anchor):
+    np.save(tmp_path / "pose_000.npy", np.full((480, 640), hole, np.float32))
+    with pytest.raises(InputError, match="no position in any frame"):
+        depth(backend="recorded", maps=tmp_path, frames=0, anchor=anchor)
 
 
 @pytest.mark.parametrize("anchor", ["base", "floor", "ring", "affine"])
@@ -111,12 +118,16 @@ def test_anchors_undo_a_drifting_scale(depth, record, anchor, detector):
     result = depth(**keys, anchor=anchor, detector=detector, frames=FEW)
     assert value(result, "error_p95_mm") < (1.0 if anchor == "base" else 0.1)
     assert not result.ineligible
+    scales = 1 / (1.5 + np.array(FEW) / 10)
+    assert result.metrics["anchor_scale"].values == pytest.approx(scales, rel=1e-3)
+    assert value(result, "anchor_scale_spread") == pytest.approx(scales.std() / 0.5, rel=1e-3)
 
 
 def test_the_oracle_has_one_scale_and_cannot_pass(depth, record):
     steady = depth(**record(lambda depth_m, _: 1.5 * depth_m), anchor="oracle", frames=FEW)
     assert value(steady) < 0.1
     assert steady.ineligible
+    assert value(steady, "anchor_scale") == pytest.approx(1 / 1.5, rel=1e-3)
     assert steady.labels["priors"] == "colour, size, true depth"
     drifting = record(lambda depth_m, number: depth_m * (1 + number / 10))
     assert value(depth(**drifting, anchor="oracle", frames=FEW)) > 100

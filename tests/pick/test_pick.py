@@ -72,7 +72,8 @@ def test_pick_rate_on_the_so101_frames(data, tmp_path, with_cube, least, most):
 
 def test_a_missed_detection_is_a_failed_pick(sample):
     manifest = sample / "perception/cube/manifest.json"
-    found = measured(manifest=manifest, backend="plane", prompt="purple", pick={"opening_m": 0.05})
+    keys = {"backend": "plane", "match_radius_m": 1e-9}
+    found = measured(manifest=manifest, **keys, pick={"opening_m": 0.05})
     assert found.metrics["pick_rate"].value == 0
     assert "failed picks: not located (8)" in found.notes
 

@@ -13,11 +13,11 @@ from benchgate.cli.arguments import at_least
 from benchgate.io.arrays import save_npy
 from benchgate.io.files import list_folder
 from benchgate.model.errors import CrashError, InputError, UnavailableError, check_limit, suggest
-from benchgate.perception.backends.maps import check_distinct_names
 from benchgate.perception.backends.registry import DEPTH_NETWORKS
 from benchgate.perception.backends.runner import Model
 from benchgate.perception.data import DepthKind
 from benchgate.perception.entry import DEVICE_PATTERN, ModelKeys, solid_of
+from benchgate.perception.formats.bop import read_bop
 from benchgate.perception.formats.manifest import MAX_FRAMES, read_manifest
 from benchgate.perception.geometry.shapes import Primitive
 from benchgate.runtime.callables import is_reference
@@ -54,7 +54,7 @@ def main(argv: Sequence[str]) -> int:
 
     record = commands.add_parser("record", help="save a model's maps, to score them elsewhere")
     record.set_defaults(run=_record)
-    record.add_argument("manifest", type=Path)
+    record.add_argument("manifest", type=Path, help="a manifest, or a BOP dataset's folder")
     record.add_argument("--out", type=Path, required=True, metavar="DIR")
     backends = f"{', '.join(DEPTH_NETWORKS)} or package.module:callable"
     record.add_argument("--backend", required=True, help=backends)
@@ -107,8 +107,11 @@ def _record(arguments: argparse.Namespace) -> None:
         raise InputError("--depth-kind is for callables; the built-in backends know their own")
     if not re.fullmatch(DEVICE_PATTERN, arguments.device):
         raise InputError(f"--device {arguments.device} is none of {_DEVICES}")
-    views = [frame.views[0] for frame in read_manifest(arguments.manifest).frames]
-    check_distinct_names([view.image for view in views], out)
+    read = read_bop if arguments.manifest.is_dir() else read_manifest
+    views = {frame.id: frame.views[0] for frame in read(arguments.manifest).frames}
+    for name in views:
+        if name.startswith("/") or ".." in name.split("/"):
+            raise InputError(f"a map is named like its image, and {name} would lie outside {out}")
     context = Context.for_command(allow_download=arguments.download)
     keys = ModelKeys(
         models={backend: arguments.model} if arguments.model else {}, device=arguments.device
@@ -120,10 +123,11 @@ def _record(arguments: argparse.Namespace) -> None:
         raise UnavailableError(text.replace(f"models.{backend}", "--model")) from None
     relative = False
     with model, context.progress(backend, len(views), "frame") as advance:
-        for view in views:
-            if not (depth := model.depth(view, arguments.depth_kind or "z")).fault:
+        for name, view in views.items():
+            depth = model.depth(view.image, view.camera, arguments.depth_kind or "z")
+            if not model.check_metres(depth, view.image).fault:
                 relative = depth.relative
-                save_npy(out / f"{view.image.stem}.npy", depth.values.astype(np.float32))
+                save_npy(out / f"{name}.npy", depth.values.astype(np.float32))
             advance(1)
     if model.faults:
         raise CrashError("; ".join(model.faults) + ". The other maps were saved")

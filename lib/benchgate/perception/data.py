@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,8 +13,12 @@ from benchgate.model.digest import digest
 from benchgate.model.errors import InputError, bad_input, suggest
 from benchgate.perception.geometry.camera import Camera
 
+Box = tuple[float, float, float, float]
+"""(u0, v0, u1, v1), from the image's top left corner."""
 Rgb = NDArray[np.uint8]
 DepthKind = Literal["z", "range", "inverse", "relative"]
+
+SATURATED = 65535
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,68 +29,134 @@ class View:
     camera: Camera
 
 
+class Recording(NamedTuple):
+    """A saved depth map, and what a stored 1 stands for, if that is known."""
+
+    path: Path
+    unit_m: float | None
+
+
+class TrueBox(NamedTuple):
+    """An `ignored` box is no miss, and a detection of it no mistake."""
+
+    kind: str
+    box: Box
+    ignored: bool = False
+
+
 @dataclass(frozen=True, eq=False)
 class Label:
-    """One object in one frame: its centre (3,) in the world and (2,) in the main view."""
+    """One object in one frame: its centre (3,) in the world and (2,) in the main view.
+
+    `name` is None in a single-object manifest. Objects of one `kind` look alike, so a detection of
+    one will do for any. `rotation` (3, 3) takes the object's frame to the world. `box` covers its
+    hidden parts too, and `mask` only what shows. An `ignored` object is there, but is not scored.
+    """
 
     centre_m: Floats
     uv: Floats
-    yaw_deg: float | None
-    mask: Path | None
+    name: str | None = None
+    kind: str = ""
+    yaw_deg: float | None = None
+    rotation: Floats | None = None
+    mask: Path | None = None
+    box: Box | None = None
+    visible_box: Box | None = None
+    ignored: bool = False
 
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """The main view comes first. A single object's label is under the name None."""
+    """The main view comes first. In a manifest, `labels` are by name.
+
+    `scene` and `number` are what saved results call it. `true_boxes` are given by a dataset that
+    keeps its truth for detection apart from its labels.
+    """
 
     id: str
+    number: int
     views: Sequence[View]
     labels: Mapping[str | None, Label]
-    true_depth: Path | None
+    true_depth: Recording | None = None
+    sensor_depth: Recording | None = None
+    scene: int | None = None
+    true_boxes: Sequence[TrueBox] | None = None
+
+    def instances(self, kind: str) -> list[Label]:
+        return [label for label in self.labels.values() if label.kind == kind]
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """What every reader returns. `prompts` names the objects, where there are several."""
+    """What every reader returns.
+
+    `kinds` names the objects, where there are several; a manifest's kinds are its prompts.
+    `categories` gives the kind that each number in saved results stands for. A dataset with
+    `meshes`, in millimetres, is BOP's: each camera's own frame is its world, which has no floor.
+    """
 
     path: Path
-    prompts: Mapping[str, str]
+    kinds: Mapping[str, str]
     frames: Sequence[Frame]
-    map_unit_m: float | None
+    categories: Mapping[int, str]
+    meshes: Mapping[str, Path] | None = None
+
+    @property
+    def is_bop(self) -> bool:
+        return self.meshes is not None
+
+    @property
+    def prompts(self) -> Mapping[str, str]:
+        return {} if self.is_bop else self.kinds
 
     def select(self, indices: Sequence[int] | None, name: str | None) -> "Frames":
-        """The chosen frames in which an object is labelled, in the order of their ids."""
+        """One object in the chosen frames, in the order of their ids. In BOP, None is all."""
         if name is None and self.prompts:
             raise bad_input(self.path, "several objects", "`objects`, not `prompt` or `object`")
-        if name is not None and not self.prompts:
+        if name is not None and not self.kinds:
             raise bad_input(self.path, "a single object", "`prompt` and `object`, not `objects`")
-        if name is not None and name not in self.prompts:
-            raise InputError(f"{self.path}: no object {name!r}; {suggest(name, self.prompts)}")
+        if name is not None and name not in self.kinds:
+            raise InputError(f"{self.path}: no object {name!r}; {suggest(name, self.kinds)}")
         count = len(self.frames)
         if indices is not None and max(indices) >= count:
             raise bad_input(self.path, f"frames 0 to {count - 1}", f"a frame {max(indices)}")
         chosen = self.frames if indices is None else [self.frames[index] for index in indices]
-        frames = sorted((frame for frame in chosen if name in frame.labels), key=lambda f: f.id)
-        if not frames:
+        chosen = sorted(chosen, key=lambda frame: frame.id)
+        items = [
+            (f"{frame.id}/{key}" if self.is_bop else frame.id, frame, label)
+            for frame in chosen
+            for key, label in frame.labels.items()
+            if name in {None, label.name} and not label.ignored
+        ]
+        if not items:
             raise bad_input(self.path, f"no label of {name!r}", "one in a selected frame")
-        return Frames(self, frames, [frame.labels[name] for frame in frames])
+        ids, frames, labels = map(list, zip(*items, strict=True))
+        kinds = sorted({self.kinds[name]} if name else set(self.kinds.values()) or {""})
+        return Frames(self, ids, frames, labels, chosen if self.is_bop else frames, kinds)
 
 
 @dataclass(frozen=True, eq=False)
 class Frames:
-    """The N items of a case: each a frame, and the label of the object to find in it."""
+    """The N items of a case: each an id, a frame, and the label of an object to find in it.
+
+    A detector is asked for `kinds` in each frame of `searched`. With `true_boxes` (N, 4), it is
+    judged by boxes: a box's centre is not the projection of the object's.
+    """
 
     dataset: Dataset
+    ids: Sequence[str]
     frames: Sequence[Frame]
     labels: Sequence[Label]
-
-    @property
-    def ids(self) -> list[str]:
-        return [frame.id for frame in self.frames]
+    searched: Sequence[Frame]
+    kinds: Sequence[str]
+    true_boxes: Floats | None = None
 
     @property
     def true_uv(self) -> Floats:
-        return np.array([label.uv for label in self.labels])
+        """The pixels (N, 2) that a detector should give."""
+        if self.true_boxes is None:
+            return np.array([label.uv for label in self.labels])
+        return (self.true_boxes[:, :2] + self.true_boxes[:, 2:]) / 2
 
     @property
     def true_centres_m(self) -> Floats:
@@ -94,8 +164,9 @@ class Frames:
 
     @property
     def fingerprint(self) -> str:
-        """A digest of the labelled centres, to the micrometre."""
-        return digest(self.ids, np.rint(self.true_centres_m * 1e6).astype(int).tolist())
+        """A digest of the labelled centres, to the micrometre, and of any boxes."""
+        centres = np.rint(self.true_centres_m * 1e6).astype(int).tolist()
+        return digest(self.ids, centres, *(() if self.true_boxes is None else [self.true_boxes]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +177,7 @@ class Detection:
     """
 
     uv: tuple[float, float]
-    box: tuple[float, float, float, float] | None = None
+    box: Box | None = None
     pixels: Ints | None = None
     score: float | None = None
     mask_shape: tuple[int, ...] | None = None
@@ -144,42 +215,65 @@ class DepthMap:
     """Values (H, W) with NaN for holes: metres along the optical axis, unless `relative`.
 
     A relative map is inverse depth up to an unknown scale and shift. `time_s` is how long its
-    model took. A map lost to a crash is all holes, and has a `fault`.
+    model took. A map lost to a crash is all holes, and has a `fault`. `saturated` counts the holes
+    that were stored as 65535.
     """
 
     values: Floats
     relative: bool = False
     time_s: float = 0.0
     fault: str | None = None
+    saturated: int = 0
 
     @classmethod
-    def declared(cls, array: NDArray[Any], kind: DepthKind, camera: Camera) -> "DepthMap":
-        """Convert range or inverse depth. What is not finite, or not positive, is a hole."""
+    def declared(
+        cls, array: NDArray[Any], kind: DepthKind, camera: Camera | None, unit_m: float = 1.0
+    ) -> "DepthMap":
+        """Convert stored values, range or inverse depth. Only range needs the camera.
+
+        A hole is what is not finite and, unless relative, what is not positive or is 65535 in whole
+        numbers, where it marks no reading or a clipped one.
+        """
         with np.errstate(all="ignore"):
-            values = array.astype(np.float64)
+            values = np.multiply(array, unit_m, dtype=np.float64)
             if kind == "inverse":
                 values = 1 / values
             elif kind == "range":
+                assert camera is not None
                 values /= np.linalg.norm(camera.pixel_rays(), axis=-1)
         lowest, highest = (-1e30, 1e30) if kind == "relative" else (1e-6, 1e6)
-        values[~((values > lowest) & (values < highest))] = np.nan
-        return cls(values, kind == "relative")
+        holes, saturated = ~((values > lowest) & (values < highest)), 0
+        if kind != "relative" and array.dtype.kind in "iu":
+            full = array == SATURATED
+            holes, saturated = holes | full, int(np.count_nonzero(full))
+        np.copyto(values, np.nan, where=holes)
+        return cls(values, kind == "relative", saturated=saturated)
+
+
+class ScoredBox(NamedTuple):
+    """A detection, for average precision. `frame` is a place in `Frames.searched`."""
+
+    frame: int
+    kind: str
+    box: Box
+    score: float
 
 
 @dataclass(frozen=True, eq=False)
 class Detections:
-    """`found[item][view]` is the detector's answer, and `hit` (N,) says it is on the object."""
+    """`found[item][view]` is the detection matched to an item. `hit` (N,) says it is on the object.
+
+    `uv` (N, 2) is its centre in the main view: NaN for a miss, or a detection of something else.
+    `boxes` are all that the detector gave, matched or not, or None if it gave points.
+    """
 
     found: Sequence[Sequence[Detection | None]]
     hit: Bools
+    uv: Floats
     time_s: Floats
-    faults: Sequence[str]
-
-    @property
-    def uv(self) -> Floats:
-        """The centres (N, 2) in the main view. A miss, or a detection of something else, is NaN."""
-        uv = np.array([views[0].uv if views[0] else (np.nan, np.nan) for views in self.found])
-        return np.where(self.hit[:, None], uv, np.nan)
+    boxes: Sequence[ScoredBox] | None = None
+    faults: Sequence[str] = ()
+    notes: Sequence[str] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -189,8 +283,9 @@ class Estimates:
     detections: Detections
     fitted_m: Floats
     time_s: Floats
-    faults: Sequence[str]
+    faults: Sequence[str] = ()
     map_scores: Sequence[Mapping[str, float]] = ()
+    notes: Sequence[str] = ()
 
     @property
     def centres_m(self) -> Floats:

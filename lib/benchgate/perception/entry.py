@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import (
     AfterValidator,
@@ -14,7 +14,7 @@ from pydantic import (
     model_validator,
 )
 
-from benchgate.model.entry import Entry, OneOrMore, Section, SuitePath
+from benchgate.model.entry import Entry, Gate, OneOrMore, Section, SuitePath
 from benchgate.model.errors import InputError, suggest
 from benchgate.model.track import Case
 from benchgate.perception.backends.registry import (
@@ -32,9 +32,10 @@ from benchgate.runtime.callables import is_reference
 
 DEVICE_PATTERN = r"^(auto|cpu|mps|cuda(:\d+)?)$"
 MAX_SIZE_M = 5
+AP_TOLERANCE = 0.01
 
 
-def _one_of(*names: str, or_callable: bool = True) -> AfterValidator:
+def one_of(*names: str, or_callable: bool = True) -> AfterValidator:
     def check(text: str) -> str:
         if text not in names and not (or_callable and is_reference(text)):
             own = " or like 'package.module:callable'" if or_callable else ""
@@ -57,26 +58,37 @@ def _listed(value: Any) -> Any:
 
 def _names_as_table(value: Any) -> Any:
     names = _listed(value)
-    return {name: {} for name in names} if all(isinstance(n, str) for n in names) else value
+    return {str(name): {} for name in names} if all(type(n) in {str, int} for n in names) else value
 
 
 Number = Annotated[float, Field(strict=True)]
 Positive = Annotated[Number, Field(gt=0)]
-_Network = Annotated[str, _one_of(*WEIGHTS, or_callable=False)]
+Flag = Annotated[bool, Field(strict=True)]
+Indices = OneOrMore[Annotated[int, Field(strict=True, ge=0)]]
+_Network = Annotated[str, one_of(*WEIGHTS, or_callable=False)]
 
 
 class Described(Section):
     """What an estimator may know of an object."""
 
-    shape: Primitive | None = None
+    shape: Primitive | Literal["mesh"] | None = None
+    mesh: SuitePath | None = None
+    scale: Positive = 1.0
+    upright: Flag | None = None
     size_m: Annotated[list[Positive], BeforeValidator(_listed)] | None = None
     yaw_deg: Number | None = None
     plane_z_m: Number | None = None
 
     @model_validator(mode="after")
     def _is_a_solid(self) -> Self:
-        if (self.shape is None) != (self.size_m is None):
-            raise ValueError("shape and size_m go together")
+        if (self.shape == "mesh") != (self.mesh is not None):
+            raise ValueError('shape = "mesh" and `mesh`, its file, go together')
+        if (self.shape in {None, "mesh"}) != (self.size_m is None):
+            raise ValueError("shape and size_m go together, and a mesh has a `scale` instead")
+        if "scale" in self.model_fields_set and not self.mesh:
+            raise ValueError("`scale` is for a mesh")
+        if self.upright is False and self.yaw_deg is not None:
+            raise ValueError("`yaw_deg` is for an upright object")
         if self.size_m and not all(1e-4 <= side <= MAX_SIZE_M for side in self.size_m):
             raise ValueError(f"size_m {self.size_m} is not in metres, from 0.0001 to {MAX_SIZE_M}")
         _ = self.solid
@@ -84,15 +96,19 @@ class Described(Section):
 
     @property
     def solid(self) -> Solid | None:
+        """The box, sphere or cylinder, stood upright."""
         match self.shape, self.size_m:
-            case None, _:
+            case None | "mesh", _:
                 return None
             case "box" | "sphere" as shape, [x]:
                 return Solid(shape, (x, x, x), self.yaw_deg)
             case "cylinder", [x, z]:
                 return Solid("cylinder", (x, x, z), self.yaw_deg)
-            case shape, [x, y, z] if shape == "box" or (x == y and (shape == "cylinder" or y == z)):
-                assert shape is not None
+            case "box", [x, y, z]:
+                return Solid("box", (x, y, z), self.yaw_deg)
+            case "cylinder" | "sphere" as shape, [x, y, z] if x == y and (
+                shape != "sphere" or y == z
+            ):
                 return Solid(shape, (x, y, z), self.yaw_deg)
         expected = {"box": "[x, y, z]", "sphere": "its diameter", "cylinder": "[diameter, height]"}
         raise ValueError(f"size_m of a {self.shape} is {expected[str(self.shape)]}")
@@ -108,6 +124,7 @@ def solid_of(shape: Primitive, size_m: list[float]) -> Solid:
     return solid
 
 
+_Words = Annotated[str, Field(min_length=1)]
 _Objects = Annotated[dict[str, Described], BeforeValidator(_names_as_table)]
 
 
@@ -117,6 +134,7 @@ class ModelKeys(Entry):
     models: dict[_Network, Annotated[str, AfterValidator(_model_source)]] = Field(default={})
     device: Annotated[str, Field(pattern=DEVICE_PATTERN)] = "auto"
     python: SuitePath | None = None
+    cache: Flag | None = None
     depends_on: OneOrMore[SuitePath] | None = None
     timeout_s: Annotated[Positive, Field(le=86_400)] = 600.0
 
@@ -124,19 +142,35 @@ class ModelKeys(Entry):
 class DetectionEntry(ModelKeys):
     """A depth entry has these keys too."""
 
-    manifest: SuitePath
-    frames: OneOrMore[Annotated[int, Field(strict=True, ge=0)]] | None = None
-    prompt: Annotated[str, Field(min_length=1)] | None = None
+    manifest: SuitePath | None = None
+    bop: SuitePath | None = None
+    split: str | None = None
+    scenes: Indices | None = None
+    frames: Indices | None = None
+    prompt: _Words | None = None
+    prompts: dict[str, _Words] = Field(default={})
     object: Described | None = None
     objects: Annotated[_Objects, Field(min_length=1)] | None = None
-    detector: OneOrMore[Annotated[str, _one_of(*DETECTORS)]]
+    detector: OneOrMore[Annotated[str, one_of(*DETECTORS)]] = Field(default=[])
+    detections: SuitePath | None = None
     min_score: Number | None = None
     match_radius_m: Annotated[Positive, Field(le=MAX_SIZE_M)] = 0.03
 
     @model_validator(mode="after")
-    def _one_kind_of_manifest(self) -> Self:
+    def _keys_suit_the_data(self) -> Self:
+        if (self.manifest is None) == (self.bop is None):
+            raise ValueError("give either `manifest`, a file, or `bop`, a dataset's folder")
         if self.objects and (self.prompt or self.object):
             raise ValueError("`objects` takes the place of `prompt` and `object`")
+        if self.bop and (self.prompt or self.object):
+            raise ValueError("a BOP dataset takes `prompts` and `objects`, by their numbers")
+        for key in ("split", "scenes", "prompts"):
+            if getattr(self, key) and not self.bop:
+                raise ValueError(f"`{key}` is for a BOP dataset")
+        if bool(self.detector) == (getattr(self, "backend", None) == "positions"):
+            raise ValueError("`detector` is required, except that saved `positions` take none")
+        if ("recorded" in self.detector) != (self.detections is not None):
+            raise ValueError('detector = "recorded" and `detections`, its file, go together')
         return self
 
     def described(self, name: str | None) -> Described:
@@ -145,13 +179,14 @@ class DetectionEntry(ModelKeys):
 
 
 class DepthEntry(DetectionEntry):
-    backend: Annotated[str, _one_of(*DEPTH_NETWORKS, *GEOMETRIC, "recorded")]
+    backend: Annotated[str, one_of(*DEPTH_NETWORKS, *GEOMETRIC, "recorded", "positions")]
     anchor: OneOrMore[Anchor] = Field(default=["raw"])
     plane_z_m: Number | None = None
     floor_z_m: Number = 0.0
     maps: SuitePath | None = None
     map_unit_m: Positive | None = None
     depth_kind: DepthKind = "z"
+    positions: SuitePath | None = None
     detector_python: SuitePath | None = None
     basin_mm: Positive = 2.0
 
@@ -160,10 +195,8 @@ class DepthEntry(DetectionEntry):
         own = self.described(name).plane_z_m
         return self.plane_z_m if own is None else own
 
-    def resting_z_m(self, name: str | None) -> float | None:
-        """The height of an object's centre when it stands on the floor."""
-        solid = self.described(name).solid
-        return self.plane_of(name) if solid is None else self.floor_z_m + solid.size_m[2] / 2
+    def stands_upright(self, name: str | None) -> bool:
+        return self.bop is None and self.described(name).upright is not False
 
     @model_validator(mode="after")
     def _keys_suit_the_backend(self) -> Self:
@@ -174,14 +207,16 @@ class DepthEntry(DetectionEntry):
             "depth_kind": backend == "recorded" or own,
             "python": backend in DEPTH_NETWORKS or own,
             "plane_z_m": backend in {"plane", "silhouette"},
-            "anchor": backend not in GEOMETRIC or self.anchor == ["raw"],
+            "anchor": backend not in {*GEOMETRIC, "positions"} or self.anchor == ["raw"],
         }
         for key in sorted(self.model_fields_set):
             if not applies.get(key, True):
                 hint = "; a detector's is `detector_python`" if key == "python" else ""
                 raise ValueError(f"`{key}` means nothing to the backend {backend!r}{hint}")
-        if backend == "recorded" and self.maps is None:
-            raise ValueError("the backend 'recorded' needs `maps`, a folder with a file per frame")
+        if (backend == "positions") != (self.positions is not None):
+            raise ValueError('backend = "positions" and `positions`, its file, go together')
+        if backend == "triangulation" and "recorded" in self.detector:
+            raise ValueError("saved detections are of one view, too few for 'triangulation'")
         if backend == "silhouette" and not all(method(one).masks for one in self.detector):
             raise ValueError("the backend 'silhouette' needs a mask: hsv, owlvit_sam or sam3")
         return self
@@ -190,7 +225,11 @@ class DepthEntry(DetectionEntry):
     def _priors_are_declared(self) -> Self:
         names: list[str | None] = [*self.objects] if self.objects else [None]
         for name in names:
-            if self.described(name).solid is not None or self.backend == "triangulation":
+            described = self.described(name)
+            resting = self.backend == "plane" and self.plane_of(name) is None
+            if described.upright is False and (resting or self.backend == "silhouette"):
+                raise ValueError(f"the backend {self.backend!r} needs an upright object here")
+            if described.shape or self.bop or self.backend in {"triangulation", "positions"}:
                 continue
             where = "`object`" if name is None else f"`objects.{name}`"
             example = f'{where} = {{ shape = "box", size_m = [0.03, 0.03, 0.03] }}'
@@ -198,6 +237,20 @@ class DepthEntry(DetectionEntry):
                 raise ValueError(f"the backend {self.backend!r} needs a shape, such as {example}")
             if self.plane_of(name) is None:
                 raise ValueError(f"the backend 'plane' needs `plane_z_m`, or {example}")
+        return self
+
+    @model_validator(mode="after")
+    def _bop_has_no_floor(self) -> Self:
+        needs = {
+            f"the backend {self.backend!r}": self.backend in GEOMETRIC,
+            "that anchor": bool(set(self.anchor) - {"raw", "oracle"}),
+            "`floor_z_m`": "floor_z_m" in self.model_fields_set,
+            "an upright object": any(
+                o.upright or o.yaw_deg is not None for o in (self.objects or {}).values()
+            ),
+        }
+        for what in (what for what, asked in needs.items() if asked and self.bop):
+            raise ValueError(f"{what} needs a world with a floor, and a BOP dataset has none")
         return self
 
     @model_validator(mode="after")
@@ -212,7 +265,7 @@ class DepthEntry(DetectionEntry):
 
 
 class Choice(NamedTuple):
-    """A case's `detail`. `object` is None for a single-object manifest."""
+    """A case's `detail`. `object` is None for a single-object manifest, or for all of BOP's."""
 
     detector: str
     anchor: Anchor | None
@@ -223,8 +276,22 @@ def expand(name: str, entry: DetectionEntry) -> list[Case[Any]]:
     """The manifest is read only if the entry does not say which objects it means."""
     declared = entry.objects or entry.prompt or entry.object
     objects: list[Any] = [*(entry.objects or ())]
-    objects += [] if declared else read_manifest(entry.manifest).prompts
+    objects += read_manifest(entry.manifest).prompts if entry.manifest and not declared else []
     track = "depth" if isinstance(entry, DepthEntry) else "detection"
-    choices = itertools.product(entry.detector, getattr(entry, "anchor", [None]), objects or [None])
+    anchors: Any = entry.anchor if isinstance(entry, DepthEntry) and entry.detector else [None]
+    choices = itertools.product(entry.detector or ["positions"], anchors, objects or [None])
     discovered = bool(objects and not declared)
-    return [Case(track, name, entry, (*filter(None, c),), Choice(*c), discovered) for c in choices]
+    return [
+        Case(track, name, _holding_ap(entry, c[0]), (*filter(None, c),), Choice(*c), discovered)
+        for c in choices
+    ]
+
+
+def _holding_ap(entry: DetectionEntry, detector: str) -> DetectionEntry:
+    """AP is the figure that BOP reports, so it is held to the baseline wherever there are boxes."""
+    gate = entry.gates.get("ap", Gate(tolerance=AP_TOLERANCE))
+    if isinstance(entry, DepthEntry) or not entry.bop or detector not in DETECTORS:
+        return entry
+    if gate.tolerance is None:
+        gate = gate.model_copy(update={"tolerance": AP_TOLERANCE})
+    return entry.model_copy(update={"gates": entry.gates | {"ap": gate}})

@@ -1,18 +1,31 @@
 """What the reports show beside the numbers: distributions, overlays and quoted figures."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from PIL import Image, ImageDraw
 
 from benchgate.model.arrays import Floats
-from benchgate.model.figures import Curve, Picture, Table
+from benchgate.model.digest import digest
+from benchgate.model.figures import Cell, Curve, Picture, Table
 from benchgate.model.track import Row
 from benchgate.perception.backends.maps import DepthMaps
-from benchgate.perception.data import Detection, Detections, Estimates, Frames, Label, Rgb, View
+from benchgate.perception.data import (
+    Dataset,
+    Detection,
+    Detections,
+    Estimates,
+    Frames,
+    Label,
+    Rgb,
+    View,
+)
 from benchgate.perception.formats.images import read_frame
+from benchgate.perception.metrics.boxes import Ranking
+from benchgate.perception.metrics.specs import DETECTION_METRICS
 
+_SO101 = {"6ee8ca0940b2a0eaf50884350f35d743", "cc57a16d6d8e1706036f7e5c007d14fc"}
 _PANEL_PX = 256
 _CURVE_POINTS = 200
 _NEAR_TO_FAR = np.array([(253, 231, 37), (53, 183, 121), (49, 104, 142), (68, 1, 84)])
@@ -29,9 +42,27 @@ _QUOTED: list[list[str | float | None]] = [
 
 
 def quoted(rows: Sequence[Row]) -> list[Table]:
+    """Other people's figures, which mean something only beside results on the same frames."""
+    on_so101 = any(row.labels.get("frames") == "SO-101" for row in rows)
     title = "Quoted from Yunsmn/RoboticsPerceptionTest, not measured here"
     columns = ["quoted pipeline", "median mm", "picks", "measured on"]
-    return [Table(title=title, columns=columns, rows=_QUOTED)] if rows else []
+    return [Table(title=title, columns=columns, rows=_QUOTED)] if on_so101 else []
+
+
+def source_label(dataset: Dataset) -> dict[str, str]:
+    """Names the SO-101 frames, which are known by their labels, wherever they are kept."""
+    centres_m = [label.centre_m for frame in dataset.frames for label in frame.labels.values()]
+    known = digest(sorted(np.rint(np.array(centres_m) * 1e6).astype(int).tolist())) in _SO101
+    return {"frames": "SO-101"} if known else {}
+
+
+def precision_by_object(ranked: Mapping[str, Ranking]) -> list[Table]:
+    scores = {
+        kind: ranked[kind].average_precision() for kind in sorted(ranked, key=lambda k: (len(k), k))
+    }
+    rows: list[list[Cell]] = [[kind, ap.mean(), ap[0], ap[5]] for kind, ap in scores.items()]
+    columns = ["object", *(DETECTION_METRICS[name].heading for name in ("ap", "ap50", "ap75"))]
+    return [Table(title="AP by object", columns=columns, rows=rows)] if len(rows) > 1 else []
 
 
 def distribution(title: str, errors: Floats, unit: str, mark: float | None = None) -> Curve:
@@ -116,9 +147,22 @@ def _overlay(
         if estimated:
             _cross(pen, placed(estimate_uv), [(7, 7), (7, -7)], "orange")
         sheet.paste(panel, (index * _PANEL_PX, 0))
+    return _png(sheet), "; ".join(legend)
+
+
+def side_by_side(true_m: Floats, depth_m: Floats) -> bytes:
+    """A PNG of the truth and a prediction, in one scale of colours."""
+    step = max(1, round(true_m.shape[1] / _PANEL_PX))
+    true_m, depth_m = true_m[::step, ::step], depth_m[::step, ::step]
+    known_m = true_m[np.isfinite(true_m)]
+    ends_m = (known_m.min(), known_m.max()) if len(known_m) else (None, np.inf)
+    return _png(Image.fromarray(_coloured(np.hstack([true_m, np.clip(depth_m, *ends_m)]))))
+
+
+def _png(image: Image.Image) -> bytes:
     buffer = io.BytesIO()
-    sheet.quantize(method=Image.Quantize.FASTOCTREE).save(buffer, format="png")
-    return buffer.getvalue(), "; ".join(legend)
+    image.quantize(method=Image.Quantize.FASTOCTREE).save(buffer, format="png")
+    return buffer.getvalue()
 
 
 def _cross(

@@ -1,25 +1,30 @@
 """The detection and depth tracks: load the frames, estimate, score and illustrate."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from benchgate.model.entry import Gate
-from benchgate.model.errors import bad_input
+from benchgate.model.errors import InputError, bad_input
 from benchgate.model.measurement import Items, Measurement
 from benchgate.model.track import Case, Track
+from benchgate.model.wording import number, span
 from benchgate.perception import figures
 from benchgate.perception.backends import locate
 from benchgate.perception.backends.detect import detect
-from benchgate.perception.backends.maps import DepthMaps
-from benchgate.perception.backends.registry import GEOMETRIC, method
+from benchgate.perception.backends.maps import DepthMaps, maps_of
+from benchgate.perception.backends.registry import GEOMETRIC, UNDISTORTED_NETWORK, method
 from benchgate.perception.data import Detections, Estimates, Frames
 from benchgate.perception.entry import DepthEntry, DetectionEntry, expand
+from benchgate.perception.formats.bop import read_bop
 from benchgate.perception.formats.manifest import read_manifest
 from benchgate.perception.geometry.anchors import check_anchor
 from benchgate.perception.metrics import scoring
+from benchgate.perception.metrics.boxes import rankings
 from benchgate.perception.metrics.distances import distances
+from benchgate.perception.metrics.matching import true_box, true_boxes
 from benchgate.perception.metrics.specs import DEPTH_METRICS, DETECTION_METRICS
 from benchgate.runtime.context import Context
 
@@ -27,7 +32,18 @@ DepthCase = Case[DepthEntry]
 
 
 def load_frames(case: Case[Any], context: Context) -> Frames:
-    return read_manifest(case.entry.manifest).select(case.entry.frames, case.detail.object)
+    entry, (detector, _, name) = case.entry, case.detail
+    if entry.bop:
+        frames = read_bop(entry.bop, entry.split, entry.scenes, entry.frames).select(None, name)
+    else:
+        frames = read_manifest(entry.manifest).select(entry.frames, name)
+    if entry.bop or detector == "recorded":
+        boxes = [
+            true_box(x, f.views[0].camera)
+            for f, x in zip(frames.frames, frames.labels, strict=True)
+        ]
+        return replace(frames, true_boxes=np.array(boxes, dtype=float)) if all(boxes) else frames
+    return frames
 
 
 def load_detections(case: Case[DetectionEntry], context: Context, frames: Frames) -> Detections:
@@ -36,13 +52,20 @@ def load_detections(case: Case[DetectionEntry], context: Context, frames: Frames
 
 def score_detections(case: Case[Any], _: Context, frames: Frames, found: Detections) -> Measurement:
     errors_px, detector = distances(found.uv, frames.true_uv), case.detail.detector
+    truth = None if found.boxes is None else true_boxes(frames.searched, frames.kinds)
+    ranked, count = rankings(found.boxes or (), truth or ()), len(frames.searched)
+    notes = scoring.miss_notes(found)
+    if ranked and frames.true_boxes is not None and count > 1:
+        interval = scoring.precision_interval(ranked, count).tolist()
+        notes.append(f"AP's 95% interval over frames is {span(interval)}")
     return Measurement(
-        Items("frame", frames.ids),
-        scoring.detection_metrics(found, errors_px),
+        _items(frames),
+        scoring.detection_metrics(found, errors_px) | scoring.precision_metrics(ranked, count),
         frames.fingerprint,
         settings={"match_radius_m": case.entry.match_radius_m},
-        labels={"priors": ", ".join(method(detector).priors) or "none"},
-        notes=scoring.miss_notes(found),
+        labels={"priors": ", ".join(_detector_priors(case)) or "none"},
+        notes=notes,
+        tables=figures.precision_by_object(ranked),
         curves=[figures.distribution("Pixel error", errors_px, "px")],
         draw=partial(figures.draw, frames, found, errors_px, None, None),
         faults=found.faults,
@@ -52,14 +75,16 @@ def score_detections(case: Case[Any], _: Context, frames: Frames, found: Detecti
 
 def load_maps(case: DepthCase, context: Context, frames: Frames) -> DepthMaps | None:
     """Comes before detection, so that a missing network skips before a slow detector has run."""
-    entry, views = case.entry, [frame.views[0] for frame in frames.frames]
-    check_anchor(case.detail.anchor, views[0].camera, entry.floor_z_m)
-    return None if entry.backend in GEOMETRIC else DepthMaps(entry, views, context)
+    entry = case.entry
+    check_anchor(case.detail.anchor, (f.views[0].camera for f in frames.frames), entry.floor_z_m)
+    return None if entry.backend in {*GEOMETRIC, "positions"} else maps_of(entry, frames, context)
 
 
 def estimate(
     case: DepthCase, context: Context, frames: Frames, maps: DepthMaps | None
 ) -> Estimates:
+    if case.entry.backend == "positions":
+        return locate.from_file(case, frames)
     several = case.entry.backend == "triangulation"
     for frame in frames.frames:
         if several and len(frame.views) < 2:
@@ -67,8 +92,18 @@ def estimate(
             raise bad_input(where, "one camera", "`views` to triangulate")
     found = detect(case, context, frames, case.entry.detector_python, several)
     if maps is None:
-        return locate.from_geometry(case, context, frames, found)
-    return locate.from_maps(case, context, frames, found, maps)
+        estimates = locate.from_geometry(case, context, frames, found)
+    else:
+        estimates = locate.from_maps(case, context, frames, found, maps)
+    if np.isnan(estimates.fitted_m).all() and not estimates.faults:
+        cause = (
+            "the maps have only holes at the object or its anchor" if maps else "no fit succeeded"
+        )
+        source = case.entry.maps or f"the backend {case.entry.backend!r}"
+        raise InputError(
+            f"{source} gives no position in any frame, so nothing can be scored: {cause}"
+        )
+    return estimates
 
 
 def score_depth(
@@ -76,40 +111,66 @@ def score_depth(
 ) -> Measurement:
     entry, found = case.entry, estimates.detections
     errors_mm = 1000 * distances(estimates.centres_m, frames.true_centres_m)
-    notes = scoring.miss_notes(found)
+    metrics = scoring.depth_metrics(case, frames, estimates, errors_mm)
+    notes = [*scoring.miss_notes(found), *estimates.notes]
     if lost := int((found.hit & np.isinf(errors_mm)).sum()):
-        notes.append(f"{lost} of {len(errors_mm)} frames have a detection but no estimate of depth")
+        notes.append(f"{lost} of {len(errors_mm)} have a detection but no estimate of depth")
+    if "anchor_scale" in metrics:
+        scale, spread = metrics["anchor_scale"].value, metrics["anchor_scale_spread"].value
+        notes.append(
+            f"the anchor's scale is {number(scale)}, with a spread of {spread:.1%} over frames"
+        )
+    if method(entry.backend).adapter and any(frame.views[0].camera.lens for frame in frames.frames):
+        notes.append(UNDISTORTED_NETWORK)
     shown = None if estimates.faults else maps  # drawing a lost map would crash its model again
     return Measurement(
-        Items("frame", frames.ids),
-        scoring.depth_metrics(case, frames, estimates, errors_mm),
+        _items(frames),
+        metrics,
         frames.fingerprint,
         settings={"basin_mm": entry.basin_mm, "match_radius_m": entry.match_radius_m},
-        labels={"priors": ", ".join(_priors(case)) or "none"},
+        labels={
+            "priors": ", ".join(_priors(case)) or "none",
+            **figures.source_label(frames.dataset),
+        },
         notes=notes,
         curves=[figures.distribution("Localisation error", errors_mm, "mm", entry.basin_mm)],
         draw=partial(figures.draw, frames, found, errors_mm, estimates, shown),
         faults=estimates.faults,
-        ineligible=_ineligible(case),
+        ineligible=_ineligible(case, frames),
     )
 
 
+def _items(frames: Frames) -> Items:
+    return Items("instance" if frames.dataset.is_bop else "frame", frames.ids)
+
+
+def _detector_priors(case: Case[Any]) -> list[str]:
+    labelled = case.entry.bop and case.detail.detector == "truth"
+    return ["true mask"] if labelled else list(method(case.detail.detector).priors)
+
+
 def _priors(case: DepthCase) -> list[str]:
-    entry, (detector, anchor, name) = case.entry, case.detail
-    priors, solid = list(method(detector).priors), entry.described(name).solid
+    entry, (_, anchor, name) = case.entry, case.detail
+    if entry.backend == "positions":
+        return ["unknown"]
+    priors, described = _detector_priors(case), entry.described(name)
     on_plane = entry.backend == "silhouette" and entry.plane_of(name) is not None
     if on_plane or entry.backend == "plane":
         priors.append("plane")
-    if entry.backend not in {"plane", "triangulation"} and solid is not None:
-        priors += ["size"] if solid.yaw_deg is None else ["size", "yaw"]
+    if entry.backend not in {"plane", "triangulation"}:
+        priors.append("size" if described.solid else "mesh")
+        priors += [] if described.yaw_deg is None else ["yaw"]
     return priors + {"raw": [], "base": ["base"], "oracle": ["true depth"]}.get(anchor, ["floor"])
 
 
-def _ineligible(case: DepthCase) -> str | None:
+def _ineligible(case: DepthCase, frames: Frames) -> str | None:
     if case.detail.anchor == "oracle":
         return "the anchor 'oracle' takes its scale from the labels"
     if case.detail.detector == "truth" and case.entry.backend in GEOMETRIC:
         return f"from the labelled pixel, {case.entry.backend!r} returns the label"
+    twins = any(len(frame.instances(kind)) > 1 for frame in frames.frames for kind in frames.kinds)
+    if twins and case.entry.backend == "triangulation":
+        return "the labels say which of the identical objects is which in each view"
     return None
 
 

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from benchgate.model.errors import InputError
 from benchgate.perception import Detection
+from benchgate.perception.backends.answers import as_detections
 from benchgate.perception.backends.colour import colour_in, colour_mask, detect_colour
-from benchgate.perception.backends.serve import as_detection
-from benchgate.perception.metrics.distances import on_target
+from benchgate.perception.metrics.matching import on_target
 from benchgate.perception.track import DETECTION
 
 SWATCHES = {
@@ -79,7 +79,18 @@ def test_a_mask_has_pixel_centres_and_a_box_does_not():
     ],
 )
 def test_what_a_detector_may_return(answer, uv):
-    assert getattr(as_detection(answer, (8, 6), "mine"), "uv", None) == uv
+    assert [one.uv for one in as_detections(answer, (8, 6), "mine")] == ([uv] if uv else [])
+
+
+def test_a_detector_may_return_several():
+    masks = np.zeros((2, 8, 6), dtype=bool)
+    masks[0, 3, 2] = masks[1, 5, 4] = True
+    points, boxes = [(2.5, 3.5), (4.5, 5.5)], [(2, 3, 3, 4), (4, 5, 5, 6)]
+    for answer in (points, boxes, masks, [*masks], [Detection(uv) for uv in points]):
+        assert [one.uv for one in as_detections(answer, (8, 6), "mine")] == points
+    assert (
+        as_detections([], (8, 6), "mine") == as_detections(np.empty((0, 4)), (8, 6), "mine") == []
+    )
 
 
 @pytest.mark.parametrize(
@@ -94,7 +105,7 @@ def test_what_a_detector_may_return(answer, uv):
 )
 def test_what_it_may_not(answer, cause):
     with pytest.raises(InputError, match=cause):
-        as_detection(answer, (8, 6), "mine")
+        as_detections(answer, (8, 6), "mine")
 
 
 def test_nearer_to_another_label_is_off_target():
@@ -136,8 +147,29 @@ def test_a_score_below_the_minimum_is_no_detection(detection, module):
         def find(image, prompt):
             return Detection(detect_colour(image, prompt).uv, score=0.4)
     """)
-    results = [detection(detector="mine:find", frames=0, min_score=s) for s in (0.3, 0.5)]
-    assert [result.metrics["detection_rate"].value for result in results] == [1, 0]
+    assert (
+        detection(detector="mine:find", frames=0, min_score=0.3).metrics["detection_rate"].value
+        == 1
+    )
+    with pytest.raises(InputError, match=r"no detection with a score of 0\.5 or more in any frame"):
+        detection(detector="mine:find", frames=0, min_score=0.5)
+
+
+def test_the_labels_never_pick_the_luckiest_of_many_detections(detection, module):
+    module("""
+        from benchgate.perception import Detection
+        from benchgate.perception.backends.colour import detect_colour
+        def find(image, prompt):
+            right = Detection(detect_colour(image, prompt).uv, score=0.4)
+            return [right, Detection((5, 5), score=0.5)]
+    """)
+    assert detection(detector="mine:find", frames=0).metrics["detection_rate"].value == 0
+
+
+def test_a_built_in_detector_gets_ap_where_the_truth_has_masks(detection, copied, edit):
+    assert detection(frames=[0, 1]).metrics["ap"].value == 1
+    bare = edit(copied, lambda document: document["frames"][0].pop("gt_mask"))
+    assert "ap" not in detection(frames=[0, 1], manifest=bare).metrics
 
 
 def test_the_label_itself_earns_nothing(detection):

@@ -1,5 +1,6 @@
 """Models in a worker: cached once, never stale, isolated when they crash."""
 
+import dataclasses
 import os
 import shutil
 import signal
@@ -12,6 +13,8 @@ import pytest
 from PIL import Image
 
 from benchgate.model.errors import CrashError, InputError
+from benchgate.perception.track import DEPTH
+from benchgate.runtime.cache import Cache
 
 COUNTING = """
     import os, time
@@ -40,6 +43,7 @@ object = {{ shape = "box", size_m = 0.03 }}
 detector = ["truth", "hsv"]
 anchor = ["raw", "floor"]
 backend = "{name}:floor"
+cache = true
 gates.error_median_mm = {{ max = 100.0 }}
 """
 
@@ -55,7 +59,7 @@ def bias(depth):
     """The scale that the backend `mine:floor` applied, less 1."""
 
     def bias(**keys):
-        result = depth(**{"backend": "mine:floor", "frames": [0, 1]} | keys)
+        result = depth(**{"backend": "mine:floor", "frames": [0, 1], "cache": True} | keys)
         return round(result.metrics["abs_rel"].value, 2)
 
     return bias
@@ -115,6 +119,40 @@ def test_editing_what_a_callable_reads_is_never_stale(bias, module, calls, tmp_p
         module(f"scale = {scale}", "weights")
         assert bias(**keys) == bias(**keys) == scale - 1
     assert len(calls()) == 4
+
+
+def test_a_callables_answers_last_one_run_unless_it_opts_in(
+    case, context, module, calls, tmp_path, monkeypatch
+):
+    module(COUNTING.format("scale = float(os.environ['SCALE'])"))
+    for scale in (2, 3):
+        monkeypatch.setenv("SCALE", str(scale))
+        run = dataclasses.replace(context, run_cache=Cache(tmp_path / f"run {scale}"))
+        for detector in ("truth", "hsv"):
+            result = DEPTH.measure(case(backend="mine:floor", frames=0, detector=detector), run)
+            assert result.metrics["abs_rel"].value == pytest.approx(scale - 1, abs=0.01)
+    assert len(calls()) == 2
+    assert "model-output" not in context.cache.contents()
+
+
+@pytest.mark.parametrize(
+    "choice",
+    [
+        "max(SAVED.glob('*.txt'))",
+        "SAVED / ('3.txt' if os.path.exists(SAVED / '3.txt') else '2.txt')",
+        "Path(os.path.realpath(HERE / 'latest'))",
+    ],
+    ids=["listing", "existence", "link"],
+)
+def test_a_new_checkpoint_is_noticed_however_it_is_found(bias, module, calls, tmp_path, choice):
+    module(COUNTING.format(f"SAVED = HERE / 'saved'; scale = float(({choice}).read_text())"))
+    (tmp_path / "saved").mkdir()
+    for scale in (2, 3):
+        (tmp_path / f"saved/{scale}.txt").write_text(str(scale))
+        (tmp_path / "latest").unlink(missing_ok=True)
+        (tmp_path / "latest").symlink_to(f"saved/{scale}.txt")
+        assert bias(frames=0) == bias(frames=0) == scale - 1
+    assert len(calls()) == 2
 
 
 def test_retrained_safetensors_weights_are_never_stale(bias, module, calls, tmp_path):

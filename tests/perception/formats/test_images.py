@@ -90,3 +90,28 @@ def test_a_map_cut_short_is_refused_and_a_garbled_value_is_a_hole(tmp_path):
     path.write_bytes(data[:-4] + b"\xff" * 4)
     values = read_depth(path, SMALL, None, "z").values.ravel()
     assert values.tolist() == pytest.approx([1] * 191 + [np.nan], nan_ok=True)
+
+
+@pytest.mark.parametrize("suffix", [".png", ".npy"])
+def test_65535_is_a_counted_hole_except_in_a_relative_map(tmp_path, suffix):
+    stored, path = np.full((12, 16), 900, np.uint16), tmp_path / f"a{suffix}"
+    stored[0, :5], stored[1, 0] = 65535, 0
+    np.save(path, stored) if suffix == ".npy" else path.write_bytes(png_bytes(stored))
+    metric = read_depth(path, SMALL, 0.001, "z")
+    assert (np.isnan(metric.values).sum(), metric.saturated) == (6, 5)
+    assert (read_depth(path, SMALL, None, "relative").values == stored).all()
+
+
+@pytest.mark.parametrize(
+    ("orientation", "store"),
+    [(2, np.fliplr), (3, lambda a: a[::-1, ::-1]), (6, np.rot90), (8, lambda a: np.rot90(a, -1))],
+)
+def test_an_image_is_turned_as_its_exif_says(tmp_path, orientation, store):
+    upright = np.dstack([*(10 * np.indices((12, 16))), np.zeros((12, 16))]).astype(np.uint8)
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    Image.fromarray(store(upright)).save(tmp_path / "a.jpg", exif=exif, quality=100, subsampling=0)
+    assert np.abs(read_frame(tmp_path / "a.jpg", SMALL) - upright.astype(int)).max() < 5
+    if orientation > 4:
+        with pytest.raises(InputError, match=f"EXIF orientation {orientation}"):
+            read_frame(tmp_path / "a.jpg", Camera.orbit(width=12, height=16))

@@ -54,6 +54,25 @@ def test_jpeg_frames_keep_their_ids_and_stay_in_the_basin(depth, copied):
     assert result.metrics["error_median_mm"].value < 0.5
 
 
+def test_keys_that_only_describe_are_allowed(depth, copied, edit):
+    def describe(document):
+        document |= {"robot": "SO-101", "created": 2026, "camera_note": "left", "units": "m"}
+        document["camera"] |= {"model": "D435", "serial": 8123, "exposure_us": 90, "_fovy": 45}
+        document["frames"][0] |= {"timestamp": 1.5, "pose_id": 3, "lighting": "dim", "split": "val"}
+
+    described = depth(backend="plane", frames=0, manifest=edit(copied, describe))
+    assert outcome(described) == outcome(depth(backend="plane", frames=0))
+
+
+def test_a_frame_may_name_its_own_sensor_depth(depth, cubes, copied, edit):
+    with pytest.raises(InputError, match=r"pose_000: found no map.*`depth`.*`maps`"):
+        depth(backend="recorded", frames=0)
+    manifest = edit(copied, lambda d: d["frames"][0].update(depth="no_object/pose_000.png"))
+    named = depth(backend="recorded", frames=0, manifest=manifest)
+    in_folder = depth(backend="recorded", frames=0, maps=cubes / "no_object", map_unit_m=1e-4)
+    assert outcome(named) == outcome(in_folder)
+
+
 def scale_labels(document):
     for frame in document["frames"]:
         frame["gt_xyz"] = [1000 * x for x in frame["gt_xyz"]]
@@ -70,7 +89,7 @@ def opencv_axes(document):
         (opencv_axes, "OpenCV"),
         (lambda d: d["camera"].update(f=700), r"gt_uv \d+\.\d px from the projection"),
         (lambda d: d["camera"].update(R_cw=np.diag([1, 1, -1]).tolist()), "not a rotation"),
-        (lambda d: d["camera"].pop("cx"), r"camera\.cx: found nothing"),
+        (lambda d: d["camera"].pop("cx"), "camera: found no `cx`"),
         (lambda d: d["camera"].update(width=10**5, height=10**5), "limit of 50,000,000"),
         (lambda d: d["frames"][2].update(gt_xyz=["0,2", 0, 0]), r"frames\[2\].gt_xyz\[0\].*'0,2'"),
         (lambda d: d["frames"][2].update(gt_xyz=[0, 2, 0, 1, 0, 15]), r"frames\[2\].gt_xyz"),
@@ -81,6 +100,19 @@ def opencv_axes(document):
         (lambda d: d.update(frames=[0] * (MAX_FRAMES + 1)), "limit of 100,000"),
         (lambda d: d.update(objects=[{"name": "../x", "prompt": "x"}]), "not a path"),
         (lambda d: d.pop("views"), "'azimuth_225'"),
+        (lambda d: d.pop("camera"), "frame 0: found no camera"),
+        (lambda d: d["camera"].update(distorsion=[0] * 5), "did you mean 'distortion'"),
+        (lambda d: d["camera"].update(distCoeffs=[0] * 5), "did you mean 'distortion'"),
+        (lambda d: d["camera"].update(k1=-0.2), "'k1'.*did you mean 'distortion'"),
+        (lambda d: d["camera"].update(model="OPENCV_FISHEYE"), "mean 'distortion_model'"),
+        (lambda d: d["camera"].update(xi=0.9), "'xi' is not understood"),
+        (lambda d: d["camera"].update(distortion=[0.1] * 6), "6 distortion coefficients"),
+        (lambda d: d["camera"].update(camera_to_world=np.eye(4).tolist()), "one pose"),
+        (lambda d: d["frames"][1].update(cam_pos=[0, 0, 1]), r"frames\[1\].*'cam_pos'"),
+        (lambda d: d["frames"][1].update(camra={}), "did you mean 'camera'"),
+        (lambda d: d["frames"][1].update(gt_quaternion=[0, 0, 0, 1]), "mean 'gt_rotation'"),
+        (lambda d: d.update(depth_scale=1000), "did you mean 'map_unit_m'"),
+        (lambda d: d.update(units="mm"), "units"),
     ],
 )
 def test_a_faulty_manifest_names_the_cause(copied, edit, change, cause):
@@ -128,7 +160,7 @@ def test_clutter_among_maps_is_ignored_but_a_missing_or_double_map_is_not(depth,
     with pytest.raises(InputError, match=r"pose_001\.npy and pose_001\.png"):
         depth(**keys)
     (keys["maps"] / "pose_000.npy").unlink()
-    with pytest.raises(InputError, match=r"no map for pose_000\.png"):
+    with pytest.raises(InputError, match=r"no file for pose_000"):
         depth(**keys)
 
 

@@ -23,4 +23,4 @@ def test_the_line_fit_ignores_outliers_and_refuses_a_falling_line():
 )
 def test_an_anchor_out_of_sight_is_refused(anchor, pose, cause):
     with pytest.raises(InputError, match=cause):
-        check_anchor(anchor, Camera.orbit(**pose), 0.0)
+        check_anchor(anchor, [Camera.orbit(**pose)], 0.0)

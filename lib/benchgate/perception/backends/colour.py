@@ -56,6 +56,17 @@ def colour_mask(image: Rgb, colour: str) -> Bools:
     return mask
 
 
+def detect_patches(image: Rgb, prompt: str, count: int) -> list[Detection]:
+    """The `count` largest patches. Only a lone object can be told from its own pieces."""
+    from scipy import ndimage
+
+    if count == 1:
+        return [*filter(None, [detect_colour(image, prompt)])]
+    patches, _ = ndimage.label(colour_mask(image, colour_in(prompt)), structure=np.ones((3, 3)))
+    largest = 1 + np.argsort(-np.bincount(patches.ravel())[1:], kind="stable")[:count]
+    return [*filter(None, (Detection.of_mask(patches == patch) for patch in largest))]
+
+
 def detect_colour(image: Rgb, prompt: str) -> Detection | None:
     """The largest patch, with the pieces near it that an occluder may have cut off."""
     from scipy import ndimage

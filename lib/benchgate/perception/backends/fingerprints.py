@@ -28,19 +28,20 @@ class Fingerprints:
         """A file's digest, or that of all that a folder holds."""
         if path.is_dir():
             return digest([(child.name, self.of_tree(child)) for child in list_folder(path)])
-        return self._stamp(path)
+        return self._stamp(f"content:{path}")
 
-    def record(self, earlier: str, paths: Iterable[str], read_after_ns: int) -> str:
-        """Return the id of a record of `earlier` and `paths`.
+    def record(self, earlier: str, dependencies: Iterable[str], read_after_ns: int) -> str:
+        """Return the id of a record of `earlier` and more dependencies, each `kind:path`.
 
-        A file that has changed since the worker started may have been read before that, so no
-        later run trusts it.
+        What has changed since the worker started may have been read before that, so no later run
+        trusts it.
         """
-        stamps = {}
-        for name in paths:
-            path = Path(name)
-            edited = path.is_file() and path.stat().st_ctime_ns > read_after_ns
-            stamps[name] = f"edited after {read_after_ns}" if edited else self._stamp(path)
+        stamps = {
+            one: f"edited after {read_after_ns}"
+            if _changed_ns(one) > read_after_ns
+            else self._stamp(one)
+            for one in dependencies
+        }
         if not stamps:
             return earlier
         content = json.dumps([earlier, stamps]).encode()
@@ -53,7 +54,7 @@ class Fingerprints:
         while record not in self._current:
             content = self._cache.get(_KIND, [record]).get(record)
             earlier, stamps = json.loads(content) if content else ("", None)
-            if stamps is None or any(self._stamp(Path(p)) != old for p, old in stamps.items()):
+            if stamps is None or any(self._stamp(one) != old for one, old in stamps.items()):
                 self._current[record] = False
             else:
                 chain.append(record)
@@ -61,20 +62,48 @@ class Fingerprints:
         self._current |= dict.fromkeys(chain, self._current[record])
         return self._current[record]
 
-    def _stamp(self, path: Path) -> str:
-        """A folder is stamped with the names and versions of the packages installed in it."""
+    def _stamp(self, dependency: str) -> str:
+        kind, _, name = dependency.partition(":")
+        path = Path(name)
         try:
-            if not path.is_file():
-                return digest(sorted(package.name for package in path.glob("*.dist-info")))
-            status = path.stat()
-            if status.st_size < _LARGE_BYTES:
-                return digest(path.read_bytes())
-            key = digest(str(path), status.st_ino, status.st_size, status.st_ctime_ns)
-            if known := self._cache.get(_KIND, [key]):
-                return known[key].decode()
-            with path.open("rb") as file:
-                stamp = hashlib.file_digest(file, "sha256").hexdigest()
-            self._cache.put(_KIND, {key: stamp.encode()})
-        except OSError:
+            match kind:
+                case "packages":
+                    return digest(sorted(package.name for package in path.glob("*.dist-info")))
+                case "modules":
+                    files = (f for one in ("*.py", "*.so", "*/__init__.py") for f in path.glob(one))
+                    return digest(sorted(map(str, files)))
+                case "listing":
+                    return digest(sorted((one.name, _link(one)) for one in path.iterdir()))
+                case "status" if path.is_file():
+                    return digest(_link(path), path.stat().st_size, path.stat().st_mtime_ns)
+            return self._content(path) if path.is_file() else digest(_link(path), path.exists())
+        except (OSError, ValueError):
             return "unreadable"
+
+    def _content(self, path: Path) -> str:
+        status = path.stat()
+        if status.st_size < _LARGE_BYTES:
+            return digest(path.read_bytes())
+        key = digest(str(path.resolve()), status.st_ino, status.st_size, status.st_ctime_ns)
+        if known := self._cache.get(_KIND, [key]):
+            return known[key].decode()
+        with path.open("rb") as file:
+            stamp = hashlib.file_digest(file, "sha256").hexdigest()
+        self._cache.put(_KIND, {key: stamp.encode()})
         return stamp
+
+
+def _link(path: Path) -> str | None:
+    return str(path.readlink()) if path.is_symlink() else None
+
+
+def _changed_ns(dependency: str) -> int:
+    """When a file, a link on the way to it, or a listed folder last changed."""
+    kind, _, name = dependency.partition(":")
+    path = Path(name)
+    try:
+        times_ns = [one.lstat().st_ctime_ns for one in (path, *path.parents) if one.is_symlink()]
+        counts = path.is_file() or kind == "listing"
+        return max([*times_ns, path.stat().st_ctime_ns if counts else 0])
+    except (OSError, ValueError):
+        return 0

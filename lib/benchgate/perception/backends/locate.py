@@ -6,40 +6,97 @@ through the detector `truth` and the anchor `oracle`, which every table names am
 
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from benchgate.model.arrays import Floats
-from benchgate.model.errors import bad_input
+from benchgate.model.errors import InputError, bad_input
 from benchgate.model.track import Case
-from benchgate.perception.backends.maps import DepthMaps
-from benchgate.perception.data import Detection, Detections, Estimates, Frames, View
+from benchgate.perception.backends.maps import DepthMaps, saturation_notes
+from benchgate.perception.data import Detection, Detections, Estimates, Frames, Label, View
 from benchgate.perception.entry import DepthEntry
 from benchgate.perception.formats.images import read_frame
+from benchgate.perception.formats.meshes import read_triangles
+from benchgate.perception.formats.results import read_positions
 from benchgate.perception.geometry.anchors import anchored
-from benchgate.perception.geometry.depth_fit import centre_from_depth
+from benchgate.perception.geometry.depth_fit import fit_depth
+from benchgate.perception.geometry.mesh import Mesh
 from benchgate.perception.geometry.outline_fit import centre_from_outline
+from benchgate.perception.geometry.shapes import Shape
 from benchgate.perception.geometry.triangulation import triangulate
+from benchgate.perception.metrics.distances import distances
+from benchgate.perception.metrics.matching import one_to_one
 from benchgate.perception.metrics.surface import Truth
 from benchgate.runtime.context import Context
+
+_LEAN_CHECKS = 12
+
+
+def shapes_of(entry: DepthEntry, frames: Frames) -> list[Shape | None]:
+    """What is declared of each item's object. BOP's have their own meshes, and are not upright."""
+    meshes, shapes = frames.dataset.meshes, dict[str | None, Shape | None]()
+    for name in {label.name for label in frames.labels}:
+        described = entry.described(name)
+        upright = meshes is None if described.upright is None else described.upright
+        if described.mesh:
+            triangles_m = read_triangles(described.mesh, described.scale)
+            shapes[name] = Mesh(triangles_m, described.yaw_deg, upright)
+        elif described.solid:
+            shapes[name] = replace(described.solid, upright=upright)
+        elif meshes and name:
+            shapes[name] = Mesh(read_triangles(meshes[name], 0.001, centred=False), upright=False)
+    return [shapes.get(label.name) for label in frames.labels]
+
+
+def resting_z_m(entry: DepthEntry, name: str | None, shape: Shape | None) -> float | None:
+    """The height of an upright object's centre when it stands on the floor."""
+    return entry.plane_of(name) if shape is None else entry.floor_z_m + shape.size_m[2] / 2
+
+
+def from_file(case: Case[DepthEntry], frames: Frames) -> Estimates:
+    """A pipeline's own positions: of each kind the best scored, as many as there are instances."""
+    entry, centres_m = case.entry, dict[Label, Floats]()
+    assert entry.positions is not None
+    saved, least = read_positions(entry.positions, frames.dataset), entry.min_score
+    for frame in frames.searched:
+        for kind in frames.kinds:
+            labels, rows = frame.instances(kind), saved.by_frame.get((frame.id, kind), [])
+            best_m = [at for score, at in rows[: len(labels)] if least is None or score >= least]
+            true_m = np.reshape([label.centre_m for label in labels], (-1, 1, 3))
+            columns = one_to_one(distances(np.reshape(best_m, (1, -1, 3)), true_m))
+            centres_m |= {
+                x: best_m[c] for x, c in zip(labels, columns, strict=True) if c is not None
+            }
+    fitted_m = np.array([centres_m.get(label, np.full(3, np.nan)) for label in frames.labels])
+    hit, times_s = np.isfinite(fitted_m[:, 0]), np.zeros(len(fitted_m))
+    if not hit.any():
+        raise InputError(
+            f"{entry.positions} has no position in any frame, so nothing can be scored"
+        )
+    found = Detections([[None]] * len(hit), hit, np.full((len(hit), 2), np.nan), times_s)
+    return Estimates(found, fitted_m, times_s, notes=saved.notes)
 
 
 def from_geometry(
     case: Case[DepthEntry], context: Context, frames: Frames, detections: Detections
 ) -> Estimates:
     entry, name = case.entry, case.detail.object
-    solid, plane_z_m = entry.described(name).solid, entry.plane_of(name)
+    solid, plane_z_m = shapes_of(entry, frames)[0], entry.plane_of(name)
+    if entry.backend == "silhouette" and isinstance(solid, Mesh) and not solid.is_convex:
+        raise bad_input(entry.described(name).mesh, "a hollow", "a convex mesh, for 'silhouette'")
 
     def estimate(views: Sequence[View], found: Sequence[Detection | None]) -> Floats | float:
         if entry.backend == "triangulation":
             seen = [(view.camera, one) for view, one in zip(views, found, strict=True) if one]
             rays = np.reshape([(c.cam_pos, c.rays(*one.uv)) for c, one in seen], (-1, 2, 3))
+            rays = rays[np.isfinite(rays).all(axis=(1, 2))]
             return triangulate(rays[:, 0], rays[:, 1])
         view, detection = views[0], found[0]
         if detection is None:
             return np.nan
         if entry.backend == "plane":
-            height_m = entry.resting_z_m(name) if plane_z_m is None else plane_z_m
+            height_m = resting_z_m(entry, name, solid) if plane_z_m is None else plane_z_m
             assert height_m is not None
             return view.camera.point_on_plane(*detection.uv, height_m)
         if detection.pixels is None or solid is None:
@@ -65,28 +122,47 @@ def from_maps(
     maps: DepthMaps,
 ) -> Estimates:
     """Each map is also scored as it passes, so that it is read once."""
-    entry, (_, anchor, name), count = case.entry, case.detail, len(frames.ids)
-    solid, floor_z_m = entry.described(name).solid, entry.floor_z_m
-    assert solid is not None
+    entry, anchor, count = case.entry, case.detail.anchor, len(frames.ids)
+    shapes, floor_z_m = [*filter(None, shapes_of(entry, frames))], entry.floor_z_m
     fitted_m, times_s = np.full((count, 3), np.nan), detections.time_s.copy()
-    scale, uncorrected_scale, faults, scores = 1.0, 1.0, [*detections.faults], []
+    oracle, faults, scores = np.ones((count, 2)), [*detections.faults], []
     if anchor == "oracle":
-        factors = [Truth(frames, i, solid, floor_z_m).scales(m.values) for i, m in enumerate(maps)]
-        scale, uncorrected_scale = map(_median_of_known, np.transpose(factors))
+        truths = (Truth(frames, i, shape, floor_z_m) for i, shape in enumerate(shapes))
+        oracle = np.array([one.scales(m.values) for m, one in zip(maps, truths, strict=True)])
+    scale, uncorrected_scale = map(_median_of_known, oracle.T)
+    checked = set(np.linspace(0, count - 1, _LEAN_CHECKS).round().tolist())
+    leans_deg, saturated = [], {}
     with context.progress(entry.backend, count, "map") as advance:
-        for index, depth in enumerate(maps):
-            detection, camera = detections.found[index][0], frames.frames[index].views[0].camera
-            unscaled_m = anchored(depth, anchor, camera, floor_z_m, detection, solid)
+        for index, (depth, shape) in enumerate(zip(maps, shapes, strict=True)):
+            detection, frame = detections.found[index][0], frames.frames[index]
+            camera = frame.views[0].camera
+            unscaled_m, factor = anchored(depth, anchor, camera, floor_z_m, detection, shape)
             depth_m, start = scale * unscaled_m, time.perf_counter()
             if detection is not None:
-                fitted_m[index] = centre_from_depth(depth_m, camera, detection, solid)
+                fit = fit_depth(depth_m, camera, detection, shape, index in checked)
+                fitted_m[index] = fit.centre_m
+                leans_deg += [fit.lean_deg] if index in checked else []
             times_s[index] += depth.time_s + time.perf_counter() - start
-            faults += filter(None, [depth.fault])
-            truth = Truth(frames, index, solid, floor_z_m)
+            faults += [depth.fault] if depth.fault and depth.fault not in faults else []
+            saturated[frame.id] = depth.saturated
             uv = detection.uv if detection and detections.hit[index] else None
+            truth = Truth(frames, index, shape, floor_z_m)
             scores.append(truth.scores(depth_m, uncorrected_scale * unscaled_m, uv))
+            scores[-1]["hole_rate"] = float(np.isnan(depth.values).mean())
+            if anchor != "raw":
+                scores[-1]["anchor_scale"] = factor * oracle[index, 0]
             advance(1)
-    return Estimates(detections, fitted_m, times_s, faults, scores)
+    notes = [*_lean_notes(leans_deg), *saturation_notes(sum(saturated.values()))]
+    return Estimates(detections, fitted_m, times_s, faults, scores, notes)
+
+
+def _lean_notes(leans_deg: Sequence[float]) -> list[str]:
+    if not (leaning := [*filter(None, leans_deg)]):
+        return []
+    return [
+        f"the object leans by about {np.median(leaning):.0f}° in {len(leaning)} of the "
+        f"{len(leans_deg)} frames checked, which adds to its error: set upright = false"
+    ]
 
 
 def _median_of_known(values: Floats) -> float:

@@ -4,28 +4,30 @@ import os
 import platform
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from benchgate.model.digest import digest
-from benchgate.model.errors import CrashError, bad_input
+from benchgate.model.errors import CrashError, InputError, bad_input
 from benchgate.perception.backends import serve
 from benchgate.perception.backends.answers import Answer
 from benchgate.perception.backends.fingerprints import Fingerprints
 from benchgate.perception.backends.networks.weights import find_weights
 from benchgate.perception.backends.registry import method
-from benchgate.perception.data import DepthKind, DepthMap, Rgb, View
+from benchgate.perception.data import DepthKind, DepthMap, View
 from benchgate.perception.entry import ModelKeys
 from benchgate.perception.formats.images import check_metres, read_frame
+from benchgate.perception.geometry.camera import Camera
 from benchgate.runtime.context import Context
 from benchgate.runtime.worker import Worker
 
 _KIND = "model-output"
+_VERSION = 2  # of an answer's encoding
 _CRASHES_IN_A_ROW = 3
 _DOWNLOAD_TIMEOUT_S = 6 * 3600
 
@@ -33,24 +35,30 @@ _DOWNLOAD_TIMEOUT_S = 6 * 3600
 class Model:
     """One model's answers. Making it raises UnavailableError if the model is not on disk.
 
-    Ask for answers inside `with model`. The worker starts at the first answer that is
-    not cached, and until the block ends no other model that shares the cache gets the device. A
-    frame on which the worker crashes or hangs has no answer, and adds to `faults`.
+    A built-in network's answers are kept for as long as its weights and code stay the same. What a
+    user's callable depends on cannot be known, so its answers last one run unless `cache` is set.
+
+    Ask for answers inside `with model`. The worker starts at the first answer that is not cached,
+    and until the block ends no other model that shares the cache gets the device. A frame on which
+    the worker crashes or hangs has no answer, and adds to `faults`.
     """
 
     def __init__(self, name: str, keys: ModelKeys, python: Path | None, context: Context) -> None:
-        self._keys, self._python, self._cache = keys, python, context.cache
+        self._keys, self._python, self._shared = keys, python, context.cache
         weights = tuple(self._find(one, context.allow_download) for one in method(name).weights)
-        self._job = serve.Job(name, weights, keys.device, str(keys.folder.absolute()))
+        lasting = bool(weights) if keys.cache is None else keys.cache
+        self._cache = context.cache if lasting else context.run_cache
+        self._job = serve.Job(name, weights, keys.device, str(keys.folder.absolute()), lasting)
         for path in keys.depends_on or ():
             if not path.exists():
                 raise bad_input(path, "nothing", "a file or folder, as `depends_on` lists it")
         # Where imports are looked for decides which files are read at all.
         places = [str(python or sys.executable), os.environ.get("PYTHONPATH")]
         places += [] if weights else [self._job.folder, str(Path.cwd())]
-        files = [*map(Path, weights), *(keys.depends_on or ())]
-        contents = [Fingerprints(self._cache).of_tree(path) for path in files]
-        self._identity = digest(name, keys.device, places, contents)
+        self._contents = self._declared_contents()
+        self._identity = digest(
+            _VERSION, name, keys.device, lasting, places, [*self._contents.values()]
+        )
 
     def __enter__(self) -> Self:
         self.faults: list[str] = []
@@ -62,20 +70,36 @@ class Model:
     def __exit__(self, *_: object) -> None:
         self._held.close()
 
-    def detect(self, view: View, prompt: str, also: Sequence[str] = ()) -> Answer | None:
-        """A network answers the prompts in `also` from the same pass, for the cases to come."""
-        others = [other for other in also if other != prompt] if self._job.weights else []
-        return self._answer(view, [prompt, *others])
+    def detect(self, view: View, prompt: str, counts: Mapping[str, int]) -> Answer | None:
+        """A network answers all the prompts in `counts` from one pass, for the cases to come."""
+        asked = {prompt: counts[prompt], **counts} if self._job.weights else {prompt: 0}
+        return self._answer(view.image, view.camera, asked)
 
-    def depth(self, view: View, kind: DepthKind = "z") -> DepthMap:
-        answer = self._answer(view, None)
+    def depth(
+        self, image: Path, camera: Camera | None, kind: DepthKind = "z", any_size: bool = False
+    ) -> DepthMap:
+        answer = self._answer(image, camera, None)
         if answer is None:
-            return DepthMap(np.full(view.camera.shape, np.nan), fault=self.faults[-1])
-        kind = "relative" if answer.facts["relative"] else kind
-        depth = DepthMap.declared(answer.array, kind, view.camera)
-        if not depth.relative and not self._job.weights:
-            check_metres(depth.values, self._where(view), "metres, not millimetres")
+            return DepthMap(
+                np.full(camera.shape if camera else (2, 2), np.nan), fault=self.faults[-1]
+            )
+        if camera and answer.array.shape != camera.shape and (kind == "range" or not any_size):
+            found = f"a map of shape {answer.array.shape}"
+            raise bad_input(self._where(image), found, str(camera.shape))
+        depth = DepthMap.declared(
+            answer.array, "relative" if answer.facts["relative"] else kind, camera
+        )
         return replace(depth, time_s=answer.facts["time_s"])
+
+    def check_metres(self, depth: DepthMap, image: Path) -> DepthMap:
+        """Refuse a user's map that seems to be in millimetres."""
+        if not depth.relative and not self._job.weights:
+            check_metres(depth.values, self._where(image), "metres, not millimetres")
+        return depth
+
+    def _declared_contents(self) -> dict[str, str]:
+        paths = [*map(Path, self._job.weights), *(self._keys.depends_on or ())]
+        return {str(path): Fingerprints(self._shared).of_tree(path) for path in paths}
 
     def _find(self, network: str, allow_download: bool) -> str:
         arguments = (network, self._keys.models.get(network), allow_download)
@@ -84,34 +108,33 @@ class Model:
         with Worker(self._python) as worker:
             return worker.call(find_weights, *arguments, timeout_s=_DOWNLOAD_TIMEOUT_S)
 
-    def _answer(self, view: View, prompts: list[str] | None) -> Answer | None:
-        image = read_frame(view.image, view.camera)
+    def _answer(
+        self, path: Path, camera: Camera | None, prompts: dict[str, int] | None
+    ) -> Answer | None:
+        image, fields = read_frame(path, camera), camera.as_dict() if camera else None
         seen = digest(self._identity, image)
-        questions: Sequence[object] = prompts or (view.camera.as_dict(),)
-        keys = [digest(seen, question) for question in questions]
+        keys = [digest(seen, question) for question in (prompts.items() if prompts else [fields])]
         cached = self._cached(keys[0])
         if cached is None and self._worker is None:
             with ExitStack() as stack:
-                stack.enter_context(self._cache.lock("device", *self._device()))
+                stack.enter_context(self._shared.lock("device", *self._device()))
                 cached = self._cached(keys[0])  # whoever held the device may have just done it
                 if cached is None:
                     self._worker = stack.enter_context(Worker(self._python))
                     self._held = stack.pop_all()
-        return cached or self._compute(view, image, prompts, keys)
+        question = (image.tobytes(), image.shape[:2], fields, prompts)
+        return cached or self._compute(question, self._where(path), keys)
 
     def _cached(self, key: str) -> Answer | None:
         record, _, data = self._cache.get(_KIND, [key]).get(key, b"").partition(b"\n")
         return Answer.decode(data) if data and self._files.is_current(record.decode()) else None
 
-    def _compute(
-        self, view: View, image: Rgb, prompts: list[str] | None, keys: list[str]
-    ) -> Answer | None:
+    def _compute(self, question: tuple[Any, ...], where: str, keys: list[str]) -> Answer | None:
         assert self._worker is not None
-        self._started_ns = self._started_ns or time.time_ns()
-        where = self._where(view)
-        request = (serve.answer, self._job, image.tobytes(), view.camera.as_dict(), prompts, where)
+        loading, self._started_ns = not self._started_ns, self._started_ns or time.time_ns()
+        request, limit_s = (self._job, *question, where), self._keys.timeout_s
         try:
-            answers, read = self._worker.call(*request, timeout_s=self._keys.timeout_s)
+            answers, read = self._worker.call(serve.answer, *request, timeout_s=limit_s)
         except CrashError as crash:
             self._crashes += 1
             if self._crashes == _CRASHES_IN_A_ROW:
@@ -120,13 +143,18 @@ class Model:
             self._record, self._started_ns = "", 0
             return None
         self._crashes = 0
+        for path, content in self._declared_contents().items() if loading else ():
+            if content != self._contents[path]:
+                raise InputError(
+                    f"{path}: it changed while {self._job.name} was loading; run again"
+                )
         self._record = self._files.record(self._record, read, self._started_ns)
         prefix = f"{self._record}\n".encode()
         self._cache.put(_KIND, {k: prefix + data for k, data in zip(keys, answers, strict=True)})
         return Answer.decode(answers[0])
 
-    def _where(self, view: View) -> str:
-        return f"{self._job.name} on {view.image.name}"
+    def _where(self, image: Path) -> str:
+        return f"{self._job.name} on {image.name}"
 
     def _device(self) -> tuple[str, str | None, str]:
         """`auto` is resolved in the worker, so it, the CPU and the first GPU count as one."""

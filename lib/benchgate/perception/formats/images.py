@@ -2,32 +2,43 @@
 
 import io
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, ImageOps
 
 from benchgate.io.arrays import load_npy
 from benchgate.io.files import read_bytes, unpacking
 from benchgate.model.arrays import Bools, Floats, as_array
-from benchgate.model.errors import bad_input
+from benchgate.model.errors import bad_input, check_limit
 from benchgate.perception.data import DepthKind, DepthMap, Rgb
 from benchgate.perception.geometry.camera import Camera
 
 MAX_PIXELS = 50_000_000
 MAX_DISTANCE_M = 100.0
 
+_FORMATS = ("PNG", "JPEG")
 _SIXTEEN_BIT = {"I", "I;16"}
+_ORIENTATION = 0x0112
 
 
-def read_frame(path: Path, camera: Camera) -> Rgb:
-    """An RGB image (H, W, 3). Transparency is dropped, and the pixels are taken as stored."""
+def read_frame(path: Path, camera: Camera | None) -> Rgb:
+    """An RGB image (H, W, 3), turned as its EXIF orientation says. Transparency is dropped."""
     image = _open(path, camera)
     if image.mode in _SIXTEEN_BIT:
         raise bad_input(path, "a 16-bit grey image, like a depth map", "a colour frame")
     return np.asarray(image if image.mode == "RGB" else image.convert("RGBA").convert("RGB"))
+
+
+def image_size(path: Path) -> tuple[int, int]:
+    """The width and height, as `read_frame` gives them, from the header alone."""
+    with _decoding(path), Image.open(io.BytesIO(read_bytes(path)), formats=_FORMATS) as image:
+        sideways = "exif" in image.info and image.getexif().get(_ORIENTATION) in {5, 6, 7, 8}
+        return (image.height, image.width) if sideways else image.size
 
 
 def read_mask(path: Path, camera: Camera) -> Bools:
@@ -39,29 +50,36 @@ def read_mask(path: Path, camera: Camera) -> Bools:
     return mask
 
 
-def read_depth(path: Path, camera: Camera, unit_m: float | None, kind: DepthKind) -> DepthMap:
-    """A `.npy` file or a 16-bit PNG. `unit_m` is what a stored 1 stands for."""
-    if path.suffix.lower() == ".npy":
-        array = as_array(load_npy(path), str(path)).squeeze()
-        if array.shape != camera.shape:
-            raise bad_input(path, f"a map of shape {array.shape}", f"the camera's {camera.shape}")
-    else:
+def read_stored(path: Path, camera: Camera | None = None) -> NDArray[Any]:
+    """The values (H, W) of a `.npy` file or a 16-bit PNG, as stored."""
+    if path.suffix.lower() != ".npy":
         image = _open(path, camera)
         if image.mode not in _SIXTEEN_BIT:
             found = f"an 8-bit image (mode {image.mode}), which is only a picture of depth"
             raise bad_input(path, found, "a 16-bit grey PNG or a .npy file")
-        array = np.asarray(image)
-    if unit_m is None and array.dtype.kind != "f" and kind != "relative":
+        return np.asarray(image)
+    array = as_array(load_npy(path), str(path)).squeeze()
+    if array.ndim != 2 or (camera and array.shape != camera.shape):
+        expected = f"the camera's {camera.shape}" if camera else "(height, width)"
+        raise bad_input(path, f"a map of shape {array.shape}", expected)
+    return array
+
+
+def read_depth(
+    path: Path, camera: Camera | None, unit_m: float | None, kind: DepthKind, metric: bool = True
+) -> DepthMap:
+    """`unit_m` is what a stored 1 stands for. Unless `metric`, the map's scale does not matter."""
+    array, metric = read_stored(path, camera), metric and kind != "relative"
+    if metric and unit_m is None and array.dtype.kind != "f":
         raise bad_input(path, "whole numbers of no stated unit", "map_unit_m (0.001 for mm)")
-    with np.errstate(all="ignore"):
-        depth = DepthMap.declared(array.astype(np.float64) * (unit_m or 1.0), kind, camera)
-    if not depth.relative:
+    depth = DepthMap.declared(array, kind, camera, unit_m or 1.0)
+    if metric:
         check_metres(depth.values, path, "metres: for millimetres set map_unit_m = 0.001")
     return depth
 
 
 def check_metres(depth_m: Floats, where: object, expected: str) -> None:
-    if (depth_m > MAX_DISTANCE_M).sum() > (depth_m <= MAX_DISTANCE_M).sum():
+    if np.count_nonzero(depth_m > MAX_DISTANCE_M) > np.count_nonzero(depth_m <= MAX_DISTANCE_M):
         raise bad_input(where, f"a median depth of {np.nanmedian(depth_m):,.0f} m", expected)
 
 
@@ -71,18 +89,27 @@ def png_bytes(array: NDArray[Any]) -> bytes:
     return buffer.getvalue()
 
 
-def _open(path: Path, camera: Camera) -> Image.Image:
+@contextmanager
+def _decoding(path: Path) -> Iterator[None]:
+    with unpacking(path, "a PNG or JPEG image"), warnings.catch_warnings(action="ignore"):
+        yield
+
+
+def _open(path: Path, camera: Camera | None) -> Image.Image:
     """The size is checked from the header, before anything is decoded."""
-    data, formats = read_bytes(path), ("PNG", "JPEG")
-    with (
-        unpacking(path, "a PNG or JPEG image"),
-        warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
-    ):
-        image = Image.open(io.BytesIO(data), formats=formats)
-        if image.size != (camera.width, camera.height):
-            found = f"{image.width}×{image.height} pixels"
-            raise bad_input(path, found, f"the camera's {camera.width}×{camera.height}")
-        image.verify()  # decoding alone does not check a PNG's checksums
-        image = Image.open(io.BytesIO(data), formats=formats)
-        image.load()
+    data = read_bytes(path)
+    with _decoding(path):
+        image: Image.Image = Image.open(io.BytesIO(data), formats=_FORMATS)
+        check_limit(path, image.width * image.height, MAX_PIXELS, "pixels")
+        orientation = 1
+        if camera is None or sorted(image.size) == sorted(camera.shape):
+            image.verify()  # decoding alone does not check a PNG's checksums
+            image = Image.open(io.BytesIO(data), formats=_FORMATS)
+            image.load()
+            orientation = image.getexif().get(_ORIENTATION, 1)
+            ImageOps.exif_transpose(image, in_place=True)
+    if camera and image.size != (camera.width, camera.height):
+        turned = f" once turned by its EXIF orientation {orientation}" if orientation != 1 else ""
+        found = f"{image.width}×{image.height} pixels{turned}"
+        raise bad_input(path, found, f"the camera's {camera.width}×{camera.height}")
     return image

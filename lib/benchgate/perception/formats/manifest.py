@@ -1,130 +1,131 @@
 """Manifests: cameras, frames and labels, for one object or several."""
 
-import json
+import functools
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
-from typing import Annotated, Any, Self
+from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import Field
 
-from benchgate.io.files import plain_name, read_text
-from benchgate.model.errors import InputError, bad_input, check_limit
-from benchgate.perception.data import Dataset, Frame, Label, View
-from benchgate.perception.formats.images import MAX_DISTANCE_M, MAX_PIXELS
+from benchgate.io.files import plain_name
+from benchgate.model.errors import bad_input, check_limit
+from benchgate.perception.data import Dataset, Frame, Label, Recording, View
+from benchgate.perception.formats.cameras import PlacedCamera, is_rotation
+from benchgate.perception.formats.documents import (
+    FileName,
+    Number,
+    Part,
+    Triple,
+    beside,
+    read_json,
+    refuse_repeats,
+    validated,
+)
+from benchgate.perception.formats.images import MAX_DISTANCE_M
 from benchgate.perception.geometry.camera import Camera
 
 MAX_MANIFEST_BYTES = 64 * 2**20
 MAX_FRAMES = 100_000
 
-_Number = Annotated[float, Field(strict=True, gt=-1e9, lt=1e9)]
-_Triple = tuple[_Number, _Number, _Number]
-_File = Annotated[str, Field(pattern=r"^[^\x00]+$")]
 
+class _Label(Part):
+    harmless = frozenset({"gt_depth_m"})  # it follows from gt_xyz
 
-class _Part(BaseModel):
-    model_config = ConfigDict(allow_inf_nan=False)
-
-
-class _Camera(_Part):
-    f: Annotated[_Number, Field(ge=1)]
-    cx: _Number
-    cy: _Number
-    cam_pos: _Triple
-    R_cw: tuple[_Triple, _Triple, _Triple]
-    width: Annotated[int, Field(ge=8)]
-    height: Annotated[int, Field(ge=8)]
-
-    @model_validator(mode="after")
-    def _is_possible(self) -> Self:
-        check_limit("an image", self.width * self.height, MAX_PIXELS, "pixels")
-        matrix = np.array(self.R_cw)
-        if not np.allclose(matrix.T @ matrix, np.eye(3), atol=2e-3) or np.linalg.det(matrix) < 0:
-            raise ValueError("R_cw is not a rotation matrix")
-        return self
-
-
-class _Label(_Part):
-    gt_xyz: _Triple | None = None
-    gt_uv: tuple[_Number, _Number] | None = None
-    gt_yaw_deg: _Number | None = None
-    gt_mask: _File | None = None
+    gt_xyz: Triple | None = None
+    gt_uv: tuple[Number, Number] | None = None
+    gt_yaw_deg: Number | None = None
+    gt_rotation: tuple[Triple, Triple, Triple] | None = None
+    gt_mask: FileName | None = None
+    gt_box: tuple[Number, Number, Number, Number] | None = None
 
 
 class _Frame(_Label):
-    png: _File
-    views: dict[str, _File] = {}
-    gt_depth_map: _File | None = None
-    objects: dict[str, _Label] = {}
+    png: FileName
+    camera: PlacedCamera | None = None
+    views: dict[str, FileName] = Field(default={})
+    depth: FileName | None = None
+    gt_depth_map: FileName | None = None
+    image_id: Annotated[int, Field(strict=True)] | str | None = None
+    objects: dict[str, _Label] = Field(default={})
 
 
-class _Object(_Part):
+class _Object(Part):
     name: str
     prompt: str
+    category_id: int | None = None
 
 
-class _Manifest(_Part):
-    camera: _Camera
-    views: dict[str, _Camera] = {}
-    objects: list[_Object] = []
-    map_unit_m: Annotated[_Number, Field(gt=0)] | None = None
+class _Manifest(Part):
+    camera: PlacedCamera | None = None
+    views: dict[str, PlacedCamera] = Field(default={})
+    objects: list[_Object] = Field(default=[])
+    category_id: int | None = None
+    units: Literal["m", "metres", "meters"] = "m"
+    map_unit_m: Annotated[Number, Field(gt=0)] | None = None
     frames: Annotated[list[_Frame], Field(min_length=1)]
 
 
 def read_manifest(path: Path) -> Dataset:
-    parsed = _parse(path)
-    cameras = {name: Camera(**dict(view)) for name, view in parsed.views.items()}
-    camera = Camera(**dict(parsed.camera))
-    _refuse_repeats([plain_name(thing.name, path) for thing in parsed.objects], path, "object")
-    prompts = {thing.name: thing.prompt for thing in parsed.objects}
+    parsed, read_once = _parse(path), {}
+
+    def camera_of(table: PlacedCamera | None, where: str) -> Camera:
+        if table is None:
+            raise bad_input(where, "no camera", "a `camera` in the frame or at the top level")
+        key = table.model_dump_json(
+            exclude={"cam_pos", "R_cw", "camera_to_world", "world_to_camera"}
+        )
+        if key not in read_once:
+            read_once[key] = table.calibrated(path.parent)
+        return table.camera(read_once[key], where)
+
+    def recording(name: str | None) -> Recording | None:
+        return Recording(beside(path.parent, name), parsed.map_unit_m) if name else None
+
+    shared = parsed.camera and camera_of(parsed.camera, f"{path}, camera")
+    cameras = {name: camera_of(view, f"{path}, {name}") for name, view in parsed.views.items()}
+    refuse_repeats([plain_name(thing.name, path) for thing in parsed.objects], path, "object")
+    kinds = {thing.name: thing.prompt for thing in parsed.objects}
     frames = []
     for index, (frame, name) in enumerate(zip(parsed.frames, _ids(parsed, path), strict=True)):
         where = f"{path}, frame {index}"
-        for listed, known in ((frame.objects, prompts), (frame.views, cameras)):
+        for listed, known in ((frame.objects, kinds), (frame.views, cameras)):
             for unknown in sorted(listed.keys() - known.keys()):
                 raise bad_input(where, repr(unknown), f"a name from the top level: {list(known)}")
-        views = [View(_beside(path, frame.png), camera)]
-        views += [View(_beside(path, frame.views[n]), cameras[n]) for n in sorted(frame.views)]
+        camera = shared if shared and not frame.camera else camera_of(frame.camera, where)
+        views = [View(beside(path.parent, frame.png), camera)]
+        views += [
+            View(beside(path.parent, frame.views[n]), cameras[n]) for n in sorted(frame.views)
+        ]
+        label = functools.partial(_label, camera, path.parent, kinds)
         labels: dict[str | None, Label] = {
-            thing: _label(label, camera, path, f"{where}, {thing}")
-            for thing, label in frame.objects.items()
+            thing: label(thing, one, f"{where}, {thing}") for thing, one in frame.objects.items()
         }
-        if not prompts:
-            labels[None] = _label(frame, camera, path, where)
-        true_depth = _beside(path, frame.gt_depth_map) if frame.gt_depth_map else None
-        frames.append(Frame(name, views, labels, true_depth))
-    return Dataset(path, prompts, frames, parsed.map_unit_m)
+        labels = labels if kinds else {None: label(None, frame, where)}
+        number = frame.image_id if isinstance(frame.image_id, int) else index
+        maps = recording(frame.gt_depth_map), recording(frame.depth)
+        frames.append(Frame(name, number, views, labels, *maps))
+    return Dataset(path, kinds, frames, _categories(parsed, path))
 
 
 def _parse(path: Path) -> _Manifest:
-    def distinct(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        if len(table := dict(pairs)) < len(pairs):
-            _refuse_repeats([key for key, _ in pairs], path, "key")
-        return table
-
-    text = read_text(path, MAX_MANIFEST_BYTES)
-    try:
-        document = json.loads(text, object_pairs_hook=distinct)
-    except InputError:
-        raise
-    except (ValueError, RecursionError) as error:
-        raise bad_input(path, f"text that is not JSON ({error})", "a manifest") from None
+    document = read_json(path, "a manifest", MAX_MANIFEST_BYTES)
     if not isinstance(document, dict):
         raise bad_input(path, f"a JSON {type(document).__name__}", "`camera` and `frames`")
     if isinstance(document.get("frames"), list):
         check_limit(path, len(document["frames"]), MAX_FRAMES, "frames")
-    try:
-        return _Manifest.model_validate(document)
-    except ValidationError as error:
-        first = error.errors()[0]
-        place = "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in first["loc"])[1:]
-        found = "nothing" if first["type"] == "missing" else f"{first['input']!r:.60}"
-        problem = first["msg"].removeprefix("Value error, ")
-        raise InputError(f"{path}, {place}: found {found}; {problem}") from None
+    return validated(_Manifest, document, path)
 
 
-def _label(parsed: _Label, camera: Camera, path: Path, where: str) -> Label:
+def _label(
+    camera: Camera,
+    folder: Path,
+    kinds: Mapping[str, str],
+    name: str | None,
+    parsed: _Label,
+    where: str,
+) -> Label:
     if parsed.gt_xyz is None:
         raise bad_input(where, "no gt_xyz", "the object's centre in metres")
     centre_m = np.array(parsed.gt_xyz)
@@ -132,14 +133,28 @@ def _label(parsed: _Label, camera: Camera, path: Path, where: str) -> Label:
     if abs(depth_m) > MAX_DISTANCE_M:
         raise bad_input(where, f"gt_xyz {abs(depth_m):,.0f} m away", "metres, not millimetres")
     if depth_m < 1e-3:
-        expected = "metres, and a camera that looks along -z (for OpenCV's axes negate the last "
-        raise bad_input(where, "gt_xyz behind the camera", expected + "two columns of R_cw)")
+        expected = "metres, and an R_cw that looks along -z (for OpenCV's axes give the pose as "
+        raise bad_input(where, "gt_xyz behind the camera", expected + "camera_to_world)")
+    if not np.isfinite(projected).all():
+        raise bad_input(where, "gt_xyz beyond the reach of the lens model", "a point in view")
     uv = projected if parsed.gt_uv is None else np.array(parsed.gt_uv)
     if (gap_px := np.linalg.norm(uv - projected)) > 0.01 * np.hypot(*camera.shape):
         found = f"gt_uv {gap_px:,.1f} px from the projection of gt_xyz"
         raise bad_input(where, found, "them to agree: check the camera, and that units are metres")
-    mask = _beside(path, parsed.gt_mask) if parsed.gt_mask else None
-    return Label(centre_m, uv, parsed.gt_yaw_deg, mask)
+    if parsed.gt_rotation and not is_rotation(parsed.gt_rotation):
+        raise bad_input(where, f"the gt_rotation {parsed.gt_rotation}", "a rotation matrix")
+    if (box := parsed.gt_box) and not (box[0] < box[2] and box[1] < box[3]):
+        raise bad_input(where, f"the gt_box {list(box)}", "[left, top, right, bottom]")
+    return Label(
+        centre_m,
+        uv,
+        name,
+        "" if name is None else kinds[name],
+        parsed.gt_yaw_deg,
+        np.array(parsed.gt_rotation) if parsed.gt_rotation else None,
+        beside(folder, parsed.gt_mask) if parsed.gt_mask else None,
+        box,
+    )
 
 
 def _ids(parsed: _Manifest, path: Path) -> list[str]:
@@ -147,15 +162,17 @@ def _ids(parsed: _Manifest, path: Path) -> list[str]:
     images = [PurePosixPath(frame.png.replace("\\", "/")) for frame in parsed.frames]
     stems = Counter(image.stem for image in images)
     ids = [i.stem if stems[i.stem] == 1 else str(i.parent / i.stem) for i in images]
-    _refuse_repeats(ids, path, "image")
+    refuse_repeats(ids, path, "image")
     return ids
 
 
-def _refuse_repeats(names: Sequence[str], path: Path, noun: str) -> None:
-    for name, count in Counter(names).items():
-        if count > 1:
-            raise bad_input(path, f"the {noun} {name!r} {count} times", "it once")
-
-
-def _beside(manifest: Path, name: str) -> Path:
-    return manifest.parent / name.replace("\\", "/")
+def _categories(parsed: _Manifest, path: Path) -> dict[int, str]:
+    """Objects count from 1 unless they say. A single object that does not say has any number."""
+    if not parsed.objects:
+        return {} if parsed.category_id is None else {parsed.category_id: ""}
+    pairs = {
+        (place if thing.category_id is None else thing.category_id, thing.prompt)
+        for place, thing in enumerate(parsed.objects, 1)
+    }
+    refuse_repeats([number for number, _ in pairs], path, "category_id")
+    return dict(pairs)

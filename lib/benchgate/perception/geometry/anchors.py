@@ -1,5 +1,6 @@
 """Calibrating a depth map on what is known of the scene: the floor and the robot's base."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 import numpy as np
@@ -22,49 +23,64 @@ def anchored(
     floor_z_m: float,
     detection: Detection | None,
     solid: Shape,
-) -> Floats:
-    """A map (H, W) in metres, all NaN if the anchor's points are holes.
+) -> tuple[Floats, float]:
+    """A map (H, W) in metres, and the factor applied; NaN if the anchor is unseen or all holes.
 
-    `oracle` is left raw: its scale comes from the labels, which nothing here sees.
+    With a shift too, the factor is the median one at the anchor's points, or for a relative map the
+    inverse of the slope. `oracle` is left raw, since nothing here sees the labels.
     """
     values = depth.values
-    if anchor in {"affine", "ring"}:
-        uv = _floor_grid(camera)
-        if anchor == "ring":
-            uv = _ring(camera, detection, solid, floor_z_m) if detection else uv[:0]
-        read, true_m = _on_floor(values, camera, uv, floor_z_m)
-        inverse = values if depth.relative else 1 / values
-        slope, shift = robust_line(read if depth.relative else 1 / read, 1 / true_m)
-        return DepthMap.declared(slope * inverse + shift, "inverse", camera).values
-    if depth.relative:
+    if depth.relative and anchor not in {"affine", "ring"}:
         raise InputError(
             f"anchor {anchor!r} cannot turn relative depth into metres, since both its scale and "
             'its shift are unknown; use "affine" or "ring"'
         )
+    if anchor in {"raw", "oracle"}:
+        return values, 1.0
+    if _obstacle(anchor, camera, floor_z_m):
+        return np.full(camera.shape, np.nan), np.nan
     if anchor == "base":
-        return values * _base_scale(values, camera)
+        scale = _base_scale(values, camera)
+        return values * scale, scale
+    uv = _floor_grid(camera)
+    if anchor == "ring":
+        uv = _ring(camera, detection, solid, floor_z_m) if detection else uv[:0]
+    read, true_m = _on_floor(values, camera, uv, floor_z_m)
+    usable = len(read) >= _FEWEST_POINTS and not depth.relative
+    scale = float(np.median(true_m / read)) if usable else np.nan
     if anchor == "floor":
-        read, true_m = _on_floor(values, camera, _floor_grid(camera), floor_z_m)
-        return values * (np.median(true_m / read) if len(read) >= _FEWEST_POINTS else np.nan)
-    return values
+        return values * scale, scale
+    slope, shift = robust_line(read if depth.relative else 1 / read, 1 / true_m)
+    inverse = slope * (values if depth.relative else 1 / values) + shift
+    scale = 1 / slope if depth.relative or np.isnan(slope) else scale
+    return DepthMap.declared(inverse, "inverse", camera).values, scale
 
 
-def check_anchor(anchor: Anchor, camera: Camera, floor_z_m: float) -> None:
-    """Refuse an anchor that this camera cannot see."""
+def check_anchor(anchor: Anchor, cameras: Iterable[Camera], floor_z_m: float) -> None:
+    """Refuse an anchor that no camera sees. A frame whose own camera does not is a miss."""
+    obstacle = None
+    for camera in cameras:
+        if not (obstacle := _obstacle(anchor, camera, floor_z_m)):
+            return
+    raise InputError(f"anchor {anchor!r} {obstacle}")
+
+
+def _obstacle(anchor: Anchor, camera: Camera, floor_z_m: float) -> str | None:
     if anchor == "base":
         uv, depth_m = camera.project(np.zeros(3))
         if not (depth_m > 0 and (uv >= 0).all() and (uv < camera.shape[::-1]).all()):
-            raise InputError("anchor 'base' needs the world's origin in the image, and it is not")
+            return "needs the world's origin in the image, and it is not"
     elif anchor in {"floor", "affine", "ring"}:
         u, v = _floor_grid(camera).T
         floor_m = camera.plane_depth(u, v, floor_z_m)
         if np.isfinite(floor_m).sum() < _FEWEST_POINTS:
-            raise InputError(f"anchor {anchor!r} needs the floor, z = {floor_z_m:g} m, in view")
+            return f"needs the floor, z = {floor_z_m:g} m, in view"
         if anchor != "floor" and np.nanmax(floor_m) < 1.02 * np.nanmin(floor_m):
-            raise InputError(
-                f"anchor {anchor!r} fits a scale and a shift, which needs floor at different "
-                'depths, but this camera looks straight down; use "floor"'
+            return (
+                "fits a scale and a shift, which needs floor at different depths, but this camera "
+                'looks straight down; use "floor"'
             )
+    return None
 
 
 def robust_line(x: Floats, y: Floats) -> tuple[float, float]:
@@ -105,7 +121,9 @@ def _ring(camera: Camera, detection: Detection, solid: Shape, floor_z_m: float) 
     if detection.box is None:
         centre = np.array(detection.uv)
         depth_m = camera.plane_depth(*detection.uv, floor_z_m)
-        side_px = float(2 * solid.outer_radius_m * camera.f / depth_m)
+        side_px = float(
+            2 * solid.outer_radius_m * camera.focal_range_px(*detection.uv)[1] / depth_m
+        )
     else:
         low, high = np.reshape(detection.box, (2, 2))
         centre, side_px = (low + high) / 2, np.abs(high - low).max()

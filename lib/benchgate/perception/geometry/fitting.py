@@ -21,7 +21,8 @@ def starting_poses(solid: Shape, centre_m: Floats) -> list[Pose]:
     """One pose for each basin of yaw that a fit might fall into."""
     if not _yaw_is_free(solid):
         return [Pose(centre_m, math.radians(solid.yaw_deg or 0.0))]
-    period_deg = 90 if solid.size_m[0] == solid.size_m[1] else 180
+    square = solid.size_m[0] == solid.size_m[1]
+    period_deg = (90 if square else 180) if isinstance(solid, Solid) else 360
     return [Pose(centre_m, math.radians(yaw_deg)) for yaw_deg in range(15, period_deg, 30)]
 
 

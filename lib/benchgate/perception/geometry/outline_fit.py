@@ -28,14 +28,27 @@ def centre_from_outline(
     right, bottom = detection.pixels.max(axis=0) + _MARGIN_PX + 1
     window = np.s_[top:bottom, left:right]
     mask = detection.mask(camera.shape)[window]
-    edges = _edge_midpoints(mask) + np.array([left, top])
+    pinhole = camera.undistorted()
+
+    def straightened(points: Floats) -> Floats:
+        """Where points of the window would be without the lens, so that outlines are convex."""
+        uv = points + np.array([left, top])
+        return (
+            pinhole.project(camera.point_at_depth(uv[:, 0], uv[:, 1], 1.0))[0]
+            if camera.lens
+            else uv
+        )
+
+    edges = straightened(_edge_midpoints(mask))
+    edges = edges[np.isfinite(edges[:, 0])]
 
     def inside_px(points: Floats, centre_m: Floats, yaw_rad: float) -> Floats:
-        return _inside_px(points, solid.rim(camera, centre_m, yaw_rad))
+        return _inside_px(points, solid.rim(pinhole, centre_m, yaw_rad))
 
     if plane_z_m is None:
         width_m = math.sqrt(solid.area_m2 / 4)  # a convex shape's mean shadow, by Cauchy
-        start_m = camera.point_at_depth(*detection.uv, camera.f * width_m / math.sqrt(mask.sum()))
+        px_per_m2 = math.prod(camera.focal_range_px(*detection.uv))
+        start_m = camera.point_at_depth(*detection.uv, width_m * math.sqrt(px_per_m2 / mask.sum()))
     else:
         start_m = camera.point_on_plane(*detection.uv, plane_z_m)
     if len(edges) < _FEWEST_EDGES or not camera.project(start_m)[1] > solid.outer_radius_m:
@@ -45,8 +58,9 @@ def centre_from_outline(
     pose = fit(partial(inside_px, edges), starts=starting_poses(solid, start_m), scale=0.3)
     if plane_z_m is None:
         points, coverage = _coverage(image[window], mask)
-        kept = thinned(len(points))
-        points, coverage = points[kept] + (left, top), coverage[kept]
+        points = straightened(points)
+        kept = np.flatnonzero(np.isfinite(points[:, 0]))[thinned(len(points))]
+        points, coverage = points[kept], coverage[kept]
         pose = fit(
             lambda *pose: np.clip(inside_px(points, *pose) + 0.5, 0, 1) - coverage,
             starts=[pose],

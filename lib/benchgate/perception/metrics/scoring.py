@@ -1,15 +1,22 @@
 """From a case's detections or estimates to its metrics."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from benchgate.model.arrays import Bools, Floats
+from benchgate.model.digest import seeded
+from benchgate.model.errors import InputError
 from benchgate.model.metrics import Metric
 from benchgate.model.track import Case
+from benchgate.perception.backends.locate import resting_z_m, shapes_of
 from benchgate.perception.data import Detections, Estimates, Frames
 from benchgate.perception.entry import DepthEntry
+from benchgate.perception.metrics.boxes import Ranking
 from benchgate.perception.metrics.specs import DEPTH_METRICS, DETECTION_METRICS, SHARES_MM
 
 _RESTING_M = 0.002
+_RESAMPLES = 200
 
 
 def detection_metrics(detections: Detections, errors_px: Floats) -> dict[str, Metric]:
@@ -23,7 +30,7 @@ def depth_metrics(
     case: Case[DepthEntry], frames: Frames, estimates: Estimates, errors_mm: Floats
 ) -> dict[str, Metric]:
     """Each metric is over the frames that have the truth it needs, and absent if none has."""
-    missed, in_air = np.isinf(errors_mm)[:, None], raised(case, frames)
+    missed = np.isinf(errors_mm)[:, None]
     offsets_mm = np.where(missed, np.inf, 1000 * abs(estimates.centres_m - frames.true_centres_m))
     values = {
         "error_median_mm": errors_mm,
@@ -34,8 +41,10 @@ def depth_metrics(
         **{f"error_{x}_median_mm": offsets_mm[:, axis] for axis, x in enumerate("xyz")},
     }
     metrics = {name: DEPTH_METRICS[name].of_items(one) for name, one in values.items()}
-    parts = {"raised_error_median_mm": (errors_mm, in_air)}
-    parts["resting_error_median_mm"] = (errors_mm, ~in_air)
+    parts = {}
+    if case.entry.stands_upright(case.detail.object):
+        parts["raised_error_median_mm"] = (errors_mm, in_air := raised(case, frames))
+        parts["resting_error_median_mm"] = (errors_mm, ~in_air)
     for name in DEPTH_METRICS.keys() & set().union(*estimates.map_scores):
         scores = np.array([one.get(name, np.nan) for one in estimates.map_scores])
         parts[name] = (np.where(np.isnan(scores), 0.0, scores), ~np.isnan(scores))
@@ -43,12 +52,39 @@ def depth_metrics(
         if name in parts and (known := parts[name][1]).any():
             weights = None if known.all() and spec.statistic == "median" else known
             metrics[name] = spec.of_items(parts[name][0], weights=weights)
+    if "anchor_scale" in metrics:
+        scales = parts["anchor_scale"][0][parts["anchor_scale"][1]]
+        spread = float(scales.std() / np.median(scales))
+        metrics["anchor_scale_spread"] = DEPTH_METRICS["anchor_scale_spread"].of_value(
+            spread, len(scales)
+        )
     return metrics | _time(estimates.time_s)
+
+
+def precision_metrics(ranked: Mapping[str, Ranking], count: int) -> dict[str, Metric]:
+    """Average precision, as the mean over the kinds that have a true box, in `count` frames."""
+    if not ranked:
+        return {}
+    by_threshold = np.mean([one.average_precision() for one in ranked.values()], axis=0)
+    values = {"ap": by_threshold.mean(), "ap50": by_threshold[0], "ap75": by_threshold[5]}
+    return {name: DETECTION_METRICS[name].of_value(float(x), count) for name, x in values.items()}
+
+
+def precision_interval(ranked: Mapping[str, Ranking], count: int) -> Floats:
+    """The central 95% of `ap` when frames are drawn again. It is no mean over them."""
+    draws = seeded("ap").multinomial(count, np.full(count, 1 / count), _RESAMPLES).astype(float)
+    by_kind = np.array([[r.average_precision(w).mean() for r in ranked.values()] for w in draws])
+    by_kind = by_kind[np.isfinite(by_kind).any(axis=1)]
+    return np.quantile(np.nanmean(by_kind, axis=1), (0.025, 0.975))
 
 
 def raised(case: Case[DepthEntry], frames: Frames) -> Bools:
     """The frames in which the object is above where it would rest."""
-    heights_m, resting_m = frames.true_centres_m[:, 2], case.entry.resting_z_m(case.detail.object)
+    entry, name = case.entry, case.detail.object
+    if not entry.stands_upright(name):
+        raise InputError("only an upright object on a floor has a height at which it rests")
+    heights_m = frames.true_centres_m[:, 2]
+    resting_m = resting_z_m(entry, name, shapes_of(entry, frames)[0])
     return heights_m > (heights_m.min() if resting_m is None else resting_m) + _RESTING_M
 
 
@@ -56,7 +92,7 @@ def miss_notes(detections: Detections) -> list[str]:
     """Say when detections were turned into misses, which the rate alone does not show."""
     wrong = sum(any(d) and not hit for d, hit in zip(detections.found, detections.hit, strict=True))
     note = f"{wrong} of {len(detections.hit)} detections are on something else and count as misses"
-    return [note] if wrong else []
+    return [*detections.notes, *([note] if wrong else [])]
 
 
 def _time(times_s: Floats) -> dict[str, Metric]:

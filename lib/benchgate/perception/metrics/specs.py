@@ -1,4 +1,4 @@
-"""The metrics of the detection and depth tracks. A miss is an infinite error."""
+"""The metrics of the perception tracks. A miss is an infinite error."""
 
 from dataclasses import replace
 
@@ -22,7 +22,7 @@ def _p95(median: MetricSpec) -> MetricSpec:
     return replace(median, name=name, heading="p95", definition=text, statistic="p95", guard=True)
 
 
-_FOUND = _rate("detection_rate", "found", "frames with a detection on the object")
+_FOUND = _rate("detection_rate", "found", "labelled objects with a detection on them")
 _TIME = _median("time_per_frame_s", "time", "time for one frame")
 _PIXEL = _median("pixel_error_median_px", "median", "distance from the labelled pixel")
 _ERROR = _median("error_median_mm", "median", "distance from the estimated centre to the true one")
@@ -31,6 +31,11 @@ _OLD = _median(
     "uncorrected_error_median_mm", "uncorr.", "distance from one map point to the centre"
 )
 _SIGNED = _median("surface_error_median_mm", "bias", "of map less truth at the detected pixel")
+_AP = MetricSpec(
+    "ap", "AP", "", "higher", "COCO's average precision of boxes, at IoU 0.50 to 0.95."
+)
+_SCALE = "The median factor by which the anchor multiplied a map."
+_SPREAD = "The standard deviation of that factor over frames, as a share of its median."
 _DENSE = (
     MetricSpec("abs_rel", "AbsRel", "", "lower", "The mean of |depth - truth| / truth."),
     MetricSpec("rmse_mm", "RMSE", "mm", "lower", "The root mean square of depth less truth."),
@@ -52,6 +57,11 @@ def _on_object(spec: MetricSpec) -> MetricSpec:
 DETECTION_METRICS = by_name(
     replace(_FOUND, column=True, guard=True),
     *(replace(spec, column=True) for spec in (_PIXEL, _p95(_PIXEL))),
+    replace(_AP, column=True, guard=True),
+    *(
+        replace(_AP, name=f"ap{n}", heading=f"AP{n}", definition=f"AP at IoU 0.{n}.")
+        for n in (50, 75)
+    ),
     _TIME,
 )
 DEPTH_METRICS = by_name(
@@ -65,5 +75,21 @@ DEPTH_METRICS = by_name(
     _median("surface_abs_error_median_mm", "surface", "of |map - truth| at the detected pixel"),
     *_DENSE,
     *map(_on_object, _DENSE),
+    replace(_rate("hole_rate", "holes", "a map's pixels that have no depth"), better="lower"),
+    MetricSpec("anchor_scale", "scale", "", "neither", _SCALE, "median"),
+    MetricSpec("anchor_scale_spread", "spread", "", "neither", _SPREAD),
     _TIME,
+)
+
+_ABS_REL, _, _DELTA, _SILOG, _COVERAGE = _DENSE
+DEPTH_MAP_METRICS = by_name(
+    replace(_ABS_REL, column=True),
+    MetricSpec("sq_rel", "SqRel", "m", "lower", "The mean of (depth - truth)² / truth."),
+    replace(_DENSE[1], name="rmse_m", unit="m", column=True, guard=True),
+    MetricSpec("rmse_log", "RMSE log", "ln", "lower", "The root mean square of ln(depth / truth)."),
+    replace(_SILOG, column=True, guard=True),
+    replace(_DELTA, column=True, guard=True),
+    _rate("delta2", "δ2", "pixels whose depth is within a factor of 1.25² of the truth"),
+    _rate("delta3", "δ3", "pixels whose depth is within a factor of 1.25³ of the truth"),
+    replace(_COVERAGE, column=True, guard=True),
 )

@@ -1,12 +1,14 @@
 """Scoring a depth map itself against the labels, apart from the centre that it leads to."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from benchgate.model.arrays import Floats
+from benchgate.model.arrays import Bools, Floats
 from benchgate.model.errors import bad_input
 from benchgate.perception.data import Frames
 from benchgate.perception.formats.images import read_depth, read_mask
-from benchgate.perception.geometry.shapes import Solid
+from benchgate.perception.geometry.shapes import Shape
 from benchgate.perception.metrics.dense import dense_errors
 from benchgate.perception.metrics.distances import distances
 
@@ -18,17 +20,26 @@ _SAME_SURFACE_M = 0.002
 class Truth:
     """What is known of one frame's true depth.
 
-    Without a true map, the surface is the floor and the declared solid at the labelled pose.
+    Without a true map, the surface is the floor and the declared shape at the labelled pose. In
+    BOP, where the rest of the scene is unknown, it is the shape within the visible mask.
     """
 
-    def __init__(self, frames: Frames, index: int, solid: Solid, floor_z_m: float) -> None:
-        frame, self._label, self._solid = frames.frames[index], frames.labels[index], solid
+    def __init__(self, frames: Frames, index: int, shape: Shape, floor_z_m: float) -> None:
+        frame, self._label, self._shape = frames.frames[index], frames.labels[index], shape
         self.camera, self._floor_z_m, self._depth_m = frame.views[0].camera, floor_z_m, None
+        self._in_mask: tuple[Bools, Floats] | None = None
+        self._posed = not frames.dataset.is_bop and (
+            shape.upright or self._label.rotation is not None
+        )
         if frame.true_depth is not None:
-            unit_m = frames.dataset.map_unit_m
-            self._depth_m = read_depth(frame.true_depth, self.camera, unit_m, "z").values
+            path, unit_m = frame.true_depth
+            self._depth_m = read_depth(path, self.camera, unit_m, "z").values
             if not np.isfinite(self._depth_m).any():
-                raise bad_input(frame.true_depth, "nothing but holes", "a true depth map")
+                raise bad_input(path, "nothing but holes", "a true depth map")
+        elif frames.dataset.is_bop and self._label.mask:
+            mask = read_mask(self._label.mask, self.camera)
+            rows, columns = np.nonzero(mask)
+            self._in_mask = mask, self._cast_m(self.camera.rays(columns + 0.5, rows + 0.5))
 
     def scores(self, depth_m: Floats, unscaled_m: Floats, uv: Pixel | None) -> dict[str, float]:
         """A map's errors by metric, with NaN where there is no truth. `uv` is None for a miss."""
@@ -36,8 +47,9 @@ class Truth:
         if uv is not None:
             point_m = self.camera.point_at_depth(*uv, _rounded(unscaled_m, uv))
             uncorrected_mm = 1000 * float(distances(point_m, self._label.centre_m))
-            read_m = _at(depth_m, uv)
-            surface_mm = 1000 * ((np.inf if np.isnan(read_m) else read_m) - self._surface_m(uv))
+            surface_mm = 1000 * self._against_surface(np.subtract, depth_m, uv)
+        if not (self._posed or self._in_mask or self._depth_m is not None):
+            surface_mm = np.nan
         return self._dense(depth_m) | {
             "uncorrected_error_median_mm": uncorrected_mm,
             "surface_error_median_mm": surface_mm,
@@ -47,12 +59,29 @@ class Truth:
     def scales(self, depth_m: Floats) -> tuple[float, float]:
         """The factors that put the labelled pixel on the true surface, and on the true centre."""
         uv, centre_m = tuple(self._label.uv), float(self.camera.project(self._label.centre_m)[1])
-        return self._surface_m(uv) / _at(depth_m, uv), centre_m / _rounded(depth_m, uv)
+        surface = self._against_surface(lambda read, true: true / read, depth_m, uv)
+        return surface if np.isfinite(surface) else np.nan, centre_m / _rounded(depth_m, uv)
+
+    def _against_surface(self, compare: Callable[..., Floats], depth_m: Floats, uv: Pixel) -> float:
+        """At a pixel, or in BOP the median over the mask. Infinite if the map has holes alone."""
+        if self._in_mask:
+            read_m, true_m = depth_m[self._in_mask[0]], self._in_mask[1]
+        else:
+            read_m, true_m = np.array([[_at(depth_m, uv)], [self._surface_m(uv)]])
+        if np.isnan(true_m).all():
+            return np.nan
+        values = compare(read_m, true_m)
+        return float(np.nanmedian(values)) if np.isfinite(values).any() else np.inf
 
     def _dense(self, depth_m: Floats) -> dict[str, float]:
         """Per-pixel errors over the image and on the object, if there is a true map."""
+        if self._in_mask:
+            errors = dense_errors(depth_m[self._in_mask[0]], self._in_mask[1])
+            return {f"object_{name}": error for name, error in errors.items()}
         if self._depth_m is None:
             return {}
+        if self._label.mask is None and not self._posed:
+            return dense_errors(depth_m, self._depth_m)
         if self._label.mask is not None:
             on_object = read_mask(self._label.mask, self.camera)
         else:
@@ -64,12 +93,15 @@ class Truth:
     def _surface_m(self, uv: Pixel) -> float:
         if self._depth_m is not None:
             return _at(self._depth_m, uv)
+        if not self._posed:
+            return np.nan
         camera, (u, v) = self.camera, np.floor(uv) + 0.5
         floor_m = camera.plane_depth(u, v, self._floor_z_m)
         return float(np.fmin(floor_m, self._cast_m(camera.rays(u, v))))
 
     def _cast_m(self, rays: Floats) -> Floats:
-        return self._solid.cast(self.camera, rays, self._label.centre_m, self._label.yaw_deg)
+        turn = self._label.yaw_deg if self._label.rotation is None else self._label.rotation
+        return self._shape.cast(self.camera, rays, self._label.centre_m, turn)
 
 
 def _at(depth_m: Floats, uv: Pixel) -> float:
@@ -80,4 +112,4 @@ def _at(depth_m: Floats, uv: Pixel) -> float:
 
 def _rounded(depth_m: Floats, uv: Pixel) -> float:
     """The value that RoboticsPerceptionTest reads, which is half a pixel off."""
-    return _at(depth_m, (round(uv[0]), round(uv[1])))
+    return _at(depth_m, (np.rint(uv[0]), np.rint(uv[1])))

@@ -35,6 +35,17 @@ class Model(torch.nn.Module):
 def metric3d_vit_small(pretrain):
     assert not pretrain
     return Model()
+
+
+def with_last_norm(multi_output):
+    model = Model()
+    encoder = model.depth_model.encoder = torch.nn.Module()
+    encoder.norm, encoder.multi_output = torch.nn.LayerNorm(1), multi_output
+    return model
+
+
+metric3d_vit_large = lambda pretrain: with_last_norm(multi_output=False)
+metric3d_vit_giant2 = lambda pretrain: with_last_norm(multi_output=True)
 '''
 
 UNIDEPTH_MODELS = '''
@@ -42,7 +53,11 @@ import torch
 
 
 class UniDepthV2(torch.nn.Module):
-    """Depth is the red channel times f / 100,000. Like the real one, it rescales its matrix."""
+    """Depth is the red channel times fy / 100,000. Like the real one, it rescales its matrix."""
+
+    def __init__(self):
+        super().__init__()
+        self.gain = torch.nn.Parameter(torch.tensor(1.0))
 
     @classmethod
     def from_pretrained(cls, folder):
@@ -50,8 +65,10 @@ class UniDepthV2(torch.nn.Module):
 
     def infer(self, rgb, camera):
         assert (self.resolution_level, rgb.dtype) == (9, torch.uint8)
+        if camera is None:
+            return {"depth": rgb[None, :1] / 100}
         assert camera[:, 2].tolist() == [320, 240, 1]
-        depth = rgb[None, :1] * camera[0, 0] / 100_000
+        depth = self.gain * rgb[None, :1] * camera[1, 1] / 100_000
         camera *= 0.88
         return {"depth": depth, "radius": 1.1 * depth}
 '''
@@ -178,12 +195,13 @@ def stand_ins(torch, tmp_path, monkeypatch):
         "packages/mmengine.py": "",
         "packages/timm.py": "",
         "unidepthv2/config.json": "{}",
-        "unidepthv2/model.safetensors": "",
         "metric3dv2/hubconf.py": METRIC3D_HUBCONF,
     }
     for name, text in files.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
+    save_file = pytest.importorskip("safetensors.torch").save_file
+    save_file({"gain": torch.tensor(1.0)}, tmp_path / "unidepthv2/model.safetensors")
     checkpoint = tmp_path / "metric3dv2" / "metric_depth_vit_small_800k.pth"
     torch.save({"model_state_dict": {"bias": torch.tensor(3.0)}}, checkpoint)
     monkeypatch.syspath_prepend(tmp_path / "packages")

@@ -79,12 +79,17 @@ def test_depth_anything_keeps_its_output_and_says_what_it_is(tiny, device, image
     assert_shows(given["pixel_values"], image, *IMAGENET)
 
 
+def test_depth_pro_without_a_camera_uses_its_own_focal_length(tiny, device, image):
+    adapter = depth.DepthPro(device, tiny("depthpro"))
+    rig(adapter.model, predicted_depth=ramp, field_of_view=lambda angle: torch.full_like(angle, 90))
+    np.testing.assert_allclose(adapter(image, None).cpu()[INSIDE], 0.5 / RAMP[INSIDE], rtol=1e-5)
+
+
 def test_unidepth_gets_rgb_and_a_fresh_matrix_each_frame(stand_ins, device, image, camera):
+    camera = Camera(**camera.as_dict(), fy=600)
     adapter = depth.UniDepthV2(device, str(stand_ins["unidepthv2"]))
     for _ in range(2):
-        np.testing.assert_allclose(
-            adapter(image, camera), image[..., 0] * camera.f / 1e5, rtol=1e-5
-        )
+        np.testing.assert_allclose(adapter(image, camera), image[..., 0] * 0.006, rtol=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -127,7 +132,8 @@ def test_sam3_gives_the_processors_best_mask_for_each_prompt(tiny, device, image
     )
     shown = {}
     adapter.model.vision_encoder.register_forward_pre_hook(lambda _, a: shown.update(pixels=a[0]))
-    first, second = adapter(image, ["red cube", "blue box"])
+    (first, runner_up), (second,) = adapter(image, {"red cube": 2, "blue box": 1})
+    assert runner_up.uv == pytest.approx((400, 60), abs=0.05)
     assert first.uv == pytest.approx((320, 60), abs=0.05)
     assert first.score == pytest.approx(0.5 / (1 + math.exp(-2)))
     assert "blue box" in adapter.processor.tokenizer.decode(given["input_ids"][0])
@@ -152,6 +158,36 @@ def test_weights_left_at_random_are_refused(tiny, stand_ins, device, tmp_path):
     torch.save({"model_state_dict": {}}, stand_ins["metric3dv2"])
     with pytest.raises(InputError, match="such as bias"):
         depth.Metric3DV2(device, str(stand_ins["metric3dv2"]))
+    save_file({}, stand_ins["unidepthv2"] / "model.safetensors")
+    with pytest.raises(InputError, match="such as gain"):
+        depth.UniDepthV2(device, str(stand_ins["unidepthv2"]))
+
+
+def test_only_the_giant_metric3d_may_lack_its_encoders_last_norm(stand_ins, device):
+    small = stand_ins["metric3dv2"]
+    large, giant = (
+        shutil.copy(small, small.with_name(f"vit_{n}.pth")) for n in ("large", "giant2")
+    )
+    assert depth.Metric3DV2(device, str(giant)).model.bias == 3
+    with pytest.raises(InputError, match=r"encoder\.norm"):
+        depth.Metric3DV2(device, str(large))
+
+
+def test_a_folder_without_its_tokenizer_is_refused(tiny, device, tmp_path):
+    without = shutil.ignore_patterns("tokenizer.json", "vocab*", "merges*")
+    folder = shutil.copytree(tiny("sam3"), tmp_path / "sam3", ignore=without)
+    with pytest.raises(InputError, match="no tokenizer"):
+        detectors.Sam3(device, str(folder))
+
+
+def test_a_network_cannot_turn_on_tf32_or_half_precision(monkeypatch):
+    monkeypatch.setattr(torch, "set_autocast_enabled", torch.set_autocast_enabled)
+    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", True)
+    product = torch.autocast("cpu", torch.bfloat16)(lambda: torch.eye(2) @ torch.eye(2))
+    assert product().dtype == torch.bfloat16
+    loading.full_precision()
+    assert product().dtype == torch.float32
+    assert not torch.backends.cudnn.allow_tf32
 
 
 def test_a_checkpoint_that_holds_objects_is_not_unpickled(stand_ins, device):

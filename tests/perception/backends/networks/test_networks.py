@@ -11,6 +11,7 @@ import pytest
 
 from benchgate.model.errors import InputError, UnavailableError
 from benchgate.perception.backends.networks.weights import metric3d_code
+from benchgate.perception.backends.runner import Model
 from benchgate.perception.track import DEPTH, DETECTION
 
 
@@ -69,6 +70,22 @@ def test_missing_packages_are_named(depth, other_environment, backend, advice):
         depth(backend=backend, python="env/bin/python")
 
 
+def test_a_skip_names_the_licence_and_the_token_of_a_gated_model(detection, hub, other_environment):
+    for python in (None, "env/bin/python"):
+        with pytest.raises(UnavailableError, match=r"accept the licence.*HF_TOKEN.*--bg-download"):
+            detection(detector="sam3", python=python)
+
+
+def test_a_network_is_keyed_by_the_weights_behind_a_link(case, context, tiny, tmp_path):
+    def identity(name):
+        (tmp_path / "latest").unlink(missing_ok=True)
+        (tmp_path / "latest").symlink_to(tiny(name))
+        entry = case(backend="depthanything", models={"depthanything": "latest"}).entry
+        return Model("depthanything", entry, None, context)._identity
+
+    assert identity("metric") == identity("metric") != identity("relative")
+
+
 def test_an_interrupted_download_is_not_a_model(depth, tiny, hub):
     (hub("apple/DepthPro-hf", tiny("depthpro")) / "model.safetensors").unlink()
     with pytest.raises(UnavailableError, match="apple/DepthPro-hf are not on disk"):
@@ -95,7 +112,7 @@ def test_a_folder_without_the_model_is_an_error_and_not_a_skip(depth, transforme
 def test_depth_pro_by_name_and_sam3_from_a_folder(depth, tiny, hub, context):
     weights = hub("apple/DepthPro-hf", tiny("depthpro"))
     keys = {"backend": "depthpro", "frames": [0, 1], "anchor": "floor"}
-    keys |= {"models": {"sam3": tiny("sam3")}}
+    keys |= {"models": {"sam3": tiny("sam3")}, "min_score": 0}
     results = [depth(**keys, detector=detector) for detector in ("truth", "sam3")]
     assert [result.metrics["map_coverage"].value for result in results] == [1, 1]
     assert all(result.metrics["error_median_mm"].value > 10 for result in results)
@@ -137,6 +154,11 @@ def test_unidepth_from_a_folder_and_metric3d_by_name(
     ]:
         error_mm = depth(backend=backend, **keys).metrics["surface_error_median_mm"].value
         assert true_m + error_mm / 1000 == pytest.approx(depth_m, rel=0.05)
+
+    code = metric3d_code() / "hubconf.py"  # torch.hub runs this file without importing it
+    code.write_text(code.read_text().replace("self.bias + self", "1 + self.bias + self"))
+    edited_mm = depth(backend="metric3dv2", **keys).metrics["surface_error_median_mm"].value
+    assert edited_mm - error_mm == pytest.approx(camera.f * 616 / 480, rel=1e-3)
 
 
 @pytest.mark.slow

@@ -1,6 +1,7 @@
 """Depth networks. Each takes RGB (H, W, 3) and gives metres (H, W) along the optical axis.
 
-One that can only give inverse depth up to scale and shift says so with `relative`.
+One that can only give inverse depth up to scale and shift says so with `relative`. The camera is
+None where the entry has none.
 """
 
 import functools
@@ -15,6 +16,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from benchgate.model.errors import bad_input
 from benchgate.perception.backends.networks.loading import pretrained, refuse_missing, resize
 from benchgate.perception.backends.networks.weights import (
     METRIC3D_COMMIT,
@@ -32,13 +34,20 @@ class DepthPro:
 
         self.processor = transformers.DepthProImageProcessor.from_pretrained(folder)
         self.model = pretrained(transformers.DepthProForDepthEstimation, folder, device)
-        self.model.fov_model = None  # a third encoder, which only guesses the focal length
-        self.model.use_fov_model = False
+        self.folder = folder
 
-    def __call__(self, image: NDArray[np.uint8], camera: Camera) -> Any:
+    def __call__(self, image: NDArray[np.uint8], camera: Camera | None) -> Any:
+        if camera is None and self.model.fov_model is None:
+            raise bad_input(self.folder, "no head for the focal length", "a `camera` in the entry")
+        self.model.use_fov_model = camera is None  # a third encoder, which guesses the focal length
         inputs = self.processor(images=_channels_first(image), return_tensors="pt")
-        canonical = self.model(**inputs.to(self.model.device)).predicted_depth[0]
-        return 1 / resize(canonical * camera.width / camera.f, camera.shape).clamp(1e-4, 1e4)
+        outputs = self.model(**inputs.to(self.model.device))
+        if camera is None:
+            width_over_f = 2 * torch.tan(torch.deg2rad(outputs.field_of_view[0]) / 2)
+        else:
+            width_over_f = camera.width / camera.fx
+        inverse = resize(outputs.predicted_depth[0] * width_over_f, image.shape[:2])
+        return 1 / inverse.clamp(1e-4, 1e4)
 
 
 class DepthAnything:
@@ -51,25 +60,31 @@ class DepthAnything:
         self.model = pretrained(transformers.DepthAnythingForDepthEstimation, folder, device)
         self.relative = self.model.config.depth_estimation_type == "relative"
 
-    def __call__(self, image: NDArray[np.uint8], camera: Camera) -> Any:
+    def __call__(self, image: NDArray[np.uint8], camera: Camera | None) -> Any:
         inputs = self.processor(images=_channels_first(image), return_tensors="pt")
         output = self.model(**inputs.to(self.model.device)).predicted_depth[0]
-        return resize(output, camera.shape, "bicubic")
+        return resize(output, image.shape[:2], "bicubic")
 
 
 class UniDepthV2:
     relative = False
 
     def __init__(self, device: Any, folder: str) -> None:
+        from safetensors.torch import load_model
         from unidepth.models import UniDepthV2
 
-        self.model = UniDepthV2.from_pretrained(folder).to(device).eval()
+        model = UniDepthV2.from_pretrained(folder)
+        # Its own loader is not strict, so load again to learn what the checkpoint lacks.
+        missing, _ = load_model(model, Path(folder) / "model.safetensors", strict=False)
+        refuse_missing([name for name in sorted(missing) if "mask_token" not in name], folder)
+        self.model = model.to(device).eval()
         self.model.resolution_level = 9
 
-    def __call__(self, image: NDArray[np.uint8], camera: Camera) -> Any:
-        # infer() rescales the matrix in place, so each frame needs a new one.
-        matrix = [[camera.f, 0, camera.cx], [0, camera.f, camera.cy], [0, 0, 1]]
-        intrinsics = torch.tensor(matrix, dtype=torch.float32)
+    def __call__(self, image: NDArray[np.uint8], camera: Camera | None) -> Any:
+        intrinsics = None
+        if camera is not None:  # infer() rescales the matrix in place, so each frame needs its own
+            matrix = [[camera.fx, 0, camera.cx], [0, camera.fy, camera.cy], [0, 0, 1]]
+            intrinsics = torch.tensor(matrix, dtype=torch.float32)
         return self.model.infer(_channels_first(image), intrinsics)["depth"][0, 0]
 
 
@@ -84,7 +99,12 @@ class Metric3DV2:
         model = _build_metric3d(Path(checkpoint))
         weights = torch.load(checkpoint, map_location="cpu", weights_only=True)["model_state_dict"]
         missing = model.load_state_dict(weights, strict=False).missing_keys
-        refuse_missing([name for name in missing if "mask_token" not in name], checkpoint)
+        # The mask token is for training. The giant encoder hands on its blocks' own outputs, so it
+        # never applies its last norm; the smaller ones do.
+        unused = ["depth_model.encoder.mask_token"]
+        if getattr(getattr(model.depth_model, "encoder", None), "multi_output", False):
+            unused += ["depth_model.encoder.norm.weight", "depth_model.encoder.norm.bias"]
+        refuse_missing([name for name in missing if name not in unused], checkpoint)
         decoder = model.depth_model.decoder
         decoder.get_bins = functools.partial(_depth_bins, decoder, device)  # its own assumes CUDA
         self.model, self.device = model.to(device).eval(), device
@@ -98,7 +118,7 @@ class Metric3DV2:
         content = np.s_[..., top : top + height, left : left + width]
         padded[content] = (resize(_channels_first(image), (height, width)) - mean) / deviation
         canonical = self.model.inference({"input": padded.to(self.device)})[0][0, 0]
-        depth_m = resize(canonical[content], camera.shape) * camera.f * scale
+        depth_m = resize(canonical[content], camera.shape) * camera.fx * scale
         return (depth_m / self._CANONICAL_FOCAL_PX).clamp(0, 300)
 
 

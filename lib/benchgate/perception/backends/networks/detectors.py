@@ -1,6 +1,9 @@
-"""Text-prompted detectors. Each encodes an image once for all prompts and gives the best match."""
+"""Text-prompted detectors. Each encodes an image once for all prompts.
 
-from collections.abc import Sequence
+`prompts` says how many instances of each to find, and the answer has a list for each, best first.
+"""
+
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -8,18 +11,25 @@ import transformers
 from numpy.typing import NDArray
 from PIL import Image
 
-from benchgate.perception.backends.networks.loading import pretrained, resize
+from benchgate.perception.backends.networks.loading import pretrained, resize, with_vocabulary
 from benchgate.perception.data import Detection
+from benchgate.perception.metrics.boxes import iou
+
+Found = list[list[Detection | None]]
+
+_SAME_OBJECT_IOU = 0.3
 
 
 class OwlVit:
     """Its scores are too low and too uneven between prompts for any default threshold."""
 
     def __init__(self, device: Any, folder: str) -> None:
-        self.processor = transformers.OwlViTProcessor.from_pretrained(folder)
+        self.processor = with_vocabulary(
+            transformers.OwlViTProcessor.from_pretrained(folder), folder
+        )
         self.model = pretrained(transformers.OwlViTForObjectDetection, folder, device)
 
-    def __call__(self, image: NDArray[np.uint8], prompts: Sequence[str]) -> list[Detection]:
+    def __call__(self, image: NDArray[np.uint8], prompts: Mapping[str, int]) -> Found:
         inputs = self.processor(
             images=Image.fromarray(image),
             text=[list(prompts)],
@@ -28,12 +38,17 @@ class OwlVit:
             return_tensors="pt",
         )
         outputs = self.model(**inputs.to(self.model.device))
-        logits, best = outputs.logits[0].max(dim=0)
-        boxes = outputs.pred_boxes[0, best].cpu().numpy().reshape(-1, 2, 2) * image.shape[1::-1]
-        return [
-            Detection.of_box([*(centre - size / 2), *(centre + size / 2)], score)
-            for (centre, size), score in zip(boxes, logits.sigmoid().tolist(), strict=True)
-        ]
+        centres, sizes = np.split(outputs.pred_boxes[0].cpu().numpy(), 2, axis=1)
+        boxes = np.hstack([centres - sizes / 2, centres + sizes / 2]) * (image.shape[1::-1] * 2)
+        found: Found = []
+        for logits, count in zip(outputs.logits[0].T.cpu(), prompts.values(), strict=True):
+            order = logits.argsort(descending=True, stable=True).numpy()
+            found.append([])
+            while len(order) and len(found[-1]) < count:
+                best, order = order[0], order[1:]
+                found[-1].append(Detection.of_box(boxes[best], logits[best].sigmoid().item()))
+                order = order[iou(boxes[[best]], boxes[order])[0] < _SAME_OBJECT_IOU]
+        return found
 
 
 class OwlVitSam:
@@ -44,9 +59,9 @@ class OwlVitSam:
         self.processor = transformers.SamProcessor.from_pretrained(sam_folder)
         self.model = pretrained(transformers.SamModel, sam_folder, device)
 
-    def __call__(self, image: NDArray[np.uint8], prompts: Sequence[str]) -> list[Detection | None]:
+    def __call__(self, image: NDArray[np.uint8], prompts: Mapping[str, int]) -> Found:
         found = self.owlvit(image, prompts)
-        boxes = [[list(detection.box or ()) for detection in found]]
+        boxes = [[list(one.box or ()) for instances in found for one in instances if one]]
         inputs = self.processor(Image.fromarray(image), input_boxes=boxes, return_tensors="pt")
         outputs = self.model(
             pixel_values=inputs["pixel_values"].to(self.model.device),
@@ -56,26 +71,27 @@ class OwlVitSam:
         (masks,) = self.processor.post_process_masks(
             outputs.pred_masks.cpu(), inputs["original_sizes"], inputs["reshaped_input_sizes"]
         )
-        return [
-            Detection.of_mask(mask[0].numpy(), detection.score)
-            for mask, detection in zip(masks, found, strict=True)
-        ]
+        outlines = (mask[0].numpy() for mask in masks)
+        return [[Detection.of_mask(next(outlines), one.score) for one in f if one] for f in found]
 
 
 class Sam3:
     def __init__(self, device: Any, folder: str) -> None:
-        self.processor = transformers.Sam3Processor.from_pretrained(folder)
+        self.processor = with_vocabulary(transformers.Sam3Processor.from_pretrained(folder), folder)
         self.model = pretrained(transformers.Sam3Model, folder, device)
 
-    def __call__(self, image: NDArray[np.uint8], prompts: Sequence[str]) -> list[Detection | None]:
+    def __call__(self, image: NDArray[np.uint8], prompts: Mapping[str, int]) -> Found:
         inputs = self.processor(images=Image.fromarray(image), return_tensors="pt")
         features = self.model.get_vision_features(inputs["pixel_values"].to(self.model.device))
-        return [self._best(features, prompt, image.shape[:2]) for prompt in prompts]
+        return [self._best(features, *asked, image.shape[:2]) for asked in prompts.items()]
 
-    def _best(self, features: Any, prompt: str, shape: tuple[int, ...]) -> Detection | None:
-        """As the processor's post-processing, but only the best of 200 masks is resized."""
+    def _best(
+        self, features: Any, prompt: str, count: int, shape: tuple[int, ...]
+    ) -> list[Detection | None]:
+        """As the processor's post-processing, but only the best of 200 masks are resized."""
         text = self.processor(text=prompt, return_tensors="pt").to(self.model.device)
         outputs = self.model(vision_embeds=features, **text)
         scores = outputs.pred_logits[0].sigmoid() * outputs.presence_logits[0].sigmoid()
-        mask = resize(outputs.pred_masks[0, scores.argmax()].sigmoid(), shape) > 0.5
-        return Detection.of_mask(mask.cpu().numpy(), scores.max().item())
+        best = scores.argsort(descending=True, stable=True)[:count]
+        masks = (resize(outputs.pred_masks[0, best].sigmoid(), shape) > 0.5).cpu().numpy()
+        return list(map(Detection.of_mask, masks, scores[best].tolist()))

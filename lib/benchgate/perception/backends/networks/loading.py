@@ -19,8 +19,25 @@ def pick_device(wanted: str) -> Any:
     return device
 
 
+def full_precision() -> None:
+    """Keep to float32 on CUDA. TF32 and half precision have steps of a millimetre at a metre."""
+    torch.backends.cuda.matmul.allow_tf32 = False
+    torch.backends.cudnn.allow_tf32 = False
+    # A network may turn autocast on in its own code, as UniDepth does with a decorator.
+    enable = torch.set_autocast_enabled
+    torch.set_autocast_enabled = lambda *device_and_flag: enable(*device_and_flag[:-1], False)
+
+
+def with_vocabulary(processor: Any, folder: str) -> Any:
+    """Without its files a tokenizer loads all the same, and reads every prompt as unknown words."""
+    tokenizer = processor.tokenizer
+    if not set(tokenizer.get_vocab()) - set(tokenizer.all_special_tokens):
+        raise bad_input(folder, "no tokenizer", "tokenizer.json, or vocab.json and merges.txt")
+    return processor
+
+
 def pretrained(architecture: Any, folder: str, device: Any) -> Any:
-    """A transformers model in float32. Half precision has steps of a millimetre at this range."""
+    """A transformers model in float32, with every parameter loaded."""
     model, report = architecture.from_pretrained(
         folder,
         dtype=torch.float32,

@@ -21,7 +21,7 @@ def find_weights(network: str, source: str | None, allow_download: bool) -> str:
     source = source or known.default
     is_folder = Path(source).is_absolute()
     if missing := [package for package in known.packages if find_spec(package) is None]:
-        weights = "" if is_folder else f", then pass --bg-download to fetch {source}"
+        weights = "" if is_folder else f", then {_how_to_fetch(network, source)}"
         raise UnavailableError(f"{network} needs {', '.join(missing)}: {known.install}{weights}")
     if is_folder:
         if lacking := _lacking(Path(source), known):
@@ -76,9 +76,15 @@ def _cached(name: str, file: str) -> Path | None:
     return Path(found) if isinstance(found, str) else None
 
 
+def _how_to_fetch(network: str, name: str) -> str:
+    gated = WEIGHTS[network].gated and name == WEIGHTS[network].default
+    licence = f"accept the licence at huggingface.co/{name}, set HF_TOKEN and " if gated else ""
+    return f"{licence}pass --bg-download to fetch {name}"
+
+
 def _download(network: str, name: str, patterns: list[str], allowed: bool) -> Path:
     if not allowed:
-        advice = f"pass --bg-download, or give models.{network} a folder"
+        advice = f"{_how_to_fetch(network, name)}, or give models.{network} a folder"
         raise UnavailableError(f"the weights {name} are not on disk: {advice}")
     from huggingface_hub import snapshot_download
 

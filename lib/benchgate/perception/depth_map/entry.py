@@ -1,0 +1,90 @@
+"""The `[depth_map.*]` table of a suite."""
+
+import math
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+from pydantic import Field, TypeAdapter, ValidationInfo, field_validator, model_validator
+
+from benchgate.model.entry import SuitePath
+from benchgate.perception.backends.registry import DEPTH_NETWORKS, method
+from benchgate.perception.data import DepthKind
+from benchgate.perception.entry import Indices, ModelKeys, Positive, one_of
+from benchgate.perception.formats.cameras import Intrinsics
+from benchgate.perception.metrics.benchmark import Alignment, Crop
+from benchgate.runtime.callables import is_reference
+
+
+class Protocol(NamedTuple):
+    """`unit_m` is what a stored 1 stands for in a true map of whole numbers."""
+
+    unit_m: float | None
+    crop: Crop
+    cap_m: float
+
+
+PROTOCOLS = {
+    "nyu": Protocol(0.001, "nyu_eigen", 10.0),
+    "kitti": Protocol(1 / 256, "garg", 80.0),
+    "none": Protocol(None, "none", math.inf),
+}
+
+
+class DepthMapEntry(ModelKeys):
+    protocol: Literal["nyu", "kitti", "none"]
+    truth: SuitePath
+    truth_unit_m: Positive | None = None
+    crop: Crop | Literal["eigen"] | None = None
+    cap_m: Annotated[Positive, Field(gt=0.001)] | None = None
+    frames: Indices | None = None
+    backend: Annotated[str, one_of(*DEPTH_NETWORKS, "recorded")]
+    maps: SuitePath | None = None
+    map_unit_m: Positive | None = None
+    images: SuitePath | None = None
+    camera: Intrinsics | None = None
+    depth_kind: DepthKind | Literal["relative_depth"] = "z"
+    align: Alignment = "none"
+
+    @property
+    def rules(self) -> Protocol:
+        """The protocol, with what the entry overrides."""
+        unit_m, crop, cap_m = PROTOCOLS[self.protocol]
+        eigen: Crop = "nyu_eigen" if self.protocol == "nyu" else "kitti_eigen"
+        crop = eigen if self.crop == "eigen" else self.crop or crop
+        return Protocol(self.truth_unit_m or unit_m, crop, self.cap_m or cap_m)
+
+    @field_validator("camera", mode="before")
+    @classmethod
+    def _calibration_is_a_suite_path(cls, table: Any, info: ValidationInfo) -> Any:
+        if isinstance(table, dict) and isinstance(table.get("calibration"), str):
+            path = TypeAdapter(SuitePath).validate_python(
+                table["calibration"], context=info.context
+            )
+            return table | {"calibration": str(path.absolute())}
+        return table
+
+    @model_validator(mode="after")
+    def _keys_suit_the_backend(self) -> Self:
+        backend, saved = self.backend, self.backend == "recorded"
+        applies = {
+            "maps": saved,
+            "map_unit_m": saved,
+            "depth_kind": saved or is_reference(backend),
+            "python": not saved,
+        }
+        for key in sorted(self.model_fields_set):
+            if not applies.get(key, True):
+                raise ValueError(f"`{key}` means nothing to the backend {backend!r}")
+        if (self.maps if saved else self.images) is None:
+            key = "maps" if saved else "images"
+            raise ValueError(f"the backend {backend!r} needs `{key}`, a folder with a file per map")
+        if self.camera is None and (
+            method(backend).focal == "needed" or self.depth_kind == "range"
+        ):
+            what = "range" if self.depth_kind == "range" else f"the backend {backend!r}"
+            raise ValueError(f"{what} needs a `camera`, with fx, fy, cx and cy or a calibration")
+        if self.crop == "eigen" and self.protocol == "none":
+            raise ValueError('"eigen" is either crop: write "nyu_eigen" or "kitti_eigen"')
+        needed = {"relative": "scale_shift_inverse", "relative_depth": "scale_shift_depth"}
+        if needed.get(self.depth_kind, self.align) != self.align:
+            raise ValueError(f'this `depth_kind` needs align = "{needed[self.depth_kind]}"')
+        return self

@@ -1,0 +1,73 @@
+"""A folder of true depth maps, under a protocol."""
+
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from benchgate.model.arrays import Bools, Floats
+from benchgate.model.errors import bad_input
+from benchgate.perception.data import SATURATED
+from benchgate.perception.depth_map.entry import Protocol
+from benchgate.perception.formats.images import MAX_DISTANCE_M, read_stored
+from benchgate.perception.metrics.benchmark import NEAREST_M, crop_window
+
+
+@dataclass(frozen=True, eq=False)
+class TrueMaps:
+    """Iterate for each map (H, W) in metres, with NaN wherever a pixel does not count.
+
+    `float_unit_m` is the unit of a map of floats, which a protocol does not set.
+    """
+
+    ids: Sequence[str]
+    files: Sequence[Path]
+    rules: Protocol
+    float_unit_m: float = 1.0
+
+    @property
+    def cap_m(self) -> float:
+        return self.rules.cap_m
+
+    def __iter__(self) -> Iterator[Floats]:
+        return (spread(*self.read(index)) for index in range(len(self.files)))
+
+    def read(self, index: int) -> tuple[Bools, Floats]:
+        """The pixels (H, W) of one map that count, and their depths (K,)."""
+        path = self.files[index]
+        stored = read_stored(path)
+        whole = stored.dtype.kind != "f"
+        unit_m = self.rules.unit_m if whole else self.float_unit_m
+        if unit_m is None:
+            raise bad_input(path, "whole numbers of no stated unit", "truth_unit_m (0.001 for mm)")
+        counted, window = (
+            np.zeros(stored.shape, bool),
+            crop_window(self.rules.crop, stored.shape, path),
+        )
+        counted[window] = stored[window] > 0
+        if whole and stored.dtype.itemsize > 1:
+            counted &= stored != SATURATED
+        true_m = np.multiply(stored[counted], unit_m, dtype=np.float64)
+        within = (true_m > NEAREST_M) & (true_m < self.cap_m)
+        if not within.any() or 2 * np.count_nonzero(true_m > 10 * MAX_DISTANCE_M) > len(true_m):
+            found = f"a median depth of {np.median(true_m):,.4g} m" if len(true_m) else "only holes"
+            raise bad_input(path, found, "depths within the crop and the cap: check truth_unit_m")
+        if not within.all():
+            counted[counted.copy()], true_m = within, true_m[within]
+        return counted, true_m
+
+
+def spread(counted: Bools, values: NDArray[Any]) -> Floats:
+    """The map (H, W) that has `values` at the counted pixels, and NaN elsewhere."""
+    full = np.full(counted.shape, np.nan)
+    full[counted] = values
+    return full
+
+
+def checksum(counted: Bools, true_m: Floats) -> int:
+    """Of the depths and not of the file, and quick enough for every pixel of every map."""
+    return zlib.crc32(true_m.astype("<f4").data, zlib.crc32(np.packbits(counted).data))

@@ -1,0 +1,208 @@
+"""A pipeline's saved results: COCO or BOP detections, and tables of 3D positions."""
+
+import csv
+import io
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any, Generic, TypeVar
+
+import numpy as np
+from PIL import Image, ImageDraw
+from pydantic import BaseModel, Field
+
+from benchgate.io.files import read_text, unpacking
+from benchgate.model.arrays import Bools, Floats
+from benchgate.model.errors import InputError, bad_input, suggest
+from benchgate.model.wording import listing
+from benchgate.perception.data import Dataset, Detection, Frame
+from benchgate.perception.formats.documents import Number, read_json, refuse_repeats, validated
+from benchgate.perception.formats.images import MAX_DISTANCE_M
+
+T = TypeVar("T")
+
+_Extent = Annotated[Number, Field(ge=0)]
+_UNITS_M = {"": 1.0, "_m": 1.0, "_mm": 0.001}
+_COLUMNS = {"frame", "object", "score", "scene_id", "im_id", "obj_id", "t", "r", "time", "note"}
+_COLUMNS |= {axis + unit for axis in "xyz" for unit in _UNITS_M}
+
+
+class SavedDetection(BaseModel):
+    scene_id: int | None = None
+    image_id: int | str
+    category_id: int
+    score: Number
+    bbox: tuple[Number, Number, _Extent, _Extent]
+    segmentation: Any = None
+
+    def detection(self, shape: tuple[int, int] | None, where: object) -> Detection:
+        """With its mask, if it has one and the image's `shape` is given."""
+        x, y, width, height = self.bbox
+        found = Detection.of_box((x, y, x + width, y + height), self.score)
+        if shape and self.segmentation:
+            with unpacking(f"{where}, image {self.image_id}", f"a segmentation of size {shape}"):
+                masked = Detection.of_mask(_mask(self.segmentation, shape))
+            if masked:
+                return Detection(masked.uv, found.box, masked.pixels, self.score)
+        return found
+
+
+@dataclass
+class Saved(Generic[T]):
+    """Results by frame id and kind, best first, and notes on those that belong to none."""
+
+    by_frame: dict[tuple[str, str], list[T]] = field(default_factory=lambda: defaultdict(list))
+    notes: list[str] = field(default_factory=list)
+
+
+def read_detections(path: Path, dataset: Dataset) -> Saved[SavedDetection]:
+    """A JSON list of `image_id`, `category_id`, `score` and `bbox` as [x, y, width, height]."""
+    document = read_json(path, "a list of detections")
+    document = document.get("annotations", document) if isinstance(document, dict) else document
+    rows = validated(list[SavedDetection], document, path)
+    if rows and max(max(row.bbox) for row in rows) <= 1:
+        raise bad_input(path, "no bbox beyond 1", "pixels, not shares of the image")
+    if not dataset.categories and len(named := {row.category_id for row in rows}) > 1:
+        raise bad_input(
+            path, f"the categories {listing(sorted(named))}", "`category_id` in the manifest"
+        )
+    ranked = sorted(rows, key=lambda row: -row.score)
+    saved = _assigned(((r.scene_id, r.image_id, r.category_id, r) for r in ranked), dataset, path)
+    _refuse_corners(saved, dataset, path)
+    return saved
+
+
+def read_positions(path: Path, dataset: Dataset) -> Saved[tuple[float, Floats]]:
+    """Scores and centres (3,) in metres, from a CSV of `frame`, `x`, `y` and `z`, or BOP's own."""
+    lines = io.StringIO(read_text(path).lstrip(), newline="")
+    delimiter = max(",;\t", key=lines.readline().count)
+    lines.seek(0)
+    with unpacking(path, "a CSV file"):
+        header, *rows = [
+            [x.strip() for x in row] for row in csv.reader(lines, delimiter=delimiter)
+        ] or [[]]
+    names = [name.lower() for name in header]
+    refuse_repeats(filter(None, names), path, "column")
+    for unknown in sorted(name for name in set(names) - _COLUMNS if name and name[0] != "_"):
+        raise InputError(
+            f"{path}: the column {unknown!r} is not understood; {suggest(unknown, _COLUMNS)}"
+        )
+    units = [unit for unit in _UNITS_M if {axis + unit for axis in "xyz"} <= set(names)]
+    if len(units) + ("t" in names) != 1 or not {"frame", "im_id"} & set(names):
+        expected = "`frame` with `x_m`, `y_m` and `z_m`, or BOP's `scene_id`, `im_id` and `t`"
+        raise bad_input(path, f"the columns {listing(header, 12)}", expected)
+    found = []
+    for line, cells in enumerate(rows, 2):
+        if not any(cells):
+            continue
+        row = dict(zip(names, cells, strict=False))
+        try:
+            if any(cells[len(names) :]) or len(cells) < len([*filter(None, names)]):
+                raise ValueError(f"{len(cells)} cells under {len(names)} columns")
+            words = [row[axis + units[0]] or "nan" for axis in "xyz"] if units else row["t"].split()
+            centre_m = np.array(words, dtype=float).reshape(3) * (
+                _UNITS_M[units[0]] if units else 1e-3
+            )
+            score = float(row.get("score") or 0)
+            scene = int(row["scene_id"]) if "scene_id" in row else None
+            image = row["frame"] if "frame" in row else int(row["im_id"])
+            thing = int(row["obj_id"]) if "obj_id" in row else row.get("object")
+        except (ValueError, KeyError) as error:
+            expected = "a number in each column, with a decimal point"
+            raise bad_input(f"{path}, row {line}", f"a fault ({error})", expected) from None
+        if np.isfinite([*centre_m, score]).all():
+            found.append((scene, image, thing, (score, centre_m)))
+    if found and np.median([np.linalg.norm(row[3][1]) for row in found]) > MAX_DISTANCE_M:
+        raise bad_input(
+            path, f"positions beyond {MAX_DISTANCE_M:g} m", "metres, or columns like `x_mm`"
+        )
+    saved = _assigned(sorted(found, key=lambda row: -row[3][0]), dataset, path)
+    for frame in dataset.frames if "score" not in names else ():
+        for kind in {label.kind for label in frame.labels.values()}:
+            if len(saved.by_frame.get((frame.id, kind), ())) > len(frame.instances(kind)):
+                raise bad_input(
+                    path, f"more positions than objects in {frame.id}", "a `score` column"
+                )
+    return saved
+
+
+def _assigned(
+    rows: Iterable[tuple[int | None, int | str, int | str | None, T]], dataset: Dataset, path: Path
+) -> Saved[T]:
+    """Rows of scene, image, object and result. Only BOP's may name what is not being scored."""
+    scenes = {frame.scene for frame in dataset.frames}
+    refuse_repeats(
+        [(frame.scene, frame.number) for frame in dataset.frames], dataset.path, "image_id"
+    )
+    frames: dict[object, Frame] = {(frame.scene, frame.number): frame for frame in dataset.frames}
+    if not dataset.is_bop:
+        frames |= {
+            frame.views[0].image.name: frame for frame in dataset.frames if "/" not in frame.id
+        }
+    frames |= {frame.id: frame for frame in dataset.frames}
+    kinds = dict[object, str]([*dataset.categories.items(), *dataset.kinds.items()])
+    saved, strays, total = Saved[T](), 0, 0
+    for scene, image, thing, result in rows:
+        if scene is None and len(scenes) > 1 and isinstance(image, int):
+            raise bad_input(path, "no scene_id", "one, since each scene numbers its own images")
+        scene = scene if scene is not None and dataset.is_bop else next(iter(scenes))
+        number = int(image) if isinstance(image, str) and image.isdecimal() else image
+        frame = frames.get(image) or frames.get((scene, number))
+        kind = kinds.get(thing) if dataset.kinds or (kinds and isinstance(thing, int)) else ""
+        total += 1
+        if frame and kind is not None:
+            saved.by_frame[frame.id, kind].append(result)
+        elif frame and thing is None:
+            raise bad_input(path, "no `object` column", "one, since there are several objects")
+        elif dataset.is_bop or (frame and not dataset.kinds):
+            strays += 1
+        elif frame:
+            raise bad_input(path, f"the object {thing!r}", f"one of {listing(kinds, 12)}")
+        else:
+            expected = "a frame's `image_id`, its index from 0, or its image's name"
+            raise bad_input(path, f"the image {image!r}, which {dataset.path.name} lacks", expected)
+    if strays:
+        saved.notes.append(f"{strays} of {total} saved results are of images or objects not scored")
+    return saved
+
+
+def _refuse_corners(saved: Saved[SavedDetection], dataset: Dataset, path: Path) -> None:
+    """Corners saved in place of a size make boxes that are valid, and far too large."""
+    shapes = {frame.id: frame.views[0].camera.shape[::-1] for frame in dataset.frames}
+    rows = [(*row.bbox, *shapes[key[0]]) for key, rows in saved.by_frame.items() for row in rows]
+    start, extent, size = np.split(np.reshape(rows, (-1, 6)), 3, axis=1)
+    beyond = (start + extent > 1.1 * size).any(axis=1)
+    if len(rows) and (extent > start).all() and beyond.mean() > 0.25:
+        raise bad_input(path, "boxes that look like two corners", "bbox as [x, y, width, height]")
+
+
+def _mask(segmentation: Any, shape: tuple[int, int]) -> Bools:
+    """COCO's polygons, or its run lengths down the columns, as a list or packed into text."""
+    if isinstance(segmentation, list):
+        image = Image.new("1", shape[::-1])
+        for polygon in segmentation:
+            ImageDraw.Draw(image).polygon([value - 0.5 for value in polygon], fill=1)
+        return np.asarray(image)
+    counts = segmentation["counts"]
+    counts = _unpacked(counts) if isinstance(counts, str) else counts
+    if (
+        tuple(segmentation["size"]) != shape
+        or sum(counts) != shape[0] * shape[1]
+        or min(counts) < 0
+    ):
+        raise ValueError(f"run lengths for {segmentation['size']}")
+    mask: Bools = np.repeat(np.arange(len(counts)) % 2 == 1, counts).reshape(shape[::-1]).T
+    return mask
+
+
+def _unpacked(text: str) -> list[int]:
+    """Signed numbers, five bits to a character; from the fourth on, each less the last but one."""
+    counts, value, shift = list[int](), 0, 0
+    for code in (ord(character) - 48 for character in text):
+        value, shift = value | (code & 31) << shift, shift + 5
+        if not code & 32:
+            value -= (1 << shift) if code & 16 else 0
+            counts.append(value + (counts[-2] if len(counts) > 2 else 0))
+            value, shift = 0, 0
+    return counts

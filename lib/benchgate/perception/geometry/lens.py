@@ -1,0 +1,96 @@
+"""OpenCV's lens models, between ideal and distorted image coordinates.
+
+Coordinates are (..., 2) arrays of (X / Z, Y / Z) in OpenCV's axes: x right, y down, z forward.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from benchgate.model.arrays import Floats
+from benchgate.model.errors import InputError
+
+LensModel = Literal["plumb_bob", "rational_polynomial", "equidistant"]
+
+_ROUND_TRIP = 1e-10
+_STEP = 1e-7
+
+
+@dataclass(frozen=True)
+class Lens:
+    """The list is k1, k2, p1, p2, k3 to k6, s1 to s4, tau x and y; for a fisheye k1 to k4."""
+
+    coefficients: tuple[float, ...]
+    fisheye: bool
+
+    def __post_init__(self) -> None:
+        lengths = (4,) if self.fisheye else (4, 5, 8, 12, 14)
+        if len(self.coefficients) not in lengths:
+            model = "a fisheye" if self.fisheye else "OpenCV's model"
+            count = len(self.coefficients)
+            raise InputError(f"{count} distortion coefficients, where {model} has {list(lengths)}")
+
+    def distort(self, ideal: Floats) -> Floats:
+        """NaN beyond the radius at which the model folds back into the image."""
+        inside = np.hypot(ideal[..., 0], ideal[..., 1]) <= self._radii[0][-1]
+        return np.where(inside[..., None], self._apply(ideal), np.nan)
+
+    def undistort(self, seen: Floats) -> Floats:
+        """By Newton's method, from the inverse of the radial part. NaN where no ray lands."""
+        targets = seen.reshape(-1, 2)
+        ideal_radii, seen_radii = self._radii
+        radii = np.maximum(np.hypot(*targets.T), 1e-300)
+        ideal = targets * (np.interp(radii, seen_radii, ideal_radii) / radii)[:, None]
+        pending = np.arange(len(ideal))
+        with np.errstate(all="ignore"):
+            for _ in range(30):
+                reached = self._apply(ideal[pending])
+                far = np.abs(reached - targets[pending]).max(axis=1) > _ROUND_TRIP / 100
+                pending, reached = pending[far], reached[far]
+                if not len(pending):
+                    break
+                (a, c), (b, d) = (
+                    (self._apply(ideal[pending] + step) - reached).T / _STEP
+                    for step in _STEP * np.eye(2)
+                )
+                x, y = (reached - targets[pending]).T
+                ideal[pending] -= (np.array([d * x - b * y, a * y - c * x]) / (a * d - b * c)).T
+            landed = np.abs(self.distort(ideal) - targets).max(axis=1) <= _ROUND_TRIP
+        return np.where(landed[:, None], ideal, np.nan).reshape(seen.shape)
+
+    @cached_property
+    def _radii(self) -> tuple[Floats, Floats]:
+        """Ideal radii and their distorted ones, as far as the second rise with the first."""
+        ideal = np.tan(np.linspace(0, math.radians(89.9), 8000))
+        seen = ideal * self._radial(ideal**2)
+        end = np.argmin(np.append(np.diff(seen) > 0, False)) + 1
+        return ideal[:end], seen[:end]
+
+    def _radial(self, s: Floats) -> Floats:
+        if self.fisheye:
+            radius = np.sqrt(np.maximum(s, 1e-300))
+            angle = np.arctan(radius)
+            factor: Floats = angle * np.polyval([*self.coefficients[::-1], 1], angle**2) / radius
+            return factor
+        k1, k2, _, _, k3, k4, k5, k6 = (*self.coefficients, 0, 0, 0, 0)[:8]
+        return (1 + s * (k1 + s * (k2 + s * k3))) / (1 + s * (k4 + s * (k5 + s * k6)))
+
+    def _apply(self, ideal: Floats) -> Floats:
+        x, y = ideal[..., 0], ideal[..., 1]
+        s = x * x + y * y
+        factor = self._radial(s)
+        if self.fisheye:
+            return ideal * factor[..., None]
+        _, _, p1, p2, *_, s1, s2, s3, s4, tau_x, tau_y = (*self.coefficients, *[0.0] * 10)[:14]
+        x, y = (
+            factor * x + 2 * p1 * x * y + p2 * (s + 2 * x * x) + s * (s1 + s2 * s),
+            factor * y + p1 * (s + 2 * y * y) + 2 * p2 * x * y + s * (s3 + s4 * s),
+        )
+        if tau_x or tau_y:  # a tilted sensor
+            cos_x, sin_x, cos_y, sin_y = (f(t) for t in (tau_x, tau_y) for f in (np.cos, np.sin))
+            w = sin_y * x - cos_y * sin_x * y + cos_y * cos_x
+            x, y = cos_x * x / w, (cos_y * y - sin_x * sin_y * x) / w
+        return np.stack([x, y], axis=-1)

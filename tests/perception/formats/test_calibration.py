@@ -1,0 +1,98 @@
+import json
+
+import numpy as np
+import pytest
+
+from benchgate.model.errors import InputError
+from benchgate.perception.formats.cameras import PlacedCamera
+
+K, D = "500., 0., 319.5, 0., 5.1e+02, 239.5, 0., 0., 1.", "-0.2, 1e-01, 0., 0., 0."
+OPENCV = f"""%YAML:1.0
+cameraMatrix: !!opencv-matrix
+   rows: 3
+   cols: 3
+   dt: d
+   data: [ {K} ]
+distCoeffs: !!opencv-matrix
+   data: [ {D} ]
+"""
+ROS = f"""image_width: 640
+image_height: 480
+camera_matrix: {{rows: 3, cols: 3, data: [{K}]}}
+distortion_model: plumb_bob
+distortion_coefficients: {{rows: 1, cols: 5, data: [{D}]}}
+rectification_matrix: {{data: [0, -1, 0, 1, 0, 0, 0, 0, 1]}}
+projection_matrix: {{data: [400, 0, 299.5, 0, 0, 400, 199.5, 0, 0, 0, 1, 0]}}
+"""
+FILES = {
+    "opencv": OPENCV,
+    "opencv 5, from Windows": "\ufeff" + OPENCV.replace(":1.0", " 1.2\n---").replace("\n", "\r\n"),
+    "ros": ROS,
+    "topic": f'height: 480\nwidth: 640\ndistortion_model: "plumb_bob"\nd: [{D}]\nk: [{K}]\n---\n',
+    "json": json.dumps(
+        {"mtx": [[500, 0, 319.5], [0, 510, 239.5], [0, 0, 1]], "dist": [[-0.2, 0.1, 0, 0, 0]]},
+        indent="\t",
+    ),
+    "xml": f'<?xml version="1.0"?><opencv_storage><K type_id="opencv-matrix"><data>{K}</data></K>'
+    f"<D><data>{D}</data></D></opencv_storage>".replace(",", "\n"),
+}
+
+
+@pytest.fixture
+def camera_from(tmp_path):
+    def camera_from(text, **keys):
+        (tmp_path / "lens.yml").write_bytes(text.encode())
+        table = {"calibration": "lens.yml", "width": 640, "height": 480}
+        parsed = PlacedCamera(**table | {"camera_to_world": np.eye(4).tolist()} | keys)
+        return parsed.camera(parsed.calibrated(tmp_path), "camera")
+
+    return camera_from
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_every_form_gives_the_same_camera_with_half_a_pixel_added(camera_from, name):
+    camera = camera_from(FILES[name])
+    assert (camera.fx, camera.fy, camera.cx, camera.cy) == pytest.approx((500, 510, 320, 240))
+    assert camera.distortion == (-0.2, 0.1, 0, 0, 0)
+
+
+def test_rectified_images_have_the_projection_matrix_and_turned_axes(camera_from):
+    assert camera_from(ROS, rectified=True).project([0.1, 0, 1])[0] == pytest.approx([300, 240])
+
+
+def test_one_camera_of_a_stereo_pair(camera_from):
+    pair = f"M1: [{K}]\nD1: [{D}]\nM2: [{K.replace('500', '505')}]\nD2: [{D}]"
+    assert [camera_from(pair, calibration_camera=n).fx for n in (1, 2)] == [500, 505]
+    with pytest.raises(InputError, match="stereo pair"):
+        camera_from(pair)
+
+
+def test_four_coefficients_need_their_model(camera_from):
+    four = OPENCV.replace(D, "0.1, 0, 0, 0")
+    with pytest.raises(InputError, match="perhaps a fisheye"):
+        camera_from(four)
+    assert camera_from(four, distortion_model="equidistant").lens.fisheye
+    assert camera_from(four + "fisheye_model: 1").lens.fisheye
+
+
+@pytest.mark.parametrize(
+    ("text", "keys", "cause"),
+    [
+        ("", {}, "no named values"),
+        (OPENCV[:90], {}, "damaged"),
+        (OPENCV.replace("500., 0.", "500., 2."), {}, "skew of 2"),
+        (OPENCV.replace("319.5", "319,5"), {}, "10 numbers"),
+        (OPENCV.replace("319.5", ".nan"), {}, "finite"),
+        (OPENCV.replace(K, "500, 0, 0, 0, 510, 0, 320, 240, 1"), {}, "by rows"),
+        (OPENCV.replace("distCoeffs", "other"), {}, "no distortion"),
+        (OPENCV, {"rectified": True}, "projection_matrix"),
+        (OPENCV, {"f": 450.0}, "another fx"),
+        (ROS, {"width": 320, "height": 240}, r"size \(640, 480\)"),
+        (ROS.replace("plumb_bob", "omni"), {}, "'omni'"),
+        (ROS + "binning_x: 2", {}, "binning"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 20 else "",
+)
+def test_a_faulty_file_is_named_with_the_cause(camera_from, text, keys, cause):
+    with pytest.raises(InputError, match=rf"(?s)lens\.yml.*{cause}"):
+        camera_from(text, **keys)

@@ -1,0 +1,126 @@
+"""Saved detections and positions, scored against a manifest."""
+
+import json
+
+import numpy as np
+import pytest
+
+from benchgate.model.errors import InputError
+from benchgate.perception import Detection
+from benchgate.perception.formats.images import read_mask
+from benchgate.perception.formats.manifest import read_manifest
+from benchgate.perception.formats.results import SavedDetection
+
+
+@pytest.fixture
+def perfect(cubes):
+    rows = []
+    for number, frame in enumerate(read_manifest(cubes / "manifest.json").frames):
+        u0, v0, u1, v1 = Detection.of_mask(
+            read_mask(frame.labels[None].mask, frame.views[0].camera)
+        ).box
+        rows.append(
+            {"image_id": number, "category_id": 1, "score": 0.9, "bbox": [u0, v0, u1 - u0, v1 - v0]}
+        )
+    return rows
+
+
+@pytest.fixture
+def saved(detection, tmp_path):
+    def saved(rows):
+        (tmp_path / "found.json").write_text(json.dumps(rows), encoding="utf-8-sig")
+        return detection(detector="recorded", detections="found.json", prompt=None)
+
+    return saved
+
+
+def test_perfect_boxes_give_1_and_an_absent_frame_is_a_miss(saved, perfect):
+    for rows in (
+        perfect,
+        [row | {"image_id": f"pose_{row['image_id']:03}.png"} for row in perfect],
+    ):
+        metrics = saved(rows).metrics
+        assert (metrics["ap"].value, metrics["pixel_error_p95_px"].value) == (1, 0)
+    metrics = saved(perfect[:6]).metrics
+    assert [metrics[n].value for n in ("detection_rate", "ap")] == pytest.approx([6 / 9, 67 / 101])
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda row: row | {"image_id": row["image_id"] + 1}, "the image 9"),
+        (lambda row: row | {"category_id": row["image_id"]}, "`category_id` in the manifest"),
+        (lambda row: row | {"bbox": [x / 640 for x in row["bbox"]]}, "pixels, not shares"),
+        (
+            lambda row: row | {"bbox": [*row["bbox"][:2], *np.add(row["bbox"][:2], 20)]},
+            "two corners",
+        ),
+        (lambda row: row | {"score": float("nan")}, r"\[0\]\.score"),
+        (lambda row: row | {"bbox": [5, 5, -2, 3]}, r"\[0\]\.bbox"),
+        (lambda row: None, "no detection in any frame"),
+    ],
+)
+def test_faulty_detections_name_the_file_and_the_cause(saved, perfect, change, cause):
+    with pytest.raises(InputError, match=rf"found\.json.*{cause}"):
+        saved([*filter(None, map(change, perfect))])
+
+
+@pytest.mark.parametrize(
+    "segmentation",
+    [{"size": [40, 4], "counts": [41, 3, 37, 2, 77]}, {"size": [40, 4], "counts": "Y13U1OX1"}],
+    ids=["list", "text"],
+)
+def test_run_lengths_go_down_the_columns(segmentation):
+    row = SavedDetection(
+        image_id=0, category_id=1, score=1, bbox=(1, 1, 2, 3), segmentation=segmentation
+    )
+    assert sorted(row.detection((40, 4), "it").pixels.tolist()) == [
+        [1, 1],
+        [1, 2],
+        [1, 3],
+        [2, 1],
+        [2, 2],
+    ]
+    with pytest.raises(InputError, match="segmentation of size"):
+        row.detection((4, 40), "it")
+
+
+@pytest.fixture
+def positions(depth, tmp_path):
+    def positions(text):
+        (tmp_path / "at.csv").write_bytes(text.encode())
+        keys = {"backend": "positions", "positions": "at.csv", "detector": None, "object": None}
+        return depth(**keys, frames=[0, 1]).metrics["error_median_mm"].values.tolist()
+
+    return positions
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "frame,x,y,z\npose_000,0.203,-0.16,0.019\npose_001,,,",
+        '\ufeffZ_mm; Frame; X_mm; Y_mm\r\n19;"pose_000.png";203;-160\r\n;;;\r\n',
+        "frame\tx_m\ty_m\tz_m\tscore\n0\t0.2\t-0.16\t0.015\t0.1\n0\t0.203\t-0.16\t0.019\t0.8\n",
+    ],
+    ids=["plain", "spreadsheet", "the better score wins"],
+)
+def test_a_pipelines_own_positions(positions, text):
+    assert positions(text) == pytest.approx([5, np.inf])
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "the columns"),
+        ("frame,x,y,z", "no position in any frame"),
+        ("frame,x,y,z\npose_000,203,-160,19", "metres"),
+        ("frame;x;y;z\npose_000;0,2;0,1;0,1", "row 2.*decimal point"),
+        ("frame,x,y,z\npose_000,0,2,0,1,0,1", "row 2.*7 cells"),
+        ("frame,x,y,z,unit\npose_000,20,1,1,cm", "'unit' is not understood"),
+        ("frame,x,y,z\npose_99,0.2,0,0", "'pose_99'"),
+        ("frame,x,y,z\n0,0.2,0,0\n0,0.3,0,0", "`score` column"),
+    ],
+)
+def test_faulty_positions_name_the_file_and_the_cause(positions, text, cause):
+    with pytest.raises(InputError, match=rf"at\.csv.*{cause}"):
+        positions(text)
