@@ -16,7 +16,9 @@ from benchgate.grasp import Status
 from benchgate.grasp.engines.engine import RETREAT_M
 from benchgate.grasp.engines.gpnet import GpnetEngine
 from benchgate.grasp.engines.gpnet.batch import perform
-from benchgate.grasp.formats.dataset import read_dataset, read_model
+from benchgate.grasp.engines.gpnet.checks import inspect
+from benchgate.grasp.formats.dataset import read_dataset
+from benchgate.grasp.formats.models import read_model
 from benchgate.grasp.poses import retreated
 
 TURN = 25
@@ -43,7 +45,7 @@ def main():
                 plain_status(objects / f"{shape}.urdf", gripper_file, p) for p in poses.tolist()
             ]
             middle = time.process_time()
-            ours = perform(setup, read_model(objects, shape), poses)
+            ours = perform(setup, inspect(read_model(objects, shape)), poses)
             plain_s, ours_s = plain_s + middle - start, ours_s + time.process_time() - middle
             pairs.update(zip(plain, ours, strict=True))
 

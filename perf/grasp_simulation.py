@@ -16,7 +16,8 @@ from benchgate.grasp import Grasps, Gripper
 from benchgate.grasp.engines.engine import RETREAT_M
 from benchgate.grasp.engines.gpnet import GpnetEngine
 from benchgate.grasp.engines.gpnet.batch import perform
-from benchgate.grasp.formats.dataset import read_model
+from benchgate.grasp.engines.gpnet.checks import inspect
+from benchgate.grasp.formats.models import read_model
 from benchgate.grasp.formats.pose_list import format_pose_list, read_pose_list
 from benchgate.grasp.poses import retreated
 from benchgate.runtime.executor import available_cores
@@ -37,7 +38,7 @@ def one_core(folder):
         times_s["plain"] += time.process_time() - start
         for side, setup in setups.items():
             start = time.process_time()
-            assert perform(setup, read_model(objects, shape), poses) == plain
+            assert perform(setup, inspect(read_model(objects, shape)), poses) == plain
             times_s[side] += time.process_time() - start
         count += len(poses)
     for side, time_s in times_s.items():

@@ -3,6 +3,7 @@
 import argparse
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +11,13 @@ import numpy as np
 
 from benchgate.cli.grasp import options as shared
 from benchgate.cli.grasp import simulate as command
-from benchgate.grasp.engines.simulation import simulate_batches
-from benchgate.grasp.formats.dataset import read_model
+from benchgate.grasp.data import Grasps
+from benchgate.grasp.engines.pool import standing_executor
+from benchgate.grasp.engines.simulation import list_notes, simulate_batches
+from benchgate.grasp.formats.models import read_model
 from benchgate.grasp.legacy.log_file import read_log
-from benchgate.grasp.legacy.simulator import Rates
-from benchgate.grasp.poses import as_poses
+from benchgate.grasp.legacy.simulator import Rates, find_models
 from benchgate.model.arrays import Floats
-from benchgate.model.errors import InputError
 
 
 class Conf(dict[str, Any]):
@@ -51,13 +52,18 @@ def simulate(cfg: Any) -> Rates:
 def simulate_direct(
     cfg: Any, shape: str, centers: Any, quats: Any
 ) -> tuple[Floats, dict[str, int]]:
-    """(N,) successes as 0.0 or 1.0, and the number of grasps by status, for one shape."""
+    """(N,) successes as 0.0 or 1.0, and the number of grasps by status, for one shape.
+
+    Without `objMeshRoot`, models are sought from `testFile`, or else from the current folder.
+    """
     options = _options(cfg)
-    if options.objMeshRoot is None:
-        raise InputError("set objMeshRoot to the folder of the object models")
-    batch = read_model(Path(options.objMeshRoot), shape), as_poses(centers, quats, shape)
+    objects = find_models(options.objMeshRoot, Path(options.testFile or "poses.txt"), shape)
+    batch = read_model(objects, shape), Grasps.of(centers, quats, where=shape)
     context = shared.context_of(options, options.processNum)
+    if not (options.processNum or options.bg_cluster):  # it is called once for each shape
+        context = replace(context, executor=standing_executor())
     simulation = simulate_batches(command.engine_of(options), {shape: batch}, context)[shape]
+    shared.warn(list_notes({shape: simulation}))
     shared.raise_faults(simulation.faults)
     if options.verbose:
         print(f"{shape}: {simulation.counts}")

@@ -5,9 +5,8 @@ from pathlib import Path
 
 from benchgate.cli.grasp.options import raise_faults, warn
 from benchgate.grasp import Rule
-from benchgate.grasp.engines.gpnet import GpnetEngine
 from benchgate.grasp.formats.dataset import read_dataset
-from benchgate.grasp.formats.predictions import Reading
+from benchgate.grasp.formats.reading import Reading
 from benchgate.grasp.legacy import evaluator, statistics_files
 from benchgate.grasp.metrics.rates import CURVE_POINTS
 from benchgate.runtime.context import Context
@@ -28,9 +27,9 @@ def evaluate(
     """Write `evaluation_results.npy`, and the simulation's logs, into `test_dir`."""
     dataset = read_dataset(Path(dataset_root))
     objects = evaluator.find_objects(dataset.root, object_models_dir) if use_sim else None
-    reading, judges = Reading("text" if nms else "npz"), (Rule(), GpnetEngine())
+    reading = Reading("text" if nms else "npz")
     run = evaluator.evaluate_directory(
-        dataset, Path(test_dir), reading, objects, judges, coverage, Context.for_command()
+        dataset, Path(test_dir), reading, objects, Rule(), coverage, Context.for_command()
     )
     warn(run.notes)
     raise_faults(run.faults)

@@ -69,14 +69,24 @@ def test_simulate_returns_rates_and_writes_a_log_that_reads_back(conf, tmp_path,
 
 def test_simulate_direct(conf, tmp_path):
     grasps = np.array([[0, 0, 0.015], [0.04, 0, 0.015]]), np.array([[1.0, 0, 0, 0]] * 2)
-    with pytest.raises(InputError, match="objMeshRoot"):
-        gpnet_sim.simulate_direct(conf, "cube", *grasps)
+    with pytest.raises(InputError, match=r"no urdf/ball\.urdf.*objMeshRoot"):
+        gpnet_sim.simulate_direct(conf, "ball", *grasps)
     conf["objMeshRoot"] = tmp_path / "urdf"
     assert gpnet_sim.simulate_direct(conf, "cube", *grasps)[1] == {"collision with ground": 2}
     conf.z_move = True
     success, counts = gpnet_sim.simulate_direct(conf, "cube", *grasps)
     assert (success.dtype, success.tolist()) == (np.float64, [1, 0])
     assert counts == {"success": 1, "collision with object": 1}
+
+
+@pytest.mark.parametrize("home", ["urdf", "benchgate-data/gpnet/urdf", "fetched/gpnet/urdf"])
+def test_simulate_direct_finds_the_models_by_default(tmp_path, monkeypatch, home):
+    (tmp_path / home).mkdir(parents=True)
+    (tmp_path / home / "cube.urdf").write_text(ObjectModel.primitive("box", 0.03).text)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("BENCHGATE_DATA", "fetched" if "fetched" in home else "")
+    found = gpnet_sim.simulate_direct(gpnet_sim.default_conf(), "cube", [0, 0, 0.03], [1, 0, 0, 0])
+    assert found[1] == {"success": 1}
 
 
 def test_a_leading_width_needs_its_flag(conf, tmp_path):

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pytest
 
+from benchgate.grasp.engines.pool import standing_executor
 from benchgate.grasp.formats.dataset import write_dataset
 from benchgate.grasp.track import TRACK
 from benchgate.runtime.cache import Cache
@@ -31,15 +32,21 @@ pybullet.loadURDF = sabotaged
 @dataclass
 class CountingExecutor:
     grasps: list = field(default_factory=list)
+    jobs: list = field(default_factory=list)
 
     def map(self, function, tasks, *, timeout_s):
         self.grasps.append(sum(len(task[1]) for kind, *_, task in tasks if kind == "batch"))
+        self.jobs += {kind for kind, *_ in tasks}
         return LocalExecutor().map(function, tasks, timeout_s=timeout_s)
 
     def take(self):
         """The number of grasps simulated since the last call."""
         count, self.grasps = sum(self.grasps), []
         return count
+
+    def take_jobs(self):
+        jobs, self.jobs = self.jobs, []
+        return jobs
 
 
 @pytest.fixture(scope="session")
@@ -55,8 +62,23 @@ def sabotage(engine, tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def counted(engine, tmp_path):
+def counting(tmp_path):
     return Context(Cache(tmp_path / "cache"), CountingExecutor())
+
+
+@pytest.fixture
+def counted(engine, counting):
+    return counting
+
+
+@pytest.fixture
+def cup(tmp_path):
+    """An STL in millimetres: 80 wide and high, with walls of 4."""
+    import trimesh
+
+    profile = [(0, 0), (40, 0), (40, 80), (36, 80), (36, 4), (0, 4)]
+    trimesh.creation.revolve(profile, sections=16).export(tmp_path / "cup.stl")
+    return tmp_path / "cup.stl"
 
 
 @pytest.fixture
@@ -86,6 +108,8 @@ def expand():
 @pytest.fixture(scope="session")
 def measure(expand):
     def first(folder, context=None, **table):
+        if context is None and table.get("engine") == "mujoco":
+            context = Context(executor=standing_executor())
         return TRACK.measure(expand(folder, **table)[0], context or Context())
 
     return first

@@ -195,7 +195,7 @@ def test_the_mean_over_views_is_void_if_one_failed():
 def test_without_pybullet_only_simulation_is_unavailable(sample, measure, monkeypatch):
     monkeypatch.setitem(sys.modules, "pybullet", None)
     assert value(measure(sample / "grasp", **SAMPLE), "rule_success_top100") > 0.5
-    with pytest.raises(UnavailableError, match=r"pip install '\.\[sim\]'"):
+    with pytest.raises(UnavailableError, match=r"NO GRASP WAS SIMULATED.*pip install pybullet"):
         measure(sample / "grasp", **SAMPLE, objects="dataset/urdf")
 
 
@@ -232,6 +232,7 @@ def test_gpnets_published_grasps(data, measure, counted):
     assert value(found, "rule_sim_agreement") == pytest.approx((both + neither) / 242)
     assert (len(tables(found)["Per shape"].rows), len(found.draw(()))) == (30, 2)
 
+    assert [note for note in found.notes if "engine" in note or "frame" in note] == []
     assert counted.executor.take() == 242
     measure(data / "gpnet", counted, **table, objects="urdf", rule={"angle_deg": 10})
     assert counted.executor.take() == 0

@@ -16,13 +16,16 @@ from benchgate.pick.basin import Ray, plot, sweep
 def main(argv: Sequence[str]) -> int:
     parser = _parser()
     arguments = parser.parse_args(argv)
-    solid, gripper = solid_of(arguments.shape, arguments.size_m), shared.gripper_of(arguments, None)
+    solid, engine = solid_of(arguments.shape, arguments.size_m), shared.engine_of(arguments)
+    gripper, physics = engine.gripper, shared.physics_of(arguments)
     max_mm = arguments.max_mm or 1000 * (gripper.opening_m + max(solid.size_m)) / 2
     if arguments.step_mm > max_mm:
         parser.error(f"--step-mm is longer than the sweep of {max_mm:g} mm")
-    basin = sweep(solid, gripper, arguments.step_mm, max_mm, shared.context_of(arguments, None))
+    context = shared.context_of(arguments, None)
+    basin = sweep(solid, gripper, arguments.step_mm, max_mm, context, physics)
     size = " x ".join(f"{1000 * side:g}" for side in solid.size_m)
     title = f"{size} mm {solid.shape}, {1000 * gripper.opening_m:g} mm opening"
+    title += f", {gripper.name} in {engine.name}" if physics else ""
     rows = [(name, *_cells(minus), *_cells(plus)) for name, (minus, plus) in basin.axes.items()]
     print(f"Tolerated error for a {title}")
     print(tabulate(rows, ("axis", "- (mm)", "beyond that", "+ (mm)", "beyond that")))
@@ -47,7 +50,7 @@ def _positive(text: str) -> float:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="benchgate basin",
-        description="Sweep the offset of a simulated top-down grasp by a parallel-jaw gripper.",
+        description="Sweep the offset of a simulated top-down grasp.",
     )
     add = parser.add_argument
     add("--shape", choices=("box", "sphere", "cylinder"), default="box", help="default: box")
@@ -63,4 +66,5 @@ def _parser() -> argparse.ArgumentParser:
     add("--max-mm", type=_positive, help="default: half the opening plus half the object")
     add("--plot", type=Path, default=Path("basin.png"), metavar="PNG", help="default: %(default)s")
     shared.add_simulator_options(add)
+    shared.add_physics_options(parser, meshes=False)
     return parser

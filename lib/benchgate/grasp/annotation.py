@@ -1,33 +1,55 @@
 """Sampling grasps on objects and labelling them by simulation."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
+import numpy as np
+
+from benchgate.grasp.data import Grasps
 from benchgate.grasp.engines.engine import Engine
-from benchgate.grasp.engines.objects import ObjectModel
-from benchgate.grasp.engines.simulation import list_faults, simulate_batches
+from benchgate.grasp.engines.simulation import list_faults, list_notes, simulate_batches
+from benchgate.grasp.geometry.objects import Body, ObjectModel
 from benchgate.grasp.poses import to_six_decimals
 from benchgate.model.arrays import Bools, Floats
-from benchgate.model.errors import CrashError, check_limit
+from benchgate.model.errors import check_limit
 from benchgate.runtime.context import Context
 
 MAX_CANDIDATES = 200_000
 
 
+class Annotated(NamedTuple):
+    """A shape that could not be labelled is left out of `labelled`, and is named in `faults`."""
+
+    labelled: dict[str, tuple[Floats, Bools]]
+    notes: list[str]
+    faults: list[str]
+
+
 def annotate(
     engine: Engine, models: Mapping[str, ObjectModel], count: int, seed: int, context: Context
-) -> dict[str, tuple[Floats, Bools]]:
-    """By shape, up to `count` antipodal (M, 7) poses, and whether each lifted the object.
+) -> Annotated:
+    """By shape, up to `count` antipodal (M, 7) poses with their labels.
 
-    They have six decimals, so that a prediction equal to one is given the same status.
+    The poses have six decimals, so that a prediction equal to one is given the same status.
     """
     check_limit("count", count, MAX_CANDIDATES, "grasps for each object")
-    sampled = dict(engine.run("sampler", [(m, count, seed) for m in models.values()], context))
-    batches = {}
-    for index, (shape, model) in enumerate(models.items()):
-        if isinstance(sampled[index], CrashError):
-            raise CrashError(f"sampling grasps on {shape}: {sampled[index]}")
-        batches[shape] = model, to_six_decimals(sampled[index])
-    simulations = simulate_batches(engine, batches, context, "labelling")
-    if faults := list_faults(simulations):
-        raise CrashError(f"{len(faults)} grasps could not be labelled; the first: {faults[0]}")
-    return {shape: (poses, simulations[shape].success) for shape, (_, poses) in batches.items()}
+    engine.version()
+    loaded = dict(zip(models, engine.load([*models.values()], context), strict=True))
+    shapes = [shape for shape, body in loaded.items() if isinstance(body, Body)]
+    sampled = dict(engine.run("sampler", [(loaded[s], count, seed) for s in shapes], context))
+    found: dict[str, object] = {**loaded} | {
+        shape: sampled[index] for index, shape in enumerate(shapes)
+    }
+    faults = [f"{shape}, {own}" for shape, own in found.items() if isinstance(own, Exception)]
+    batches = {
+        shape: (models[shape], Grasps(to_six_decimals(poses)))
+        for shape, poses in found.items()
+        if isinstance(poses, np.ndarray)
+    }
+    simulations = simulate_batches(engine, batches, context, "labelling", keep_going=True)
+    labelled = {
+        shape: (batches[shape][1].poses, own.success)
+        for shape, own in simulations.items()
+        if not own.faults
+    }
+    return Annotated(labelled, list_notes(simulations), faults + list_faults(simulations))

@@ -1,7 +1,7 @@
 """The grasp track's data: what the readers return, the engines report and the metrics take."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from pathlib import Path
 from typing import Any, Self
@@ -9,8 +9,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from benchgate.grasp.engines.objects import ObjectModel
-from benchgate.grasp.poses import as_poses, as_rows
+from benchgate.grasp.geometry.objects import ObjectModel
+from benchgate.grasp.poses import USUAL_REACH_M, as_poses, as_rows
 from benchgate.model.arrays import Bools, Floats, Ints
 
 Statuses = NDArray[np.uint8]
@@ -20,12 +20,15 @@ Statuses = NDArray[np.uint8]
 class Grasps:
     """One shape's grasps: (N, 7) poses, with (N,) scores and opening widths if known.
 
-    A pose is a centre in metres and a quaternion, w first, in the object's frame.
+    A pose is a centre in metres and a quaternion, w first, in the object's frame. `depths_m`
+    are GraspNet's. `labels` are 1 for the grasps that the file itself calls a success.
     """
 
     poses: Floats
     scores: Floats | None = None
     widths_m: Floats | None = None
+    depths_m: Floats | None = None
+    labels: Floats | None = None
 
     @classmethod
     def of(
@@ -35,14 +38,20 @@ class Grasps:
         scores: Any = None,
         widths_m: Any = None,
         where: object = "grasps",
+        reach_m: float = USUAL_REACH_M,
     ) -> Self:
         """From arrays or tensors, in their order."""
-        poses = as_poses(centres_m, quaternions, where)
-        columns = (
-            None if value is None else as_rows(value, 1, f"{where}, {name}", len(poses))[:, 0]
-            for name, value in (("scores", scores), ("widths", widths_m))
-        )
-        return cls(poses, *columns)
+        grasps = cls(as_poses(centres_m, quaternions, where, reach_m))
+        return grasps.having(where, scores=scores, widths_m=widths_m)
+
+    def having(self, where: object, **columns: Any) -> Self:
+        """A copy with those of these (N,) fields that are not None, once they are checked."""
+        checked: dict[str, Any] = {
+            name: as_rows(value, 1, f"{where}, {name.removesuffix('_m')}", len(self))[:, 0]
+            for name, value in columns.items()
+            if value is not None
+        }
+        return replace(self, **checked)
 
     @property
     def centres_m(self) -> Floats:
@@ -56,7 +65,8 @@ class Grasps:
         return len(self.poses)
 
     def take(self, rows: Ints) -> "Grasps":
-        columns = (None if own is None else own[rows] for own in (self.scores, self.widths_m))
+        fields = self.scores, self.widths_m, self.depths_m, self.labels
+        columns = (None if own is None else own[rows] for own in fields)
         return Grasps(self.poses[rows], *columns)
 
     def ranking(self) -> Ints:
@@ -77,6 +87,7 @@ class Dataset:
     """The distinct shapes to score, in the order of their list, and any object models by shape.
 
     `annotations(shape)` reads that shape's positive grasps, if any: all at once may fill memory.
+    `faults` has the error of each shape whose model could not be read.
     """
 
     root: Path
@@ -84,14 +95,19 @@ class Dataset:
     annotations: Callable[[str], Grasps]
     models: Mapping[str, ObjectModel]
     notes: Sequence[str] = ()
+    faults: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Predictions:
-    """One view's grasps by shape. `notes` say what was sorted, joined or ignored on reading."""
+    """One view's grasps by shape. `notes` say what was sorted, joined or ignored on reading.
+
+    `faults` has the error of each file that could not be read. Its shape has no grasps.
+    """
 
     grasps: Mapping[str, Grasps]
     notes: Sequence[str] = ()
+    faults: Sequence[str] = ()
 
 
 class Status(IntEnum):
@@ -123,12 +139,14 @@ def count_statuses(statuses: Statuses) -> dict[str, int]:
 class Simulation:
     """`statuses` holds a `Status` code for each of the gripper's (N, 7) `poses`, in their order.
 
-    `faults` has a line for each grasp that crashed or hung the simulator.
+    `faults` has a line for each grasp that crashed or hung the simulator. `notes` warn of what
+    may make the statuses mislead.
     """
 
     poses: Floats
     statuses: Statuses
     faults: Sequence[str] = ()
+    notes: Sequence[str] = ()
 
     @property
     def success(self) -> Bools:

@@ -4,15 +4,24 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from benchgate.grasp.engines.engine import RETREAT_M, Engine
-from benchgate.grasp.engines.gpnet import GpnetEngine
-from benchgate.grasp.engines.gripper import Gripper
-from benchgate.grasp.formats.predictions import READERS, Reading
+from benchgate.grasp.engines.choice import choose_engine
+from benchgate.grasp.engines.engine import Engine
+from benchgate.grasp.engines.physical import Physics
+from benchgate.grasp.formats import acronym
+from benchgate.grasp.formats.dataset import SHAPE_LIST
+from benchgate.grasp.formats.predictions import FORMATS
+from benchgate.grasp.formats.reading import Reading
+from benchgate.grasp.frames import FRAMES
+from benchgate.grasp.geometry.gripper import Gripper
 from benchgate.grasp.metrics.rule import Rule
+from benchgate.grasp.poses import LONG_REACH_M, USUAL_REACH_M
 from benchgate.model.entry import Entry, OneOrMore, Section, SuitePath
 from benchgate.model.errors import suggest
 
 Number = Annotated[int, Field(strict=True, ge=0)]
+Positive = Annotated[float, Field(strict=True, gt=0)]
+
+_FOR_SIMULATION = {"engine", "gripper", "meshes", "physics", "retreat_m", "shortcuts"}
 
 
 class RuleSection(Section):
@@ -22,26 +31,85 @@ class RuleSection(Section):
 
 
 class GripperSection(Section):
-    opening_m: float = Gripper.opening_m
-    pad_size_m: tuple[float, float, float] = Gripper.pad_size_m
+    """A name alone stands for a table that holds it."""
+
+    name: str = Gripper.name
+    opening_m: float | None = None
+    pad_size_m: tuple[float, float, float] | None = None
     urdf: SuitePath | None = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _read_name(cls, value: Any) -> Any:
+        return {"name": value} if isinstance(value, str) else value
 
-class GraspEntry(Entry):
+    def build(self) -> Gripper:
+        usual = Gripper.named(self.name, self.opening_m)
+        return Gripper(usual.opening_m, self.pad_size_m or usual.pad_size_m, self.urdf, self.name)
+
+
+class PhysicsSection(Section):
+    force_n: float = Physics.force_n
+    friction: float = Physics.friction
+    shake: bool = Physics.shake
+    ground: bool = Physics.ground
+    mass_scale: float = Physics.mass_scale
+
+
+class EngineKeys(Section):
+    """The keys that choose a simulator, here and in a depth entry's `pick`."""
+
+    engine: Literal["gpnet", "mujoco"] = "gpnet"
+    gripper: GripperSection = GripperSection()
+    physics: PhysicsSection | None = None
+
+    def build_physics(self, **defaults: Any) -> Physics | None:
+        if self.engine == "gpnet":
+            if self.physics is not None:
+                raise ValueError('physics needs engine = "mujoco"')
+            return None
+        return Physics(
+            **defaults | (self.physics or PhysicsSection()).model_dump(exclude_unset=True)
+        )
+
+
+class MeshSection(Section):
+    scale: Positive | None = None
+    mass_kg: Positive | None = None
+    density_kg_m3: Positive | None = None
+
+
+class MeshesSection(MeshSection):
+    """How every bare mesh is read, and in `shapes` what differs for one of them."""
+
+    shapes: dict[str, MeshSection] = Field(default_factory=dict)
+
+    def of(self, shape: str) -> dict[str, float]:
+        common = self.model_dump(exclude_none=True, exclude={"shapes"})
+        own = self.shapes.get(shape, MeshSection()).model_dump(exclude_none=True)
+        if own.keys() - {"scale"}:
+            common = {key: value for key, value in common.items() if key == "scale"}
+        return common | own
+
+
+class GraspEntry(EngineKeys, Entry):
     """`epochs` is None for all of them, and `rule` is None where annotations are to be ignored."""
 
-    dataset_root: SuitePath
     predictions: SuitePath
-    format: str = "npz"
+    dataset_root: SuitePath | None = None
     objects: SuitePath | None = None
+    meshes: MeshesSection = MeshesSection()
+    format: str = "npz"
+    frame: str | None = None
+    camera_to_world: SuitePath | list[list[float]] | None = None
+    segment: Annotated[int, Field(strict=True)] | None = None
     epochs: OneOrMore[Number | Literal["last"]] | None = None
     views: OneOrMore[Number] | None = None
     missing_shapes: Literal["zero", "skip"] = "zero"
     leading_width: bool = False
     suppress: bool = False
     rule: RuleSection | None = RuleSection()
-    gripper: GripperSection = GripperSection()
-    retreat_m: Annotated[float, Field(gt=-1, lt=1)] = RETREAT_M
+    retreat_m: Annotated[float, Field(gt=-1, lt=1)] | None = None
     shortcuts: bool = True
 
     @field_validator("epochs", mode="before")
@@ -61,26 +129,58 @@ class GraspEntry(Entry):
 
     @model_validator(mode="after")
     def _has_effect(self) -> Self:
-        if self.format not in READERS:
-            raise ValueError(f"unknown format {self.format!r}: {suggest(self.format, READERS)}")
+        for key, name, known in (("format", self.format, FORMATS), ("frame", self.frame, FRAMES)):
+            if name is not None and name not in known:
+                raise ValueError(f"unknown {key} {name!r}: {suggest(name, known)}")
         _ = self.matching, self.simulator  # they check their own ranges
+        if self.dataset_root is None and self.objects is None:
+            raise ValueError("there is nothing to measure without dataset_root or objects")
+        if self.dataset_root is None and self.rule and "rule" in self.model_fields_set:
+            raise ValueError("the rule needs the annotations of a dataset_root")
         if self.objects is None:
             if self.rule is None:
                 raise ValueError("with rule = false and no objects there is nothing to measure")
-            for key in sorted(self.model_fields_set & {"gripper", "retreat_m", "shortcuts"}):
+            for key in sorted(self.model_fields_set & _FOR_SIMULATION):
                 raise ValueError(f"{key} is for simulation, which needs the key objects")
         if self.leading_width and self.format != "text":
             raise ValueError('leading_width needs format = "text"')
+        if self.frame == "gpnet_xyzw" and self.format not in ("npz", "text"):
+            raise ValueError(f"gpnet_xyzw is for quaternions, and {self.format} has none")
+        if not FORMATS[self.format].from_camera:
+            if self.segment is not None:
+                raise ValueError("segment is for the formats contact_graspnet and graspnet")
+        elif self.camera_to_world is None:
+            raise ValueError(f"{self.format} has poses in a camera's frame: give camera_to_world")
         return self
 
     @property
+    def on_acronym(self) -> bool:
+        """Whether the shapes, their masses and any annotations come from ACRONYM's files."""
+        if (root := self.dataset_root) is None:
+            return self.format == "acronym"
+        return not (root / SHAPE_LIST).exists() and bool(acronym.find_files(root))
+
+    @property
     def reading(self) -> Reading:
-        return Reading(self.format, self.leading_width, self.suppress)
+        frame = self.frame or FORMATS[self.format].frame
+        usual = self.engine == "gpnet" and not (self.camera_to_world or self.on_acronym)
+        return Reading(
+            self.format,
+            self.leading_width,
+            self.suppress,
+            frame,
+            self.camera_to_world,
+            segment=self.segment,
+            engine=self.simulator,
+            reach_m=USUAL_REACH_M if usual else LONG_REACH_M,
+        )
 
     @property
     def matching(self) -> Rule | None:
-        return None if self.rule is None else Rule(**dict(self.rule))
+        return Rule(**dict(self.rule)) if self.rule and self.dataset_root else None
 
     @property
     def simulator(self) -> Engine:
-        return GpnetEngine(Gripper(**dict(self.gripper)), self.retreat_m, self.shortcuts)
+        """ACRONYM's objects float, and its grasps come from every side."""
+        physics = self.build_physics(ground=not self.on_acronym)
+        return choose_engine(self.gripper.build(), physics, self.retreat_m, self.shortcuts)

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from benchgate.grasp.data import Dataset, Outcomes, Predictions, Simulation
+from benchgate.grasp.data import Dataset, Outcomes, Predictions, Simulation, Status
 from benchgate.grasp.engines.engine import Engine
-from benchgate.grasp.engines.simulation import simulate_batches
+from benchgate.grasp.engines.simulation import list_notes, simulate_batches
 from benchgate.grasp.metrics.rule import Rule, match_poses
 from benchgate.grasp.poses import to_six_decimals
 from benchgate.model.digest import digest
@@ -35,6 +35,7 @@ def evaluate_views(
     rule: Rule | None,
     engine: Engine,
     context: Context,
+    keep_going: bool = False,
 ) -> Evaluation:
     """Simulates if the dataset has models. Annotations are read once, before that long work."""
     outcomes = [{s: Outcomes(len(g), g.scores) for s, g in v.grasps.items()} for v in views]
@@ -56,17 +57,23 @@ def evaluate_views(
     simulations: list[dict[str, Simulation]] = [{} for _ in views]
     if dataset.models:
         batches = {
-            (index, shape): (dataset.models[shape], to_six_decimals(grasps.poses))
+            (index, shape): (
+                dataset.models[shape],
+                replace(grasps, poses=to_six_decimals(grasps.poses)),
+            )
             for index, view in enumerate(views)
             for shape, grasps in view.grasps.items()
-            if len(grasps)
+            if len(grasps) and shape in dataset.models
         }
-        for (index, shape), simulation in simulate_batches(engine, batches, context).items():
+        results = simulate_batches(engine, batches, context, keep_going=keep_going)
+        for (index, shape), simulation in results.items():
             simulations[index][shape] = simulation
         for own, simulated in zip(outcomes, simulations, strict=True):
             for shape in own:
-                statuses = simulated[shape].statuses if shape in simulated else np.empty(0, "u1")
+                untried = np.full(own[shape].count, Status.NOT_SIMULATED, dtype=np.uint8)
+                statuses = simulated[shape].statuses if shape in simulated else untried
                 own[shape] = replace(own[shape], statuses=statuses)
+        notes += dict.fromkeys(note for own in simulations for note in list_notes(own))
     elif not annotated:
         expected = "those, or object models: with neither there is nothing to measure"
         raise bad_input(dataset.root / "annotations", "no positive annotations", expected)

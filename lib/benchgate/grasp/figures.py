@@ -1,15 +1,29 @@
 """The tables, curves and pictures that explain a view's metrics."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
-from benchgate.grasp.data import ByShape, Dataset, Outcomes, Simulation, Status, count_statuses
+from benchgate.grasp.data import (
+    ByShape,
+    Dataset,
+    Outcomes,
+    Predictions,
+    Simulation,
+    Status,
+    count_statuses,
+)
 from benchgate.grasp.engines.engine import Engine
-from benchgate.grasp.engines.simulation import render
+from benchgate.grasp.geometry import drawing
+from benchgate.grasp.geometry.objects import Body, ObjectModel
 from benchgate.grasp.metrics import rates
 from benchgate.grasp.metrics.specs import METRICS
+from benchgate.model.arrays import Bools, Floats
+from benchgate.model.digest import digest
+from benchgate.model.errors import InputError
 from benchgate.model.figures import Cell, Curve, Picture, Table
 from benchgate.model.metrics import Metric
 from benchgate.model.track import Row
@@ -17,22 +31,30 @@ from benchgate.runtime.cache import Cache
 from benchgate.runtime.context import Context
 
 _COLUMNS = {name: spec.heading for name, spec in METRICS.items() if spec.column}
+_FAILURES = [s for s in Status if 0 < s <= Status.TIME_OUT and s != Status.INCORRECT_CONTACT]
 
 
-def view_tables(view: ByShape, metrics: Mapping[str, Metric]) -> list[Table]:
+def view_tables(
+    view: ByShape, metrics: Mapping[str, Metric], predictions: Predictions
+) -> list[Table]:
     shapes = list(view.values())
     tables = [_per_shape(view, metrics)]
     if any(shape.count and shape.scores is not None for shape in shapes):
         tables.append(_by_confidence(shapes))
     if rates.is_simulated(shapes):
-        statuses = np.concatenate([s.statuses for s in shapes if s.statuses is not None])
-        possible = [s for s in Status if s <= Status.TIME_OUT and s != Status.INCORRECT_CONTACT]
-        counts = {status.label: 0 for status in possible} | count_statuses(statuses)
-        rows: list[list[Cell]] = [[*row] for row in counts.items()]
+        rows: list[list[Cell]] = [[*row] for row in _outcome_counts(shapes).items()]
         tables.append(Table(title="Simulation outcomes", columns=["outcome", "grasps"], rows=rows))
-        if any(shape.matched is not None for shape in shapes):
-            tables.append(_agreement(shapes))
+        labels = [None if g.labels is None else g.labels == 1 for g in predictions.grasps.values()]
+        tables += _agreement(shapes, [s.matched for s in shapes], "rule", "matched")
+        tables += _agreement(shapes, labels, "label", "positive")
     return tables
+
+
+def outcome_note(view: ByShape) -> list[str]:
+    """The count of each outcome, commonest first, for the terminal."""
+    counts = Counter(_outcome_counts([*view.values()])).most_common()
+    words = ", ".join(f"{label} {count:,}" for label, count in counts if count)
+    return [f"Outcomes: {words}."] if words else []
 
 
 def view_curves(shapes: Sequence[Outcomes]) -> list[Curve]:
@@ -73,25 +95,67 @@ def draw_failures(
     cache: Cache,
     shapes: Sequence[str],
 ) -> list[Picture]:
-    """The best-ranked failure on the given shapes, or on the two that are lifted least often."""
-    failing = [shape for shape, own in simulations.items() if not own.success.all()]
-    worst = sorted(failing, key=lambda shape: simulations[shape].success.mean())[:2]
+    """Each given shape's commonest failure, or the case's on the two shapes that have it most."""
+    failures = {
+        shape: Counter(code for code in own.statuses.tolist() if code in _FAILURES)
+        for shape, own in simulations.items()
+    }
+    chosen = [(s, failures[s].most_common(1)[0][0]) for s in shapes if failures.get(s)][:3]
+    if not shapes and (commonest := sum(failures.values(), Counter[int]()).most_common(1)):
+        [(code, _)] = commonest
+        worst = sorted(failures, key=lambda shape: -failures[shape][code])[:2]
+        chosen = [(shape, code) for shape in worst if failures[shape][code]]
     pictures = []
-    for shape in [shape for shape in shapes if shape in failing][:3] or worst:
-        rank = int((own := simulations[shape]).success.argmin())
-        image = render(engine, dataset.models[shape], own.poses[rank], 220, Context(cache))
-        caption = f"{shape}, grasp {rank}: {Status(own.statuses[rank]).label}"
-        pictures += [Picture.of(caption, image, shape)] if isinstance(image, bytes) else []
+    for shape, code in chosen:
+        own, count = simulations[shape], failures[shape][code]
+        rank = int((own.statuses == code).argmax())
+        caption = (
+            f"{shape}: {Status(code).label}, as {count} of its {len(own.statuses)} grasps ended. "
+            f"This is the best ranked of them, grasp {rank}, at its start. {drawing.LEGEND}"
+        )
+        with suppress(InputError):  # a mesh that only pybullet can read
+            image = render(engine, dataset.models[shape], own.poses[rank], 220, Context(cache))
+            pictures.append(Picture.of(caption, image, shape))
     return pictures
+
+
+def render(
+    engine: Engine, model: ObjectModel, pose: Floats, height_px: int, context: Context
+) -> bytes:
+    """A PNG of the open gripper at a (7,) pose, after any retreat, on the pieces that collide."""
+    [body] = engine.load([model], context)
+    if not isinstance(body, Body) or not body.pieces:
+        raise InputError(f"{model.source}: only OBJ, STL, PLY and GLB meshes can be drawn")
+    key = digest(drawing.STYLE, engine.fingerprint, body.fingerprint, pose, height_px)
+    if not (images := context.cache.get("grasp-picture", [key])):
+        images = {key: drawing.draw(body, engine.hand_pieces, pose, height_px)}
+        context.cache.put("grasp-picture", images)
+    return images[key]
+
+
+def _outcome_counts(shapes: Sequence[Outcomes]) -> dict[str, int]:
+    """Every outcome that a simulation can give, and any other that occurred."""
+    statuses = [shape.statuses for shape in shapes if shape.statuses is not None]
+    possible = {status.label: 0 for status in (Status.SUCCESS, *_FAILURES)}
+    return possible | count_statuses(np.concatenate([np.empty(0, np.uint8), *statuses]))
 
 
 def _per_shape(view: ByShape, metrics: Mapping[str, Metric]) -> Table:
     columns: dict[str, Sequence[Cell]] = {"shape": [*view]}
     columns["grasps"] = counts = [shape.count for shape in view.values()]
+    measured = {}
     for name, heading in _COLUMNS.items():
         if (own := metrics.get(name)) and own.values is not None and own.weights is not None:
-            columns[heading] = np.where(own.weights * counts, own.values, np.nan).tolist()
-    return _measured_columns("Per shape", columns)
+            measured[name] = np.where(own.weights * counts, own.values, np.nan)
+            columns[heading] = measured[name].tolist()
+    by_shape = [_outcome_counts([shape]) for shape in view.values()]
+    for label, total in _outcome_counts([*view.values()]).items():
+        if total:
+            columns[label] = [own.get(label, 0) for own in by_shape]
+    headline = measured.get("sim_success_top100", measured.get("rule_success_top100", counts))
+    order = np.argsort(np.nan_to_num(headline, nan=-1), kind="stable")
+    ordered = {heading: [cells[row] for row in order] for heading, cells in columns.items()}
+    return _measured_columns("Per shape (worst first)", ordered)
 
 
 def _by_confidence(shapes: Sequence[Outcomes]) -> Table:
@@ -105,16 +169,19 @@ def _by_confidence(shapes: Sequence[Outcomes]) -> Table:
     return _measured_columns("By confidence (mean over the shapes with such grasps)", columns)
 
 
-def _agreement(shapes: Sequence[Outcomes]) -> Table:
+def _agreement(
+    shapes: Sequence[Outcomes], verdicts: Sequence[Bools | None], judge: str, passed: str
+) -> list[Table]:
     counts = np.zeros(4, dtype=np.int64)
-    for shape in shapes:
-        if shape.matched is not None and shape.lifted is not None:
-            counts += np.bincount(2 * ~shape.matched + ~shape.lifted, minlength=4)
-    return Table(
-        title="Rule against simulation (grasps)",
-        columns=["rule", "lifted", "not lifted"],
-        rows=[["matched", *counts[:2].tolist()], ["not matched", *counts[2:].tolist()]],
+    for shape, verdict in zip(shapes, verdicts, strict=True):
+        if verdict is not None and shape.lifted is not None:
+            counts += np.bincount(2 * ~verdict + ~shape.lifted, minlength=4)
+    table = Table(
+        title=f"{judge.capitalize()} against simulation (grasps)",
+        columns=[judge, "lifted", "not lifted"],
+        rows=[[passed, *counts[:2].tolist()], [f"not {passed}", *counts[2:].tolist()]],
     )
+    return [table] if counts.any() else []
 
 
 def _measured_columns(title: str, columns: Mapping[str, Sequence[Cell]]) -> Table:

@@ -16,7 +16,11 @@ from benchgate.model.errors import bad_input, check_limit
 MAX_GRASPS = 2_000_000
 NEAR_UNIT = 1e-3
 
-_USUAL_REACH_M = 2.0
+# Centres further than this from the origin suggest millimetres. Meshes that nobody centred, and
+# cameras, are given the longer reach.
+USUAL_REACH_M = 2.0
+LONG_REACH_M = 10.0
+
 _LARGEST_VALUE = 1e6
 
 
@@ -41,14 +45,18 @@ def as_rows(value: Any, width: int, where: object, count: int | None = None) -> 
     return rows
 
 
-def as_poses(centres_m: Any, quaternions: Any, where: object = "grasps") -> Floats:
+def as_poses(
+    centres_m: Any, quaternions: Any, where: object = "grasps", reach_m: float = USUAL_REACH_M
+) -> Floats:
     """Checked (N, 7) poses from (N, 3) centres and (N, 4) quaternions, w first."""
     centres = as_rows(centres_m, 3, f"{where}, centres")
     rotations = as_rows(quaternions, 4, f"{where}, quaternions", len(centres))
-    return checked(np.hstack([centres, rotations]), where)
+    return checked(np.hstack([centres, rotations]), where, reach_m=reach_m)
 
 
-def checked(poses: Floats, where: object, lines: Sequence[int] | None = None) -> Floats:
+def checked(
+    poses: Floats, where: object, lines: Sequence[int] | None = None, reach_m: float = USUAL_REACH_M
+) -> Floats:
     """Refuse (N, 7) poses that are no grasps, and normalise quaternions that are not near unit.
 
     Near-unit quaternions keep every bit, because the last digit can change a simulated status.
@@ -66,11 +74,11 @@ def checked(poses: Floats, where: object, lines: Sequence[int] | None = None) ->
         refuse(~(np.abs(poses).max(axis=1) < _LARGEST_VALUE), "finite numbers below a million")
     norms = lengths(poses[:, 3:])
     refuse(norms < 1e-4, "a quaternion that is not zero")
-    reach_m = lengths(poses[:, :3])
-    if (reach_m > _USUAL_REACH_M).mean() > 0.5:
+    distances_m = lengths(poses[:, :3])
+    if (distances_m > reach_m).mean() > 0.5:
         raise bad_input(
             where,
-            f"centres about {np.median(reach_m):.3g} from the origin, as if in millimetres",
+            f"centres about {np.median(distances_m):.3g} from the origin, as if in millimetres",
             "metres, in the object's frame",
         )
     stretched = np.abs(norms - 1) > NEAR_UNIT
@@ -102,6 +110,42 @@ def axes_of(poses: Floats) -> Floats:
         [2 * (x * z + y * w) / n, 2 * (y * z - x * w) / n, 1 - 2 * (x * x + y * y) / n],
     ]
     return np.array(axes).transpose(2, 0, 1)
+
+
+def to_matrices(poses: Floats) -> Floats:
+    """(N, 4, 4) transforms from the grasps' frames to the object's."""
+    matrices = np.tile(np.eye(4), (len(poses), 1, 1))
+    matrices[:, :3, :3], matrices[:, :3, 3] = axes_of(poses).transpose(0, 2, 1), poses[:, :3]
+    return matrices
+
+
+def of_matrices(matrices: Floats) -> Floats:
+    """The inverse of `to_matrices`."""
+    from scipy.spatial.transform import Rotation
+
+    if not len(matrices):
+        return np.empty((0, 7))
+    quaternions = Rotation.from_matrix(matrices[:, :3, :3]).as_quat(canonical=True)
+    return np.hstack([matrices[:, :3, 3], np.roll(quaternions, 1, axis=1)])
+
+
+def as_matrices(value: Any, where: object) -> Floats:
+    """(N, 4, 4) rigid transforms, from that shape or from one matrix."""
+    array = as_array(value, str(where))
+    if array.size and array.shape[-2:] != (4, 4):
+        raise bad_input(where, f"an array of shape {array.shape}", "shape (N, 4, 4)")
+    matrices = as_rows(array.reshape(-1, 16), 16, where).reshape(-1, 4, 4)
+    turns = np.clip(matrices[:, :3, :3], -9, 9)
+    skew = np.abs(turns @ turns.transpose(0, 2, 1) - np.eye(3)).max(axis=(1, 2))
+    for bad, found in (
+        (np.abs(matrices[:, 3] - [0, 0, 0, 1]).max(axis=1) > 1e-4, "a last row other than 0 0 0 1"),
+        (skew > 0.02, "axes that are scaled or not at right angles"),
+        (np.linalg.det(turns) < 0, "a mirrored frame"),
+    ):
+        if bad.any():
+            expected = "a rotation, with the translation in the last column"
+            raise bad_input(f"{where}, pose {bad.argmax()}", found, expected)
+    return matrices
 
 
 def retreated(poses: Floats, retreat_m: float) -> Floats:

@@ -6,30 +6,38 @@ from typing import Any
 import numpy as np
 
 from benchgate.grasp.data import Grasps
+from benchgate.grasp.geometry.gripper import Gripper
 from benchgate.grasp.poses import lengths
 from benchgate.model.arrays import Ints
 
 _LEAST_SCORE = 0.5
-_WIDEST_M = 0.085
 _DISTANCE_M = 0.04
 _ANGLE_RAD = math.pi / 3
 
 
-def suppress(centres_m: Any, quaternions: Any, scores: Any, widths_m: Any = None) -> Ints:
+def suppress(
+    centres_m: Any,
+    quaternions: Any,
+    scores: Any,
+    widths_m: Any = None,
+    *,
+    gripper: Gripper | None = None,
+) -> Ints:
     """The rows that GPNet would keep, best first, of (N, 3) centres and (N, 4) quaternions.
 
-    It drops a grasp with a score below 0.5, a width of 85 mm or more or a centre that is not above
-    the ground, and then any within both 40 mm and 60 degrees of a better one that was kept.
+    It drops a grasp with a score below 0.5, a width of the gripper's opening or more (85 mm by
+    default) or a centre that is not above the ground, and then any within both 40 mm and 60 degrees
+    of a better one that was kept.
     """
-    return survivors(Grasps.of(centres_m, quaternions, scores, widths_m))
+    return survivors(Grasps.of(centres_m, quaternions, scores, widths_m), gripper or Gripper())
 
 
-def survivors(grasps: Grasps) -> Ints:
-    eligible = grasps.poses[:, 2] > 0
+def survivors(grasps: Grasps, gripper: Gripper, ground: bool = True) -> Ints:
+    eligible = grasps.poses[:, 2] > (0 if ground else -np.inf)
     if grasps.scores is not None:
         eligible &= grasps.scores >= _LEAST_SCORE
     if grasps.widths_m is not None:
-        eligible &= grasps.widths_m < _WIDEST_M
+        eligible &= grasps.widths_m < gripper.opening_m
     rows = grasps.ranking()
     rows, kept = rows[eligible[rows]], []
     while len(rows):

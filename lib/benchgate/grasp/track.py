@@ -1,17 +1,20 @@
 """The grasp track: list each epoch and view, load the dataset and the predictions, and score."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from functools import partial
 
 from benchgate.grasp import figures
-from benchgate.grasp.data import Dataset, Predictions
+from benchgate.grasp.data import ByShape, Dataset, Predictions
+from benchgate.grasp.diagnosis import frame_hint
 from benchgate.grasp.engines.simulation import list_faults
 from benchgate.grasp.entry import GraspEntry
 from benchgate.grasp.evaluation import evaluate_views
-from benchgate.grasp.formats.dataset import read_dataset
-from benchgate.grasp.formats.layout import find_epochs, find_views
-from benchgate.grasp.formats.predictions import read_predictions
+from benchgate.grasp.formats import acronym
+from benchgate.grasp.formats.dataset import read_dataset, with_models, without_annotations
+from benchgate.grasp.formats.layout import View, find_epochs, find_views, has_epochs
+from benchgate.grasp.formats.models import find_model, list_models, read_model_file
+from benchgate.grasp.formats.predictions import find_files, read_predictions
 from benchgate.grasp.metrics.specs import METRICS, score_view
 from benchgate.model.digest import digest
 from benchgate.model.errors import bad_input
@@ -22,7 +25,13 @@ from benchgate.runtime.context import Context
 
 
 def expand(name: str, entry: GraspEntry) -> list[Case[GraspEntry]]:
-    folders = find_epochs(entry.predictions)
+    source, flat = entry.predictions, not (entry.epochs or entry.views)
+    if flat and not has_epochs(source) and (files := find_files(source, entry.format)):
+        if entry.format == "text" and len(files) > 1:
+            raise bad_input(source, "several text files", "the path of one pose list")
+        view = View(0, 0, files[0] if entry.format == "text" else source)
+        return [Case("grasp", name, entry, (), view)]
+    folders = find_epochs(source)
     cases = []
     for choice in entry.epochs or sorted(folders):
         epoch = max(folders) if choice == "last" else int(choice)
@@ -39,9 +48,20 @@ def expand(name: str, entry: GraspEntry) -> list[Case[GraspEntry]]:
 
 
 def load_dataset(case: Case[GraspEntry], context: Context) -> Dataset:
-    if case.entry.objects is not None:
-        case.entry.simulator.version()  # without the simulator, skip before reading anything
-    return read_dataset(case.entry.dataset_root, case.entry.objects)
+    entry, root, objects = case.entry, case.entry.dataset_root, case.entry.objects
+    if objects is not None:
+        entry.simulator.version()  # without the simulator, skip before reading anything
+    if entry.on_acronym:
+        _check_meshes(entry, [])
+        return acronym.read_dataset(root or case.detail.source, objects)
+    if objects is None:
+        assert root is not None
+        return read_dataset(root)
+    stems = (file.stem for file in (() if root else list_models(objects)))
+    dataset = read_dataset(root) if root else without_annotations(objects, stems)
+    files = {shape: find_model(objects, shape) for shape in dataset.shapes}
+    _check_meshes(entry, [shape for shape, file in files.items() if file.suffix != ".urdf"])
+    return with_models(dataset, lambda shape: read_model_file(files[shape], entry.meshes.of(shape)))
 
 
 def load_predictions(case: Case[GraspEntry], context: Context, dataset: Dataset) -> Predictions:
@@ -55,29 +75,28 @@ def load_predictions(case: Case[GraspEntry], context: Context, dataset: Dataset)
 def score(
     case: Case[GraspEntry], context: Context, dataset: Dataset, predictions: Predictions
 ) -> Measurement:
-    entry, engine, models = case.entry, case.entry.simulator, dataset.models
-    evaluation = evaluate_views(dataset, [predictions], entry.matching, engine, context)
+    entry, engine = case.entry, case.entry.simulator
+    evaluation = evaluate_views(dataset, [predictions], entry.matching, engine, context, True)
     [outcomes], [simulations] = evaluation.views, evaluation.simulations
-    notes, skip = [*dataset.notes, *predictions.notes], entry.missing_shapes == "skip"
-    if missing := [shape for shape, own in outcomes.items() if not own.count]:
-        share = f"{len(missing)} of {len(outcomes)} shapes, {'left out' if skip else 'scored 0'}"
-        notes.append(f"No predictions for {share}: {listing(missing)}.")
-    truth = {
-        shape: [evaluation.annotated.get(shape), models[shape].fingerprint if models else None]
-        for shape in dataset.shapes
-    }
-    metrics = score_view(list(outcomes.values()), skip)
+    metrics = score_view(list(outcomes.values()), entry.missing_shapes == "skip")
+    hint = frame_hint(case.detail.source, dataset, entry.reading, simulations, context)
+    notes = [*hint, *dataset.notes, *predictions.notes, *_missing(entry, outcomes)]
+    labels = {"epoch": str(case.detail.epoch)} if case.parts[:1] == ("last",) else {}
+    if engine.name != "gpnet":
+        labels |= {"engine": engine.name, "gripper": engine.gripper.name}
+    rule = entry.matching
+    settings = {"missing_shapes": entry.missing_shapes, "rule": rule and asdict(rule)}
     return Measurement(
         items=Items("shape", dataset.shapes),
         metrics=metrics,
-        truth=digest(truth),
-        settings=_settings(entry),
-        labels={"epoch": str(case.detail.epoch)} if case.parts[0] == "last" else {},
-        notes=[*notes, *evaluation.notes],
-        tables=figures.view_tables(outcomes, metrics),
+        truth=_truth(dataset, evaluation.annotated, engine.name),
+        settings={**settings, **(engine.settings if dataset.models else {})},
+        labels=labels,
+        notes=[*notes, *evaluation.notes, *figures.outcome_note(outcomes)],
+        tables=figures.view_tables(outcomes, metrics, predictions),
         curves=figures.view_curves(list(outcomes.values())),
         draw=partial(figures.draw_failures, engine, dataset, simulations, context.cache),
-        faults=list_faults(simulations),
+        faults=[*dataset.faults.values(), *predictions.faults, *list_faults(simulations)],
     )
 
 
@@ -86,13 +105,26 @@ def _not_found(where: object, kind: str, number: int, found: Mapping[int, object
     return bad_input(where, f"only {names}", f"{kind}{number}, which the suite asks for")
 
 
-def _settings(entry: GraspEntry) -> dict[str, object]:
-    rule, gripper = entry.matching, entry.simulator.gripper
-    settings = {"missing_shapes": entry.missing_shapes, "rule": rule and asdict(rule)}
-    urdf = gripper.urdf and gripper.model().fingerprint
-    hand = {"opening_m": gripper.opening_m, "pad_size_m": list(gripper.pad_size_m), "urdf": urdf}
-    simulation = {"retreat_m": entry.retreat_m, "gripper": hand} if entry.objects else {}
-    return {**settings, **simulation}
+def _check_meshes(entry: GraspEntry, bare: Sequence[str]) -> None:
+    """Refuse a scale or mass that no mesh would get."""
+    if "meshes" in entry.model_fields_set and not bare:
+        raise bad_input(entry.objects, "no bare mesh to score", "some, for the key meshes")
+    for shape in sorted(entry.meshes.shapes.keys() - set(bare)):
+        raise bad_input(entry.objects, f"no bare mesh {shape!r}", "one, for the key meshes.shapes")
+
+
+def _missing(entry: GraspEntry, outcomes: ByShape) -> list[str]:
+    missing = [shape for shape, own in outcomes.items() if not own.count]
+    share = f"{len(missing)} of {len(outcomes)} shapes"
+    fate = "left out" if entry.missing_shapes == "skip" else "scored 0"
+    return [f"No predictions for {share}, {fate}: {listing(missing)}."] if missing else []
+
+
+def _truth(dataset: Dataset, annotated: Mapping[str, str], engine: str) -> str:
+    """The engine decides what a success is, so rows of two engines are never ranked together."""
+    models = {shape: model.fingerprint for shape, model in dataset.models.items()}
+    shapes = {shape: [annotated.get(shape), models.get(shape)] for shape in dataset.shapes}
+    return digest(shapes) if engine == "gpnet" else digest(shapes, engine)
 
 
 TRACK = Track(

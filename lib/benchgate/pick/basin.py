@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from benchgate.grasp import Gripper
+from benchgate.grasp import Gripper, Physics
 from benchgate.model.arrays import Floats
 from benchgate.model.errors import BenchgateError, InputError, check_limit
 from benchgate.perception.geometry.shapes import Solid
@@ -59,12 +59,19 @@ class Basin:
         return min(ray.tolerated_mm for ray in rays)
 
 
-def sweep(solid: Solid, gripper: Gripper, step_mm: float, max_mm: float, context: Context) -> Basin:
+def sweep(
+    solid: Solid,
+    gripper: Gripper,
+    step_mm: float,
+    max_mm: float,
+    context: Context,
+    physics: Physics | None = None,
+) -> Basin:
     steps = int(max_mm / step_mm + 1e-9)
     check_limit("the sweep", steps, MAX_STEPS, "steps")
 
     def outcomes(offsets_m: Floats) -> list[str]:
-        attempts = attempt(solid, gripper, offsets_m, np.zeros(len(offsets_m)), context)
+        attempts = attempt(solid, gripper, offsets_m, np.zeros(len(offsets_m)), context, physics)
         if attempts.faults:
             raise BenchgateError(f"the sweep is incomplete: {attempts.faults[0]}")
         return attempts.outcomes

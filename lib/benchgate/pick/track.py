@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 from pydantic import model_validator
 
-from benchgate.grasp import Gripper
-from benchgate.grasp.engines.gpnet import GpnetEngine
-from benchgate.model.entry import Section
+from benchgate.grasp.engines.choice import choose_engine
+from benchgate.grasp.engines.engine import Engine
+from benchgate.grasp.entry import EngineKeys
 from benchgate.model.figures import Cell, Curve, Table
 from benchgate.model.measurement import Measurement
 from benchgate.model.metrics import MetricSpec, by_name
@@ -26,13 +26,27 @@ _DEFINITION = "The share of resting frames in which a grasp at the estimate lift
 PICK_RATE = MetricSpec("pick_rate", "picks", "", "higher", _DEFINITION, column=True, guard=True)
 
 
-class PickSection(Section):
-    opening_m: float
-    pad_size_m: tuple[float, float, float] = Gripper.pad_size_m
+class PickSection(EngineKeys):
+    """`opening_m` and `pad_size_m` are the gripper's, and may stand here or in its table."""
+
+    opening_m: float | None = None
+    pad_size_m: tuple[float, float, float] | None = None
+
+    @model_validator(mode="after")
+    def _has_a_gripper(self) -> Self:
+        if self.opening_m is None and "gripper" not in self.model_fields_set:
+            raise ValueError("`pick` needs a `gripper` or an `opening_m`")
+        if self.gripper.urdf is not None:
+            raise ValueError("`pick` takes a gripper's name or dimensions, not its `urdf`")
+        for key in sorted(self.model_fields_set & self.gripper.model_fields_set):
+            raise ValueError(f"{key} is given twice")
+        _ = self.simulator  # it checks the ranges, and that the engine has this gripper
+        return self
 
     @property
-    def gripper(self) -> Gripper:
-        return Gripper(self.opening_m, self.pad_size_m)
+    def simulator(self) -> Engine:
+        own = self.model_dump(include={"opening_m", "pad_size_m"}, exclude_none=True)
+        return choose_engine(self.gripper.model_copy(update=own).build(), self.build_physics())
 
 
 class PickingEntry(DepthEntry):
@@ -43,7 +57,6 @@ class PickingEntry(DepthEntry):
         if self.pick is None and "pick_rate" in self.gates:
             raise ValueError("a gate on pick_rate needs a gripper: pick = { opening_m = 0.04 }")
         if self.pick is not None:
-            _ = self.pick.gripper
             names: list[str | None] = [*(self.objects or ())]
             if any(self.described(name).solid is None for name in names or [None]):
                 raise ValueError("`pick` needs each object's `shape` and `size_m`")
@@ -52,7 +65,7 @@ class PickingEntry(DepthEntry):
 
 def load_frames(case: Case[PickingEntry], context: Context) -> Frames:
     if case.entry.pick is not None:
-        GpnetEngine.version()  # without the simulator, skip before any model has run
+        case.entry.pick.simulator.version()  # without the simulator, skip before any model has run
     return perception.load_frames(case, context)
 
 
@@ -63,7 +76,8 @@ def score(
     measurement = perception.score_depth(case, context, items, maps, estimates)
     if case.entry.pick is None:
         return measurement
-    gripper, resting = case.entry.pick.gripper, ~raised(case, items)
+    engine, resting = case.entry.pick.simulator, ~raised(case, items)
+    gripper, physics = engine.gripper, case.entry.pick.build_physics()
     solid = case.entry.described(case.detail.object).solid
     if not resting.any():
         note = "the object rests on the floor in no frame, so no pick was tried"
@@ -74,7 +88,8 @@ def score(
     x, y, z = (estimates.centres_m - items.true_centres_m)[resting].T
     cos, sin = np.cos(true_rad), np.sin(true_rad)
     offsets_m = np.column_stack([cos * x + sin * y, cos * y - sin * x, z])
-    attempts = attempt(solid, gripper, offsets_m, np.radians(declared_deg) - true_rad, context)
+    yaws_rad = np.radians(declared_deg) - true_rad
+    attempts = attempt(solid, gripper, offsets_m, yaws_rad, context, physics)
 
     picked = np.zeros(len(resting))
     picked[resting] = attempts.picked
@@ -96,11 +111,15 @@ def score(
     )
     rate = PICK_RATE.of_items(picked, weights=resting)
     pick = {"gripper": [gripper.opening_m, *gripper.pad_size_m], "size_m": list(solid.size_m)}
+    labels = {"picked by": f"{gripper.name} in {engine.name}"} if physics else {}
+    notes = [*attempts.notes, *([f"failed picks: {causes}"] if failed else [])]
+    settings = {**pick, "shape": solid.shape, **(engine.settings if physics else {})}
     return replace(
         measurement,
         metrics={**measurement.metrics, "pick_rate": rate},
-        settings={**measurement.settings, "pick": pick | {"shape": solid.shape}},
-        notes=[*measurement.notes, *([f"failed picks: {causes}"] if failed else [])],
+        settings={**measurement.settings, "pick": settings},
+        labels={**measurement.labels, **labels},
+        notes=[*measurement.notes, *notes],
         tables=[*measurement.tables, Table(title="Failed picks", columns=columns, rows=failed)],
         curves=[*measurement.curves, outcomes],
         faults=[*measurement.faults, *(f"picking, {fault}" for fault in attempts.faults)],

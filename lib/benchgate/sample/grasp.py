@@ -9,9 +9,9 @@ from scipy.spatial.transform import Rotation
 from benchgate.grasp.annotation import annotate
 from benchgate.grasp.data import Grasps
 from benchgate.grasp.engines.gpnet import GpnetEngine
-from benchgate.grasp.engines.objects import DENSITY_KG_M3, ObjectModel, rigid_body
 from benchgate.grasp.formats.dataset import write_dataset
 from benchgate.grasp.formats.pose_list import format_pose_list
+from benchgate.grasp.geometry.objects import DENSITY_KG_M3, ObjectModel, rigid_body
 from benchgate.io.files import replacing, write_atomic
 from benchgate.model.arrays import Floats
 from benchgate.model.digest import seeded
@@ -52,7 +52,8 @@ def write_sample(folder: Path) -> None:
     """`careful` is a model that improves over two epochs; `hasty` is a noisy one, as text."""
     root = folder / "dataset"
     models = {shape: _write_object(root, shape, pieces) for shape, pieces in _OBJECTS.items()}
-    annotations = annotate(GpnetEngine(), models, _CANDIDATES, 0, Context())
+    annotations, _, faults = annotate(GpnetEngine(), models, _CANDIDATES, 0, Context())
+    assert not faults
     write_dataset(root, annotations)
     good = {shape: poses[labels] for shape, (poses, labels) in annotations.items()}
     for epoch, noise in ((1, 1.0), (2, 0.5)):

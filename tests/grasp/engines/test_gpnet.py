@@ -6,6 +6,7 @@ import pytest
 from benchgate.grasp import Gripper, ObjectModel, Status, simulate
 from benchgate.grasp.engines import engine as engine_package
 from benchgate.grasp.engines.gpnet import GpnetEngine
+from benchgate.grasp.engines.gpnet.checks import inspect
 from benchgate.grasp.formats.pose_list import read_pose_list
 from benchgate.grasp.poses import retreated
 from benchgate.model.errors import InputError
@@ -138,7 +139,7 @@ def test_shortcuts_agree_with_the_plain_method(plain, sample, tmp_path):
     poses = read_pose_list(sample / "grasp/hasty/epoch1/nms_poses_view0.txt")[0]["can"].poses
     poses = retreated(poses, 0.015)
     theirs = [plain.plain_status(file, setup.hand.unpack(tmp_path), p) for p in poses.tolist()]
-    assert list(perform(setup, ObjectModel.from_urdf(file), poses)) == theirs
+    assert list(perform(setup, inspect(ObjectModel.from_urdf(file)), poses)) == theirs
     assert {0, 1, 2} <= set(theirs)
 
 

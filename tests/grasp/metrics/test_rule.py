@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from benchgate.grasp import Rule, match, suppress
+from benchgate.grasp import Gripper, Rule, match, suppress
 from benchgate.model.errors import InputError
 
 ORIGIN, DOWN = [0, 0, 0], [1, 0, 0, 0]
@@ -149,3 +149,9 @@ def test_suppression_keeps_what_is_far_or_turned_and_passes_the_filter():
         ([0.4, 0, 0.0], DOWN, 0.9, 0.05),
     ]
     assert suppress(*zip(*rows, strict=True)).tolist() == [1, 2, 3]
+
+
+def test_suppression_respects_the_grippers_opening():
+    grasps = [[0, 0, 0.1], [0.2, 0, 0.1]], [DOWN] * 2, [0.9, 0.8], [0.082, 0.07]
+    assert suppress(*grasps).tolist() == [0, 1]
+    assert suppress(*grasps, gripper=Gripper.named("panda")).tolist() == [1]

@@ -6,15 +6,17 @@ from pathlib import Path
 
 from benchgate.cli.arguments import at_least
 from benchgate.cli.grasp import options as shared
-from benchgate.grasp import ObjectModel, Status
-from benchgate.grasp.data import NO_GRASPS
-from benchgate.grasp.engines.simulation import render, simulate_batches
+from benchgate.grasp import Status
+from benchgate.grasp.data import NO_GRASPS, Grasps
+from benchgate.grasp.engines.simulation import simulate_batches
+from benchgate.grasp.figures import render
 from benchgate.grasp.formats.npz import read_npz
 from benchgate.grasp.formats.pose_list import read_pose_list
+from benchgate.grasp.geometry.drawing import LEGEND
 from benchgate.grasp.poses import as_poses, to_six_decimals
 from benchgate.io.files import write_atomic
 from benchgate.model.arrays import Floats
-from benchgate.model.errors import CrashError, bad_input, check_limit
+from benchgate.model.errors import bad_input, check_limit
 
 _MAX_HEIGHT_PX = 2000
 
@@ -25,7 +27,9 @@ def main(argv: Sequence[str]) -> int:
         description="Simulate one grasp and save a picture of its starting pose, with no display.",
     )
     add = parser.add_argument
-    add("object", type=Path, metavar="URDF", help="the object; its file name is the shape's id")
+    add(
+        "object", type=Path, metavar="MODEL", help="a URDF or mesh; its file name is the shape's id"
+    )
     source = parser.add_mutually_exclusive_group(required=True).add_argument
     source("--pose", type=float, nargs=7, metavar=("X", "Y", "Z", "QW", "QX", "QY", "QZ"))
     source("--predictions", type=Path, metavar="FILE", help="an .npz file or a pose list")
@@ -34,17 +38,18 @@ def main(argv: Sequence[str]) -> int:
     add("--out", type=Path, default=Path("grasp.png"), metavar="PNG", help="default: %(default)s")
     add("--height-px", type=at_least(1), default=480, metavar="N", help="default: %(default)s")
     shared.add_simulation_options(parser)
+    shared.add_physics_options(parser)
     options = parser.parse_args(argv)
     check_limit("--height-px", options.height_px, _MAX_HEIGHT_PX, "pixels")
 
-    model, pose = ObjectModel.from_urdf(options.object), to_six_decimals(_pose(options))
+    model, pose = shared.model_of(options, options.object), to_six_decimals(_pose(options))
     engine, context = shared.engine_of(options), shared.context_of(options, options.workers)
-    simulation = simulate_batches(engine, {0: (model, pose)}, context)[0]
+    simulation = simulate_batches(engine, {0: (model, Grasps(pose))}, context)[0]
     picture = render(engine, model, simulation.poses[0], options.height_px, context)
-    if isinstance(picture, CrashError):
-        raise picture
     write_atomic(options.out, picture)
     print(f"{options.out}: {Status(simulation.statuses[0]).label}")
+    print(LEGEND)
+    shared.warn(simulation.notes)
     shared.raise_faults(simulation.faults)
     return 0
 

@@ -12,7 +12,7 @@ from benchgate.cli.grasp import options as shared
 from benchgate.grasp import Rule
 from benchgate.grasp.data import count_statuses
 from benchgate.grasp.formats.dataset import read_dataset
-from benchgate.grasp.formats.predictions import Reading
+from benchgate.grasp.formats.reading import Reading
 from benchgate.grasp.legacy import evaluator
 from benchgate.grasp.legacy.statistics_files import by_epoch, standard_rows
 from benchgate.grasp.metrics.rates import CURVE_POINTS, TOP_FRACTIONS
@@ -50,14 +50,14 @@ def main(argv: Sequence[str], prog: str = "benchgate grasp evaluate") -> int:
     if options.stats_only:
         run = evaluator.load_run(dataset, test_dir)
     else:
-        reading = Reading("text" if options.nms else "npz", options.width, options.suppress)
+        format, engine = "text" if options.nms else "npz", shared.engine_of(options)
+        reading = Reading(format, options.width, options.suppress, engine=engine)
         context = shared.context_of(options, options.workers)
         given = options.object_models_dir
         objects = None if options.no_sim else evaluator.find_objects(dataset.root, given)
         rule = Rule(options.distance_m, options.angle_deg, options.symmetric)
-        judges = rule, shared.engine_of(options)
         run = evaluator.evaluate_directory(
-            dataset, test_dir, reading, objects, judges, not options.no_cov, context
+            dataset, test_dir, reading, objects, rule, not options.no_cov, context
         )
     notes = evaluator.write_reports(options.test_dir, run, options.plot_res)
     print(_summary(run))

@@ -10,7 +10,7 @@ from benchgate.cli.arguments import at_least
 from benchgate.cli.grasp import options as shared
 from benchgate.grasp.engines.engine import RETREAT_M
 from benchgate.grasp.engines.gpnet import GpnetEngine
-from benchgate.grasp.engines.simulation import list_faults, simulate_batches
+from benchgate.grasp.engines.simulation import list_faults, list_notes, simulate_batches
 from benchgate.grasp.legacy import simulator
 from benchgate.grasp.legacy.log_file import log_path, write_log
 from benchgate.model.errors import InputError
@@ -71,6 +71,7 @@ def run_files(options: argparse.Namespace, report: bool) -> list[simulator.FileR
         else:
             context = shared.context_of(options, options.processNum)
             simulations = simulate_batches(engine, batches, context)
+        shared.warn(list_notes(simulations))
         write_log(log_path(path), simulations)
         runs.append(simulator.FileRun(path, simulations))
         if report:

@@ -9,11 +9,16 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, ClassVar
 
-from benchgate.grasp.engines.gripper import Gripper
-from benchgate.model.errors import BenchgateError, UnavailableError, bad_input
+from benchgate.grasp.data import Grasps, Statuses
+from benchgate.grasp.geometry.gripper import Gripper
+from benchgate.grasp.geometry.objects import Body, ObjectModel
+from benchgate.grasp.geometry.pieces import Piece
+from benchgate.grasp.poses import retreated
+from benchgate.model.arrays import Floats
+from benchgate.model.errors import BenchgateError, InputError, UnavailableError, bad_input
 from benchgate.runtime.context import Context
 
-RETREAT_M = 0.015
+RETREAT_M = Gripper().retreat_m
 TIMEOUT_S = 300.0
 
 _version = cache(importlib.metadata.version)
@@ -23,12 +28,13 @@ _version = cache(importlib.metadata.version)
 class Engine(ABC):
     """A simulator with its gripper, which starts `retreat_m` behind each centre.
 
-    Native code runs in worker processes, in three modules of the subclass's package:
-    `batch.perform(engine, model, poses)` returns a status byte for each pose,
-    `sampler.perform(engine, model, count, seed)` returns poses, and
-    `camera.perform(engine, model, pose, height_px)` returns a PNG.
+    Native code runs in worker processes, in modules of the subclass's package:
+    `batch.perform(engine, body, poses)` returns a status byte for each pose, and
+    `sampler.perform(engine, body, count, seed)` returns antipodal poses.
     """
 
+    name: ClassVar[str]
+    batch_grasps: ClassVar[tuple[int, int]]  # the fewest and the most that are worth one task
     library: ClassVar[str]
     how_to_install: ClassVar[str]
 
@@ -44,6 +50,32 @@ class Engine(ABC):
     def fingerprint(self) -> str:
         """A digest of all that decides a status, but for the object, the pose and the library."""
 
+    @property
+    @abstractmethod
+    def settings(self) -> dict[str, object]:
+        """What a baseline must share with a run for their rates to be comparable."""
+
+    @property
+    @abstractmethod
+    def hand_pieces(self) -> Sequence[Piece]:
+        """The open gripper as it collides, in the grasp's frame."""
+
+    @property
+    def has_ground(self) -> bool:
+        return True
+
+    @abstractmethod
+    def load(self, models: Sequence[ObjectModel], context: Context) -> list[Body | BenchgateError]:
+        """Each object as this engine holds it, or the reason why it cannot be judged."""
+
+    def place(self, grasps: Grasps) -> Floats:
+        """(N, 7): the poses at which the gripper starts."""
+        return retreated(grasps.poses, self.retreat_m)
+
+    @abstractmethod
+    def remarks(self, body: Body, grasps: Grasps, statuses: Statuses) -> list[str]:
+        """Warnings about outcomes that say more of the engine than of the grasps."""
+
     @classmethod
     def version(cls) -> str:
         """The library's version, without importing it. Raises UnavailableError if it is absent."""
@@ -57,7 +89,10 @@ class Engine(ABC):
     def run(
         self, module: str, tasks: Sequence[tuple[Any, ...]], context: Context
     ) -> Generator[tuple[int, Any], None, None]:
-        """Call that module's `perform` on each task's arguments, as `Executor.map` does."""
+        """Call that module's `perform` on each task's arguments, as `Executor.map` does.
+
+        An InputError is a task's result, so that one bad object does not stop the others.
+        """
         calls = [(module, self, self.version(), task) for task in tasks]
         return context.executor.map(_perform, calls, timeout_s=TIMEOUT_S)
 
@@ -70,4 +105,7 @@ def _perform(call: tuple[str, Engine, str, tuple[Any, ...]]) -> Any:
         importlib.import_module(engine.library)
     except ImportError as error:
         raise UnavailableError(f"{engine.how_to_install} ({error})") from None
-    return importlib.import_module(f"{type(engine).__module__}.{module}").perform(engine, *task)
+    try:
+        return importlib.import_module(f"{type(engine).__module__}.{module}").perform(engine, *task)
+    except InputError as error:
+        return error

@@ -3,32 +3,35 @@
 import hashlib
 import math
 import platform
+import re
+import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from typing import Any, TypeVar
 
 import numpy as np
 
-from benchgate.grasp.data import Simulation, Status
-from benchgate.grasp.engines.engine import RETREAT_M, Engine
-from benchgate.grasp.engines.gpnet import GpnetEngine
-from benchgate.grasp.engines.gripper import Gripper
-from benchgate.grasp.engines.objects import ObjectModel
-from benchgate.grasp.poses import as_poses, retreated
+from benchgate.grasp.data import Grasps, Simulation, Status
+from benchgate.grasp.engines.choice import choose_engine
+from benchgate.grasp.engines.engine import Engine
+from benchgate.grasp.engines.physical import Physics
+from benchgate.grasp.engines.pool import standing_executor
+from benchgate.grasp.geometry.gripper import Gripper
+from benchgate.grasp.geometry.objects import Body, ObjectModel
+from benchgate.grasp.poses import LONG_REACH_M, USUAL_REACH_M
 from benchgate.model.arrays import Floats
 from benchgate.model.digest import digest
-from benchgate.model.errors import CrashError
+from benchgate.model.errors import BenchgateError, CrashError, InputError
+from benchgate.model.wording import listing
 from benchgate.runtime.context import Context
 from benchgate.runtime.progress import Progress
 
 K = TypeVar("K")
 
-Batch = tuple[ObjectModel, Floats]
-"""An object, and (N, 7) grasps on it."""
+Batch = tuple[ObjectModel, Grasps]
 
 _CACHE = "grasp-simulation"
-_BATCH_GRASPS = 48
-_FEWEST_BATCHES = 16
+_FEWEST_TASKS = 16
 
 
 def simulate(
@@ -37,87 +40,129 @@ def simulate(
     quaternions: Any,
     *,
     gripper: Gripper | None = None,
-    retreat_m: float = RETREAT_M,
+    physics: Physics | None = None,
+    widths_m: Any = None,
+    retreat_m: float | None = None,
     shortcuts: bool = True,
     context: Context | None = None,
 ) -> Simulation:
     """Try (N, 3) centres with (N, 4) quaternions, w first, on one object, each in a fresh world.
 
-    The gripper starts `retreat_m` behind each centre, along the grasp's own +z. Arguments may be
-    arrays or tensors. By default all cores are used and nothing is cached.
+    With `physics` this is physical simulation in MuJoCo, and without it GPNet's protocol. The
+    gripper starts `retreat_m` behind each centre, along the grasp's own +z: by default 15 mm for
+    GPNet's and none for a real one. (N,) `widths_m` place a fixed jaw. Arguments may be arrays or
+    tensors. By default all cores are used, by workers that stay for the next call, and no status is
+    cached. The result's notes are also issued as warnings.
     """
-    engine = GpnetEngine(gripper or Gripper(), retreat_m, shortcuts)
-    batch = model, as_poses(centres_m, quaternions)
-    return simulate_batches(engine, {0: batch}, context or Context())[0]
+    engine = choose_engine(gripper, physics, retreat_m, shortcuts)
+    reach_m = LONG_REACH_M if physics else USUAL_REACH_M
+    batch = model, Grasps.of(centres_m, quaternions, None, widths_m, reach_m=reach_m)
+    found = simulate_batches(engine, {0: batch}, context or Context(executor=standing_executor()))
+    for note in found[0].notes:
+        warnings.warn(f"{model.source}: {note}", stacklevel=2)
+    return found[0]
 
 
 def simulate_batches(
-    engine: Engine, batches: Mapping[K, Batch], context: Context, label: str = "simulating"
+    engine: Engine,
+    batches: Mapping[K, Batch],
+    context: Context,
+    label: str = "simulating",
+    *,
+    keep_going: bool = False,
 ) -> dict[K, Simulation]:
-    """Simulate what the cache lacks, storing results as they arrive so that a stop loses little."""
-    poses = {name: retreated(own, engine.retreat_m) for name, (_, own) in batches.items()}
-    keys = {name: _keys(engine, batches[name][0], own) for name, own in poses.items()}
-    known = context.cache.get(_CACHE, (key for own in keys.values() for key in own))
-    claimed, wanted = set(known), {}
-    for name, own in keys.items():
-        wanted[name] = list(
-            {key: row for row, key in enumerate(own) if key not in claimed}.values()
-        )
-        claimed.update(own)
+    """An object that cannot be judged is an error or, with `keep_going`, its batch's fault."""
+    engine.version()
+    loaded = engine.load([model for model, _ in batches.values()], context)
+    poses = {name: engine.place(grasps) for name, (_, grasps) in batches.items()}
+    bodies, refusals = {}, {}
+    for name, body in zip(batches, loaded, strict=True):
+        if isinstance(body, Body):
+            bodies[name] = body
+        elif keep_going:
+            refusals[name] = body
+        else:
+            raise InputError(str(body))
+    keys = {name: _keys(engine, body, poses[name]) for name, body in bodies.items()}
+    known, errors = _statuses(engine, bodies, poses, keys, context, label)
 
-    total, crashes = len(claimed) - len(known), {}
-    with (context.progress if total else Progress())(label, total, "grasp") as advance:
-        # The rows of a task that crashed are tried again one by one, to find the grasp at fault.
-        for size in (min(_BATCH_GRASPS, math.ceil(total / _FEWEST_BATCHES)), 1):
-            pieces = [(name, part) for name, rows in wanted.items() for part in _split(rows, size)]
-            tasks, wanted = [(batches[name][0], poses[name][rows]) for name, rows in pieces], {}
-            with closing(engine.run("batch", tasks, context)) as results:
-                for index, result in results:
-                    name, rows = pieces[index]
-                    own = [keys[name][row] for row in rows]
-                    if isinstance(result, CrashError):
-                        wanted.setdefault(name, []).extend(rows)
-                        crashes.update(dict.fromkeys(own, result))
-                        continue
-                    entries = {key: bytes([code]) for key, code in zip(own, result, strict=True)}
-                    context.cache.put(_CACHE, entries)
-                    known.update(entries)
-                    advance(len(entries))
-
-    crashed = bytes([Status.SIMULATOR_CRASHED])
-    return {
-        name: Simulation(
-            poses[name],
-            np.array([known.get(key, crashed)[0] for key in own], dtype=np.uint8),
-            [f"grasp {row}: {crashes[key]}" for row, key in enumerate(own) if key not in known],
-        )
-        for name, own in keys.items()
-    }
+    simulations, crashed = {}, bytes([Status.SIMULATOR_CRASHED])
+    for name, (_, grasps) in batches.items():
+        lost = {row: errors[key] for row, key in enumerate(keys.get(name, ())) if key not in known}
+        refused = (error for error in lost.values() if isinstance(error, InputError))
+        refusal = refusals.get(name) or next(refused, None)
+        if refusal and not keep_going:
+            raise refusal
+        if refusal:
+            statuses = np.full(len(grasps), Status.NOT_SIMULATED, dtype=np.uint8)
+            simulations[name] = Simulation(poses[name], statuses, [str(refusal)])
+            continue
+        statuses = np.array([known.get(key, crashed)[0] for key in keys[name]], dtype=np.uint8)
+        notes = [*bodies[name].notes, *engine.remarks(bodies[name], grasps, statuses)]
+        faults = [f"grasp {row}: {crash}" for row, crash in lost.items()]
+        simulations[name] = Simulation(poses[name], statuses, faults, notes)
+    return simulations
 
 
 def list_faults(simulations: Mapping[str, Simulation]) -> list[str]:
     return [f"{shape}, {fault}" for shape, own in simulations.items() for fault in own.faults]
 
 
-def render(
-    engine: Engine, model: ObjectModel, pose: Floats, height_px: int, context: Context
-) -> bytes | CrashError:
-    """A PNG of the open gripper at a pose, after any retreat, from the jaws' front and side."""
-    key = digest(engine.fingerprint, model.fingerprint, pose, height_px)
-    if cached := context.cache.get("grasp-picture", [key]):
-        return cached[key]
-    task = model, pose.tolist(), height_px
-    picture: bytes | CrashError = dict(engine.run("camera", [task], context))[0]
-    context.cache.put("grasp-picture", {key: picture} if isinstance(picture, bytes) else {})
-    return picture
+def list_notes(simulations: Mapping[str, Simulation]) -> list[str]:
+    """Notes that differ only in their figures are given once, for the first of their shapes."""
+    alike: dict[str, tuple[str, list[str]]] = {}
+    for shape, own in simulations.items():
+        for note in own.notes:
+            alike.setdefault(re.sub(r"-?\d[\d.e-]*", "", note), (note, []))[1].append(shape)
+    return [
+        f"{first}: {note}." + (f" Likewise {listing(others)}." if others else "")
+        for note, (first, *others) in alike.values()
+    ]
+
+
+def _statuses(
+    engine: Engine,
+    bodies: Mapping[K, Body],
+    poses: Mapping[K, Floats],
+    keys: Mapping[K, list[str]],
+    context: Context,
+    label: str,
+) -> tuple[dict[str, bytes], dict[str, BenchgateError]]:
+    """Simulate what the cache lacks, storing results as they arrive so that a stop loses little."""
+    known = context.cache.get(_CACHE, (key for own in keys.values() for key in own))
+    claimed, wanted = set(known), {}
+    for name, own in keys.items():
+        wanted[name] = [*{key: row for row, key in enumerate(own) if key not in claimed}.values()]
+        claimed.update(own)
+
+    total, errors, (fewest, most) = len(claimed) - len(known), {}, engine.batch_grasps
+    with (context.progress if total else Progress())(label, total, "grasp") as advance:
+        # The rows of a task that crashed are tried again one by one, to find the grasp at fault.
+        for size in (max(fewest, min(most, math.ceil(total / _FEWEST_TASKS))), 1):
+            parts = [(name, part) for name, rows in wanted.items() for part in _split(rows, size)]
+            tasks, wanted = [(bodies[name], poses[name][rows]) for name, rows in parts], {}
+            with closing(engine.run("batch", tasks, context)) as results:
+                for index, result in results:
+                    name, rows = parts[index]
+                    own = [keys[name][row] for row in rows]
+                    if isinstance(result, CrashError):
+                        wanted.setdefault(name, []).extend(rows)
+                    if isinstance(result, BenchgateError):
+                        errors.update(dict.fromkeys(own, result))
+                        continue
+                    entries = {key: bytes([code]) for key, code in zip(own, result, strict=True)}
+                    context.cache.put(_CACHE, entries)
+                    known.update(entries)
+                    advance(len(entries))
+    return known, errors
 
 
 def _split(rows: Sequence[int], size: int) -> list[list[int]]:
-    count = math.ceil(len(rows) / size) if rows else 0
+    count = math.ceil(len(rows) / size)
     return [list(rows[start::count]) for start in range(count)]
 
 
-def _keys(engine: Engine, model: ObjectModel, poses: Floats) -> list[str]:
-    build = engine.version(), platform.system(), platform.machine()
-    scene = digest(model.fingerprint, engine.fingerprint, build).encode()
+def _keys(engine: Engine, body: Body, poses: Floats) -> list[str]:
+    build = engine.name, engine.version(), platform.system(), platform.machine()
+    scene = digest(body.fingerprint, engine.fingerprint, build).encode()
     return [hashlib.sha256(scene + pose.tobytes()).hexdigest()[:32] for pose in poses]

@@ -1,7 +1,8 @@
 """A dataset in GPNet's layout: the list of test shapes, their annotations and their models."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from functools import partial
 from os.path import lexists  # true of a broken link too, so that reading it reports the fault
 from pathlib import Path
@@ -9,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from benchgate.grasp.data import NO_GRASPS, Dataset, Grasps
-from benchgate.grasp.engines.objects import ObjectModel
+from benchgate.grasp.geometry.objects import ObjectModel
 from benchgate.grasp.poses import as_rows, checked
 from benchgate.io.arrays import load_npy, save_npy
 from benchgate.io.files import plain_name, read_text, write_atomic
@@ -30,20 +31,13 @@ def annotation_files(root: Path, shape: str) -> tuple[Path, Path, Path]:
     return candidates / f"{shape}_c.npy", candidates / f"{shape}_q.npy", labels / f"{shape}.npy"
 
 
-def read_model(folder: Path, shape: str) -> ObjectModel:
-    path = folder / f"{plain_name(shape, folder)}.urdf"
-    if not lexists(path):
-        raise bad_input(folder, f"no {path.name}", f"a model of the shape {shape!r}")
-    return ObjectModel.from_urdf(path)
-
-
 def is_filler(line: str) -> bool:
     """Whether a line is empty, a comment or a spreadsheet's `sep=`. A cell like #N/A is data."""
     return _FILLER.fullmatch(line.strip()) is not None
 
 
-def read_dataset(root: Path, objects: Path | None = None) -> Dataset:
-    """With `objects`, the folder of models, every listed shape must have one."""
+def read_dataset(root: Path) -> Dataset:
+    """Without its models: see `with_models`."""
     path = root / SHAPE_LIST
     lines = read_text(path, MAX_LIST_BYTES).splitlines()
     rows = [(n, line) for n, line in enumerate(lines, 1) if not is_filler(line)]
@@ -56,8 +50,24 @@ def read_dataset(root: Path, objects: Path | None = None) -> Dataset:
     shapes = tuple(dict.fromkeys(names))
     repeats = len(names) - len(shapes)
     note = f"{SHAPE_LIST} repeats a shape on {repeats} of its lines; each shape counts once."
-    models = {shape: read_model(objects, shape) for shape in shapes} if objects else {}
-    return Dataset(root, shapes, partial(_positives, root), models, [note] if repeats else [])
+    return Dataset(root, shapes, partial(_positives, root), {}, [note] if repeats else [])
+
+
+def without_annotations(root: Path, shapes: Iterable[str]) -> Dataset:
+    return Dataset(root, tuple(shapes), _no_positives, {})
+
+
+def with_models(dataset: Dataset, read: Callable[[str], ObjectModel]) -> Dataset:
+    """A model that cannot be read is its shape's fault, so that the others are still scored."""
+    models, faults = {}, {}
+    for shape in dataset.shapes:
+        try:
+            models[shape] = read(shape)
+        except InputError as error:
+            faults[shape] = str(error)
+    if not models:
+        raise InputError(faults[dataset.shapes[0]])
+    return replace(dataset, models=models, faults=faults)
 
 
 def write_dataset(root: Path, labelled: Mapping[str, tuple[Floats, Bools]]) -> None:
@@ -67,6 +77,10 @@ def write_dataset(root: Path, labelled: Mapping[str, tuple[Floats, Bools]]) -> N
         for path, array in zip(annotation_files(root, shape), arrays, strict=True):
             save_npy(path, array)
     write_atomic(root / SHAPE_LIST, "".join(f"{shape}\n" for shape in labelled))
+
+
+def _no_positives(shape: str) -> Grasps:
+    return NO_GRASPS
 
 
 def _positives(root: Path, shape: str) -> Grasps:

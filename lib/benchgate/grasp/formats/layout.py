@@ -10,18 +10,24 @@ from benchgate.model.errors import bad_input
 
 TEXT_HINT = '. To read the text files, pass --nms, or format = "text" in a suite'
 
+_EPOCH = r"epoch(\d{1,18})"
+
 
 class View(NamedTuple):
-    """One epoch's predictions from one viewpoint. `source` is their folder or their pose list."""
+    """One epoch's predictions from one viewpoint. `source` is their folder or their file."""
 
     epoch: int
     number: int
     source: Path
 
 
+def has_epochs(folder: Path) -> bool:
+    return folder.is_dir() and any(re.fullmatch(_EPOCH, own.name) for own in list_folder(folder))
+
+
 def find_epochs(folder: Path) -> dict[int, Path]:
     """Epoch folders by number, in the order of their names."""
-    if epochs := _numbered(filter(Path.is_dir, list_folder(folder)), r"epoch(\d{1,18})"):
+    if epochs := _numbered(filter(Path.is_dir, list_folder(folder)), _EPOCH):
         return {epoch: folder / f"epoch{digits}" for epoch, digits in epochs.items()}
     raise bad_input(folder, "no epoch", "folders with names like epoch1")
 

@@ -10,7 +10,8 @@ import numpy as np
 
 from benchgate.grasp.data import NO_GRASPS, Grasps, Predictions
 from benchgate.grasp.formats.dataset import MAX_SHAPES, is_filler
-from benchgate.grasp.poses import MAX_GRASPS, checked, lengths
+from benchgate.grasp.formats.reading import Reading
+from benchgate.grasp.poses import MAX_GRASPS, USUAL_REACH_M, checked, lengths
 from benchgate.io.files import plain_name, read_text
 from benchgate.model.arrays import Floats
 from benchgate.model.errors import InputError, bad_input, check_limit
@@ -35,15 +36,21 @@ class _Block:
     values: "array[float]" = field(default_factory=lambda: array("d"))
 
 
-def read_view(path: Path, leading_width: bool) -> Predictions:
-    shapes, notes = read_pose_list(path, leading_width=leading_width)
+def read_view(path: Path, reading: Reading) -> Predictions:
+    shapes, notes = read_pose_list(
+        path, leading_width=reading.leading_width, reach_m=reading.reach_m
+    )
     if unsorted := [shape for shape, grasps in shapes.items() if not grasps.is_ranked()]:
         notes.append(f"{path.name} is not in order of score for {listing(unsorted)}; sorted.")
-    return Predictions({shape: grasps for shape, grasps in shapes.items() if len(grasps)}, notes)
+    return Predictions({s: reading.convert(own, s) for s, own in shapes.items() if len(own)}, notes)
 
 
 def read_pose_list(
-    path: Path, *, leading_width: bool = False, lenient: bool = False
+    path: Path,
+    *,
+    leading_width: bool = False,
+    lenient: bool = False,
+    reach_m: float = USUAL_REACH_M,
 ) -> tuple[dict[str, Grasps], list[str]]:
     """Each shape's grasps in file order, and notes for the user.
 
@@ -68,7 +75,7 @@ def read_pose_list(
         _add(block, content[leading_width:], number, where, lenient)
     if not leading_width:
         _refuse_leading_width(path, list(blocks.values()))
-    shapes = {shape: _grasps(block, path) for shape, block in blocks.items()}
+    shapes = {shape: _grasps(block, path, reach_m) for shape, block in blocks.items()}
     note = f"{path.name} names {listing(list(repeated))} more than once; the blocks are joined."
     return shapes, [note] if repeated else []
 
@@ -154,11 +161,11 @@ def _refuse_leading_width(path: Path, blocks: list[_Block]) -> None:
         )
 
 
-def _grasps(block: _Block, path: Path) -> Grasps:
+def _grasps(block: _Block, path: Path, reach_m: float) -> Grasps:
     if not block.lines:
         return NO_GRASPS
     table = _table(block)
-    poses = checked(table[:, :7], path, block.lines)
+    poses = checked(table[:, :7], path, block.lines, reach_m)
     if table.shape[1] == 7:
         return Grasps(poses)
     if not (finite := np.isfinite(table[:, 7])).all():

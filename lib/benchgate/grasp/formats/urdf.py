@@ -1,6 +1,7 @@
 """A URDF with its collision meshes, held in memory so that it can be digested and sent away."""
 
 import codecs
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -39,7 +40,7 @@ class Urdf:
         for mesh in robot.iterfind("link/collision/geometry/mesh"):
             file = _find_mesh(mesh.get("filename", ""), path)
             if file not in meshes:
-                meshes[file] = f"mesh{len(meshes)}{file.suffix.lower()}", _read_mesh(file)
+                meshes[file] = f"mesh{len(meshes)}{file.suffix.lower()}", read_mesh(file)
                 size = sum(len(content) for _, content in meshes.values())
                 check_limit(path, size, MAX_MESH_BYTES, "bytes of meshes")
             mesh.set("filename", meshes[file][0])
@@ -62,17 +63,21 @@ class Urdf:
 
 def _find_mesh(name: str, urdf: Path) -> Path:
     """Look where pybullet does: beside the URDF, then in each folder above it."""
-    relative = name.removeprefix("package://").removeprefix("file://").replace("\\", "/")
+    relative = re.sub(r"^(package|model|file)://", "", name).replace("\\", "/")
     for folder in urdf.absolute().parents:
         try:
             if (folder / relative).is_file():
                 return folder / relative
         except OSError:
             break
-    raise bad_input(urdf, f"the mesh {name!r}, which is not there", "a path from the URDF's folder")
+    expected = "a path from the URDF's folder"
+    if name.startswith(("package://", "model://")):
+        scheme = name.partition("//")[0]
+        expected += f": {scheme}// is sought beside and above it, not on ROS's or Gazebo's paths"
+    raise bad_input(urdf, f"the mesh {name!r}, which is not there", expected)
 
 
-def _read_mesh(path: Path) -> bytes:
+def read_mesh(path: Path) -> bytes:
     content = read_bytes(path, MAX_MESH_BYTES)
     if path.suffix.lower() == ".obj":
         return b"\n".join(content.removeprefix(codecs.BOM_UTF8).splitlines()) + b"\n"

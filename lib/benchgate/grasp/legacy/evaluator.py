@@ -4,18 +4,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from benchgate.grasp.data import Dataset, Status
-from benchgate.grasp.engines.engine import Engine
 from benchgate.grasp.engines.simulation import list_faults
 from benchgate.grasp.evaluation import evaluate_views
-from benchgate.grasp.formats.dataset import read_model
 from benchgate.grasp.formats.layout import find_epochs, find_views
-from benchgate.grasp.formats.predictions import Reading, read_predictions
+from benchgate.grasp.formats.models import read_model
+from benchgate.grasp.formats.predictions import read_predictions
+from benchgate.grasp.formats.reading import Reading
 from benchgate.grasp.legacy import statistics_files
 from benchgate.grasp.legacy.log_file import write_log
 from benchgate.grasp.legacy.results_file import RESULTS, Results, read_results, write_results
 from benchgate.grasp.metrics.rates import CONFIDENCE_LEVELS, confident_counts
 from benchgate.grasp.metrics.rule import Rule
-from benchgate.model.errors import bad_input
+from benchgate.model.errors import InputError, bad_input
 from benchgate.model.wording import listing
 from benchgate.runtime.context import Context
 
@@ -45,7 +45,7 @@ def evaluate_directory(
     test_dir: Path,
     reading: Reading,
     objects: Path | None,
-    judges: tuple[Rule, Engine],
+    rule: Rule,
     with_coverage: bool,
     context: Context,
 ) -> Run:
@@ -56,13 +56,15 @@ def evaluate_directory(
     for view in views:
         predictions.append(read_predictions(view.source, dataset, reading))
         notes += [f"epoch{view.epoch}/view{view.number}: {note}" for note in predictions[-1].notes]
+        for fault in predictions[-1].faults:
+            raise InputError(fault)
     tried = {s: None for view in predictions for s, grasps in view.grasps.items() if len(grasps)}
     if not tried:
         raise bad_input(test_dir, "no prediction in any view", "at least one grasp")
     if objects is not None:  # as in grasp-evaluator, a shape without predictions needs no model
         dataset = replace(dataset, models={shape: read_model(objects, shape) for shape in tried})
 
-    evaluation = evaluate_views(dataset, predictions, *judges, context)
+    evaluation = evaluate_views(dataset, predictions, rule, reading.engine, context)
     results, faults = {}, []
     for view, shapes, simulated in zip(
         views, evaluation.views, evaluation.simulations, strict=True

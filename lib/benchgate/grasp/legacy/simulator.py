@@ -1,5 +1,6 @@
 """GPNet-simulator's run: simulate a pose list and write the log beside it."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,7 +9,7 @@ import numpy as np
 
 from benchgate.grasp.data import Simulation, Status
 from benchgate.grasp.engines.simulation import Batch
-from benchgate.grasp.formats.dataset import read_model
+from benchgate.grasp.formats.models import read_model
 from benchgate.grasp.formats.pose_list import read_pose_list
 from benchgate.io.files import is_clutter, write_atomic
 from benchgate.model.arrays import Bools
@@ -61,14 +62,20 @@ def find_pose_lists(folder: Path) -> list[Path]:
     return found
 
 
-def find_models(given: str | Path | None, near: Path) -> Path:
-    """The folder given, or else the nearest `urdf` folder beside or above `near`."""
+def find_models(given: str | Path | None, near: Path, shape: str | None = None) -> Path:
+    """The folder given, or the nearest `urdf` beside or above `near`, or else the fetched one.
+
+    With `shape`, a folder that lacks it is passed over.
+    """
     if given is not None:
         return Path(given)
-    for folder in near.absolute().parents:
-        if (folder / "urdf").is_dir():
+    fetched = Path(os.environ.get("BENCHGATE_DATA") or "benchgate-data").expanduser() / "gpnet"
+    for folder in (*near.absolute().parents, fetched):
+        if (folder / "urdf").is_dir() and (not shape or (folder / f"urdf/{shape}.urdf").exists()):
             return folder / "urdf"
-    raise bad_input(near, "no folder urdf beside or above it", "--objMeshRoot, the object models")
+    wanted = f"urdf/{shape}.urdf" if shape else "folder urdf"
+    expected = "objMeshRoot (--objMeshRoot), the object models, or `benchgate fetch gpnet`"
+    raise bad_input(near.absolute().parent, f"no {wanted} here, above or in {fetched}", expected)
 
 
 def read_batches(
@@ -76,7 +83,7 @@ def read_batches(
 ) -> tuple[dict[str, Batch], list[str]]:
     """A pose list's grasps in file order, which is the ranking here, and notes for the user."""
     shapes, notes = read_pose_list(path, leading_width=leading_width, lenient=True)
-    batches = {s: (read_model(objects, s), own.poses) for s, own in shapes.items() if len(own)}
+    batches = {s: (read_model(objects, s), own) for s, own in shapes.items() if len(own)}
     if not batches:
         raise bad_input(path, "no grasp", "a shape's name, then a line for each grasp")
     if empty := [shape for shape in shapes if shape not in batches]:

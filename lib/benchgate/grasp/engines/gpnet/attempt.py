@@ -12,8 +12,8 @@ import pybullet
 from benchgate.grasp.data import Status
 from benchgate.grasp.engines.gpnet import GpnetEngine
 from benchgate.grasp.engines.gpnet.world import Pose, World, split
-from benchgate.grasp.engines.gripper import ARM_JOINTS, FINGER_JOINTS
 from benchgate.grasp.formats.urdf import Urdf
+from benchgate.grasp.geometry.gripper import ARM_JOINTS, FINGER_JOINTS
 from benchgate.model.errors import bad_input
 
 COLLISION_DEPTH_M = 0.002

@@ -8,6 +8,7 @@ from benchgate.grasp.engines.gpnet import GpnetEngine
 from benchgate.grasp.engines.gpnet.attempt import COLLISION_DEPTH_M, Attempt, depth_m, find_joints
 from benchgate.grasp.engines.gpnet.world import World, connected, split
 from benchgate.grasp.formats.urdf import Urdf
+from benchgate.grasp.geometry.objects import Body
 from benchgate.grasp.poses import axes_of, lengths
 from benchgate.model.arrays import Floats
 
@@ -16,13 +17,13 @@ _GROUND_MARGIN_M = 0.0001
 _OBJECT_MARGIN_M = 0.0005
 
 
-def perform(engine: GpnetEngine, model: Urdf, poses: Floats) -> bytes:
+def perform(engine: GpnetEngine, body: Body, poses: Floats) -> bytes:
     """One status for each pose."""
     with connected() as world:
-        statuses = _clear(world, engine, model, poses)
+        statuses = _clear(world, engine, body.model, poses)
         for row, pose in enumerate(poses.tolist()):
             if statuses[row] == Status.NOT_SIMULATED:
-                statuses[row] = Attempt(world, engine, model, pose).run()
+                statuses[row] = Attempt(world, engine, body.model, pose).run()
     return bytes(statuses)
 
 

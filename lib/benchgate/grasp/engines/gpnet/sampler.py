@@ -8,7 +8,8 @@ from scipy.spatial.transform import Rotation
 
 from benchgate.grasp.engines.gpnet import GpnetEngine
 from benchgate.grasp.engines.gpnet.world import connected
-from benchgate.grasp.formats.urdf import Urdf
+from benchgate.grasp.geometry.objects import Body
+from benchgate.grasp.geometry.pieces import unit
 from benchgate.grasp.poses import lengths
 from benchgate.model.arrays import Bools, Floats
 from benchgate.model.digest import seeded
@@ -20,12 +21,12 @@ _CLEARANCE_M = 0.003
 _TILT_RAD = 0.6
 
 
-def perform(engine: GpnetEngine, model: Urdf, count: int, seed: int) -> Floats:
+def perform(engine: GpnetEngine, body: Body, count: int, seed: int) -> Floats:
     """(M, 7) poses. M falls short of the count only if the gripper hardly fits anywhere."""
-    random = seeded(seed, model.fingerprint)
+    random = seeded(seed, body.model.fingerprint)
     found, total, barren = [np.empty((0, 7))], 0, 0
     with connected() as world:
-        _, bounds_m = world.load_object(model)
+        _, bounds_m = world.load_object(body.model)
         while total < count and barren < _ROUNDS_WITHOUT_GRASPS:
             found.append(_sample(bounds_m, engine.gripper.opening_m, random))
             total += len(found[-1])
@@ -37,9 +38,9 @@ def _sample(bounds_m: Floats, opening_m: float, random: np.random.Generator) -> 
     """Run lines through surface points, near their normals, and keep those that pads can pinch."""
     reach_m = float(np.linalg.norm(bounds_m[1] - bounds_m[0]))
     inside_m = random.uniform(bounds_m[0], bounds_m[1], size=(_RAYS, 3))
-    hit, points_m, normals = _cast(inside_m, _unit(random.normal(size=(_RAYS, 3))), reach_m)
+    hit, points_m, normals = _cast(inside_m, unit(random.normal(size=(_RAYS, 3))), reach_m)
     points_m = points_m[hit]
-    closing = _unit(normals[hit] + random.normal(0, 0.12, points_m.shape))
+    closing = unit(normals[hit] + random.normal(0, 0.12, points_m.shape))
 
     near_hit, near_m, near_normals = _cast(points_m, closing, reach_m)
     far_hit, far_m, far_normals = _cast(points_m, -closing, reach_m)
@@ -63,13 +64,9 @@ def _cast(through_m: Floats, outward: Floats, reach_m: float) -> tuple[Bools, Fl
 
 def _orientations(closing: Floats, random: np.random.Generator) -> Floats:
     """Quaternions, w first, that close along the given axes and are tilted from top-down."""
-    upward = _unit([0, 0, 1] - closing * closing[:, 2:])
+    upward = unit([0, 0, 1] - closing * closing[:, 2:])
     tilt_rad = random.normal(0, _TILT_RAD, (len(closing), 1))
     back = upward * np.cos(tilt_rad) + np.cross(closing, upward) * np.sin(tilt_rad)
     frames = np.stack([closing, np.cross(back, closing), back], axis=2)
     quaternions: Floats = np.roll(Rotation.from_matrix(frames).as_quat(), 1, axis=1)
     return quaternions
-
-
-def _unit(vectors: Floats) -> Floats:
-    return vectors / np.maximum(lengths(vectors), 1e-12)[:, None]

@@ -9,14 +9,12 @@ from dataclasses import replace
 import numpy as np
 import pybullet
 
-from benchgate.grasp.data import Simulation
-from benchgate.grasp.engines.gpnet import GpnetEngine
+from benchgate.grasp.data import Grasps, Simulation
+from benchgate.grasp.engines.gpnet import GpnetEngine, checks
 from benchgate.grasp.engines.gpnet.attempt import Attempt
 from benchgate.grasp.engines.gpnet.world import connected
-from benchgate.grasp.formats.urdf import Urdf
-from benchgate.grasp.poses import retreated
-from benchgate.model.arrays import Floats
-from benchgate.model.errors import BenchgateError
+from benchgate.grasp.geometry.objects import ObjectModel
+from benchgate.model.errors import BenchgateError, InputError
 
 _STEP_S = 0.01
 
@@ -27,11 +25,13 @@ class _SlowAttempt(Attempt):
         time.sleep(_STEP_S)
 
 
-def watch(engine: GpnetEngine, shape: str, model: Urdf, grasps: Floats) -> Simulation:
+def watch(engine: GpnetEngine, shape: str, model: ObjectModel, grasps: Grasps) -> Simulation:
     """Show each grasp, wait for Enter, play it slowly to its last step, and print the outcome."""
     if sys.platform == "linux" and not os.environ.get("DISPLAY"):
         raise BenchgateError("--visual needs a display; `benchgate grasp draw` works without one")
-    poses, statuses = retreated(grasps, engine.retreat_m), []
+    if isinstance(refusal := checks.inspect(model), InputError):
+        raise refusal
+    poses, statuses = engine.place(grasps), []
     try:
         with connected(window=True) as world:
             world.load_object(model)

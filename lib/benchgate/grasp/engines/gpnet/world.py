@@ -10,6 +10,7 @@ import pybullet
 import pybullet_data
 
 from benchgate.grasp.formats.urdf import Urdf
+from benchgate.grasp.geometry.objects import LARGEST_M
 from benchgate.io.files import writing
 from benchgate.model.arrays import Floats
 from benchgate.model.errors import BenchgateError, bad_input
@@ -18,7 +19,6 @@ Pose = Sequence[float]
 
 _ORIGIN = (0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0)
 _PLANE = str(Path(pybullet_data.getDataPath()) / "plane.urdf")
-_LARGEST_OBJECT_M = 5.0
 
 
 def split(pose: Pose) -> tuple[Pose, Pose]:
@@ -58,7 +58,7 @@ class World:
             raise bad_input(model.source, "an empty collision shape", "a mesh with faces")
         corners = np.vstack([pybullet.getAABB(body, link) for link in solid])
         size_m = np.ptp(corners, axis=0).max()
-        if not size_m < _LARGEST_OBJECT_M:
+        if not size_m < LARGEST_M:
             raise bad_input(
                 model.source, f"an object {size_m:.3g} across, as if in millimetres", "metres"
             )

@@ -1,4 +1,4 @@
-"""The parallel-jaw gripper: GPNet's by default, generated from its dimensions."""
+"""The gripper that a user chooses, and the URDF of GPNet's, generated from its dimensions."""
 
 import itertools
 import os
@@ -9,7 +9,7 @@ import numpy as np
 
 from benchgate.grasp.formats.urdf import Urdf
 from benchgate.model.arrays import Floats
-from benchgate.model.errors import bad_input
+from benchgate.model.errors import InputError, bad_input, suggest
 
 # Name, type, axis, lower and upper limit, force and speed of the joints that carry the hand.
 _ARM = (
@@ -23,10 +23,19 @@ _ARM = (
 ARM_JOINTS = tuple(joint[0] for joint in _ARM)
 FINGER_JOINTS = ("box_left_joint", "box_right_joint")
 
-_PALM_M = (0.075, 0.075, 0.090)
+PALM_M = (0.075, 0.075, 0.090)
 _PALM_GAP_M = 0.0001
 _CLOSING_STEP_M = 0.001
 _PADS_M = (0.030, 0.022, 0.048)
+_RETREAT_M = 0.015
+
+# The widest opening and the pads of each real gripper. `hands` has the rest of their shapes.
+_REAL = {
+    "panda": (0.08, (0.008, 0.017, 0.0176)),
+    "robotiq_2f85": (0.085, (0.008, 0.022, 0.0375)),
+    "so101": (0.085, (0.006, 0.008, 0.012)),
+}
+NAMES = ("gpnet", *_REAL)
 
 
 @dataclass(frozen=True)
@@ -36,11 +45,24 @@ class Gripper:
     `opening_m` is the gap between the open pads. `pad_size_m` is a finger's thickness along the
     closing axis, its width, and its length along the approach axis. `urdf` replaces the generated
     model by a file with the same eight joint names; `opening_m` must then be that model's.
+    `Gripper.named` gives a real gripper in their place.
     """
 
     opening_m: float = 0.085
     pad_size_m: tuple[float, float, float] = _PADS_M
     urdf: str | os.PathLike[str] | None = None
+    name: str = "gpnet"
+
+    @classmethod
+    def named(cls, name: str, opening_m: float | None = None) -> "Gripper":
+        """One of gpnet, panda, robotiq_2f85 and so101, fully open or opened to `opening_m`."""
+        widest_m, pads_m = _REAL.get(name, (cls.opening_m, _PADS_M))
+        return cls(widest_m if opening_m is None else opening_m, pads_m, name=name)
+
+    @property
+    def retreat_m(self) -> float:
+        """How far behind a centre it starts by default. GPNet's has its pads' middle there."""
+        return _RETREAT_M if self.name == "gpnet" else 0.0
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "opening_m", float(self.opening_m))
@@ -53,6 +75,13 @@ class Gripper:
             )
         if self.urdf is not None and self.pad_size_m != _PADS_M:
             raise bad_input("gripper", "both a URDF and a pad size", "one of them")
+        if self.name not in NAMES:
+            raise InputError(f"unknown gripper {self.name!r}: {suggest(self.name, NAMES)}")
+        if self.name in _REAL:
+            widest_m, pads_m = _REAL[self.name]
+            if self.opening_m > widest_m or self.pad_size_m != pads_m:
+                expected = f"its own pads, and an opening of up to {widest_m} m"
+                raise bad_input(f"the gripper {self.name}", "other dimensions", expected)
 
     def model(self) -> Urdf:
         return Urdf("gripper", self._text()) if self.urdf is None else Urdf.read(Path(self.urdf))
@@ -65,9 +94,9 @@ class Gripper:
     def corners_m(self) -> Floats:
         """(24, 3): the corners of the generated palm and open fingers, in the grasp's frame."""
         boxes = [
-            ((0, 0, self._palm_z_m), _PALM_M),
-            ((self._finger_x_m, 0, 0), self.pad_size_m),
-            ((-self._finger_x_m, 0, 0), self.pad_size_m),
+            ((0, 0, self.palm_z_m), PALM_M),
+            ((self.finger_x_m, 0, 0), self.pad_size_m),
+            ((-self.finger_x_m, 0, 0), self.pad_size_m),
         ]
         signs = np.array(list(itertools.product((-0.5, 0.5), repeat=3)))
         return np.vstack([np.add(centre, signs * size) for centre, size in boxes])
@@ -77,12 +106,12 @@ class Gripper:
         return round(self.opening_m / 2 - 0.001, 9)
 
     @property
-    def _finger_x_m(self) -> float:
+    def finger_x_m(self) -> float:
         return round((self.opening_m + self.pad_size_m[0]) / 2, 9)
 
     @property
-    def _palm_z_m(self) -> float:
-        return round((self.pad_size_m[2] + _PALM_M[2]) / 2 + _PALM_GAP_M, 9)
+    def palm_z_m(self) -> float:
+        return round((self.pad_size_m[2] + PALM_M[2]) / 2 + _PALM_GAP_M, 9)
 
     def _text(self) -> str:
         parts, parent = [_link("base", 0)], "base"
@@ -90,11 +119,11 @@ class Gripper:
             parts += [_joint(name, kind, parent, "0 0 0", _motion(axis, *limits)), _link(name, 0.1)]
             parent = name
         parts += [
-            _joint("palm", "fixed", parent, f"0 0 {self._palm_z_m}"),
-            _link("palm", 0.636951, _PALM_M),
+            _joint("palm", "fixed", parent, f"0 0 {self.palm_z_m}"),
+            _link("palm", 0.636951, PALM_M),
         ]
         for name, side in zip(FINGER_JOINTS, (1, -1), strict=True):
-            origin = f"{side * self._finger_x_m} 0 {-self._palm_z_m}"
+            origin = f"{side * self.finger_x_m} 0 {-self.palm_z_m}"
             motion = _motion(f"{-side} 0 0", 0, self._travel_m, 1000, 3)
             parts += [
                 _joint(name, "prismatic", "palm", origin, motion),

@@ -1,0 +1,200 @@
+"""From an object's files to convex pieces with a mass."""
+
+import io
+from collections import OrderedDict
+from collections.abc import Sequence
+from contextlib import closing
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from benchgate.grasp.formats.urdf_links import Link, read_links
+from benchgate.grasp.geometry.objects import DENSITY_KG_M3, MASS_SCALE, Body, ObjectModel, bounds_m
+from benchgate.grasp.geometry.pieces import Piece, Survey, joined, survey
+from benchgate.model.arrays import Floats
+from benchgate.model.digest import digest
+from benchgate.model.errors import BenchgateError, InputError, bad_input
+from benchgate.runtime.context import Context
+
+if TYPE_CHECKING:
+    from benchgate.grasp.engines.physical import PhysicalEngine, Physics
+
+CONVEX_M = 0.00005
+
+_METHOD = 1  # raise this with any change to `decomposition`
+_CACHE = "grasp-decomposition"
+_LEAST_VOLUME_M3 = 1e-13
+_OFF_GROUND_M = 0.005
+_DENSITIES_KG_M3 = 5, 25_000
+_LOOSE = 1.5
+_REMEMBERED = 256
+
+# A training loop asks for the same objects again, usually with no cache.
+_recent: OrderedDict[tuple[ObjectModel, "Physics"], Body] = OrderedDict()
+
+
+class Split(NamedTuple):
+    """A mesh's convex pieces, and its own volume, which is NaN unless it is watertight."""
+
+    pieces: list[Piece]
+    volume_m3: float
+
+
+class _Parsed(NamedTuple):
+    links: list[Link]
+    convex: list[Piece]
+    concave: dict[str, Piece]
+    measures: Survey
+
+
+def load_bodies(
+    engine: "PhysicalEngine", models: Sequence[ObjectModel], context: Context
+) -> list[Body | BenchgateError]:
+    physics = engine.physics
+    found: dict[ObjectModel, Body | BenchgateError] = {}
+    parsed = {}
+    for model in dict.fromkeys(models):
+        try:
+            if body := _recent.get((model, physics)):
+                found[model] = body
+            else:
+                parsed[model] = _parse(model)
+        except InputError as error:
+            found[model] = error
+    meshes = {key: mesh for own in parsed.values() for key, mesh in own.concave.items()}
+    splits = _decompose(engine, meshes, context) if meshes else {}
+    for model, own in parsed.items():
+        try:
+            found[model] = _recent[model, physics] = _body(model, own, splits, physics)
+        except InputError as error:
+            found[model] = error
+    while len(_recent) > _REMEMBERED:
+        _recent.popitem(last=False)
+    return [found[model] for model in models]
+
+
+def _parse(model: ObjectModel) -> _Parsed:
+    links = read_links(model)
+    if moving := [link for link in links if link.joint != "fixed"]:
+        found = f"a {moving[0].joint} joint to {moving[0].name!r}"
+        raise bad_input(model.source, found, "a rigid object, with fixed joints only")
+    shapes = [shape for link in links for shape in link.shapes]
+    pieces = [piece for shape in shapes for piece in shape]
+    bounds_m(pieces, model.source)
+    measures, convex, meshes, start = survey(pieces), [], [], 0
+    for shape in shapes:
+        rows = range(start, start := start + len(shape))
+        if measures.closed[rows].all():
+            convex += [pieces[row] for row in rows if measures.dents_m[row] <= CONVEX_M]
+            meshes += [pieces[row] for row in rows if measures.dents_m[row] > CONVEX_M]
+        else:  # its groups are patches of one surface
+            meshes.append(joined(shape))
+    concave = {digest(_METHOD, mesh.vertices_m, mesh.faces): mesh for mesh in meshes}
+    return _Parsed(links, convex, concave, measures)
+
+
+def _decompose(
+    engine: "PhysicalEngine", meshes: dict[str, Piece], context: Context
+) -> dict[str, Split | BenchgateError]:
+    with context.cache.lock(_CACHE, *meshes):
+        stored = context.cache.get(_CACHE, meshes)
+        splits: dict[str, Split | BenchgateError] = {k: _unpack(v) for k, v in stored.items()}
+        if keys := [key for key in meshes if key not in splits]:
+            results = engine.run("decomposition", [(meshes[key],) for key in keys], context)
+            with context.progress("decomposing", len(keys), "shape") as advance, closing(results):
+                for index, split in results:
+                    splits[keys[index]] = split
+                    if isinstance(split, Split):
+                        context.cache.put(_CACHE, {keys[index]: _pack(split)})
+                    advance(1)
+    return splits
+
+
+def _pack(split: Split) -> bytes:
+    buffer, arrays = io.BytesIO(), [a for p in split.pieces for a in (p.vertices_m, p.faces)]
+    np.savez(buffer, split.volume_m3, *arrays)
+    return buffer.getvalue()
+
+
+def _unpack(content: bytes) -> Split:
+    volume_m3, *arrays = np.load(io.BytesIO(content)).values()
+    return Split(list(map(Piece, arrays[::2], arrays[1::2])), float(volume_m3))
+
+
+def _body(
+    model: ObjectModel,
+    parsed: _Parsed,
+    splits: dict[str, Split | BenchgateError],
+    physics: "Physics",
+) -> Body:
+    pieces, notes, surplus_m3 = list(parsed.convex), [], 0.0
+    for key in parsed.concave:
+        if isinstance(split := splits[key], BenchgateError):
+            raise InputError(f"{model.source}: cannot be split into convex pieces: {split}")
+        pieces += split.pieces
+        held_m3 = survey(split.pieces).volumes_m3.sum()
+        surplus_m3 += np.nan_to_num(held_m3 - split.volume_m3)
+        if np.isnan(split.volume_m3):
+            notes.append("its mesh is not watertight, so the surface was thickened into a solid")
+        elif held_m3 > _LOOSE * split.volume_m3:
+            notes.append(f"its convex pieces hold {held_m3 / split.volume_m3:.1f} times its volume")
+    measures = survey(pieces) if parsed.concave else parsed.measures
+    pieces = [p for p, v in zip(pieces, measures.volumes_m3, strict=True) if v > _LEAST_VOLUME_M3]
+    if not pieces:
+        raise bad_input(model.source, "a flat shape", "a solid")
+    corners_m, volume_m3 = bounds_m(pieces, model.source), measures.volumes_m3.sum() - surplus_m3
+
+    mass_kg, centre_m, inertia_m2 = _stated(model, parsed.links, measures, corners_m, notes)
+    if mass_kg is None:
+        mass_kg = volume_m3 * (model.density_kg_m3 or DENSITY_KG_M3)
+        if model.density_kg_m3 is None:
+            notes.append(f"it has no mass, so it is as dense as water: {mass_kg:.3g} kg")
+    mass_kg *= physics.mass_scale
+    density, (least, most) = mass_kg / volume_m3, _DENSITIES_KG_M3
+    if model.made_from == "urdf" and density < least:
+        notes.append("it is about as light as air. GPNet's URDFs need mass_scale = 1000")
+    elif density > most and (model.made_from == "urdf" or physics.mass_scale != 1):
+        notes.append(f"at {mass_kg:.3g} kg it is denser than any metal: check mass_scale")
+    if stated := {link.friction for link in parsed.links} - {None, physics.friction}:
+        notes.append(f"its file's friction, {stated.pop():g}, gave way to {physics.friction:g}")
+
+    lowest_m = float(corners_m[0, 2])
+    ground_m = 0.0 if physics.ground else None
+    if physics.ground and abs(lowest_m) > _OFF_GROUND_M:
+        ground_m = lowest_m
+        notes.append(f"it does not stand on z = 0, so the ground is at its base, {lowest_m:.3g} m")
+    shape = digest(joined(pieces).vertices_m) if parsed.concave else None
+    fingerprint = digest(model.fingerprint, model.made_from, shape)
+    return Body(
+        model, fingerprint, pieces, notes, ground_m, mass_kg, centre_m, mass_kg * inertia_m2
+    )
+
+
+def _stated(
+    model: ObjectModel, links: Sequence[Link], measures: Survey, corners_m: Floats, notes: list[str]
+) -> tuple[float | None, Floats, Floats]:
+    """The mass, if stated, its centre, and the inertia of a kilogram.
+
+    An inertia that no body of this size can have, like GPNet's placeholder, gives way to that of
+    the solid shape.
+    """
+    masses = np.array([link.mass or 0.0 for link in links])
+    if all(link.mass is None for link in links):
+        return None, measures.centroid_m, measures.inertia_m2
+    if masses.min() < 0 or not masses.sum() > 0:
+        raise bad_input(model.source, "an object without mass", "a positive mass")
+    mass_kg = masses.sum() / (MASS_SCALE if model.made_from == "primitive" else 1)
+    if model.made_from != "urdf":
+        return mass_kg, measures.centroid_m, measures.inertia_m2
+    if bare := [link.name for link in links if link.shapes and link.mass is None]:
+        notes.append(f"its link {bare[0]!r} has no inertial, and weighs nothing")
+    centres_m = np.array([link.centre_m for link in links])
+    centre_m = masses @ centres_m / mass_kg
+    if np.any((centre_m <= corners_m[0]) | (centre_m >= corners_m[1])):
+        notes.append("its centre of mass is not inside it: check the origin of its inertial")
+    spread_m2 = ((centres_m - centre_m).T * masses) @ (centres_m - centre_m)
+    own = sum(link.inertia for link in links) + np.trace(spread_m2) * np.eye(3) - spread_m2
+    least, middle, most = np.linalg.eigvalsh(own / mass_kg)
+    solid = np.linalg.eigvalsh(measures.inertia_m2)
+    possible = solid[0] / 10 < least and most <= min(least + middle, 10 * solid[2])
+    return mass_kg, centre_m, own / mass_kg if possible else measures.inertia_m2

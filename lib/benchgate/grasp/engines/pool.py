@@ -1,0 +1,81 @@
+"""Worker processes that outlive a call, so that `simulate` is cheap to call in a loop."""
+
+import atexit
+import os
+import queue
+import threading
+from collections.abc import Callable, Generator, Sequence
+from functools import cache
+from typing import Any, TypeVar
+
+from benchgate.model.errors import CrashError
+from benchgate.runtime.executor import ONE_THREAD, available_cores
+from benchgate.runtime.worker import Worker
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_IDLE_S = 600.0
+
+
+class StandingExecutor:
+    """An `Executor` with a worker for each core. Each starts when needed, and ends if idle."""
+
+    def __init__(self) -> None:
+        # The worker that was used last is used first: it is running, and has the scene compiled.
+        self._free: queue.LifoQueue[queue.SimpleQueue[Callable[[Worker], None]]] = queue.LifoQueue()
+        for _ in range(available_cores()):
+            inbox: queue.SimpleQueue[Callable[[Worker], None]] = queue.SimpleQueue()
+            threading.Thread(target=self._serve, args=(inbox,), daemon=True).start()
+            self._free.put(inbox)
+
+    def map(
+        self, function: Callable[[T], R], tasks: Sequence[T], *, timeout_s: float
+    ) -> Generator[tuple[int, R | CrashError], None, None]:
+        """If the caller stops early, the tasks that have started run on, and no others start."""
+        finished: queue.SimpleQueue[tuple[int, Any]] = queue.SimpleQueue()
+
+        def start(index: int) -> None:
+            inbox = self._free.get()
+
+            def job(worker: Worker) -> None:
+                result: Any
+                try:
+                    result = [worker.call(function, tasks[index], timeout_s=timeout_s)]
+                except Exception as error:
+                    result = [error] if isinstance(error, CrashError) else error
+                self._free.put(inbox)
+                finished.put((index, result))
+
+            inbox.put(job)
+
+        started = 0
+        for done in range(len(tasks)):
+            while started < len(tasks) and (started == done or not self._free.empty()):
+                start(started)
+                started += 1
+            index, result = finished.get()
+            if isinstance(result, Exception):
+                raise result
+            yield index, result[0]
+
+    @staticmethod
+    def _serve(inbox: "queue.SimpleQueue[Callable[[Worker], None]]") -> None:
+        """A worker ends with the thread that started it, so each has a thread that lasts."""
+        worker, owner = Worker(env=ONE_THREAD), os.getpid()
+        atexit.register(lambda: worker.close() if os.getpid() == owner else None)
+        while True:
+            try:
+                inbox.get(timeout=_IDLE_S)(worker)
+            except queue.Empty:
+                worker.close()
+
+
+@cache
+def _of_process(pid: int) -> StandingExecutor:
+    return StandingExecutor()
+
+
+def standing_executor() -> StandingExecutor:
+    """This process's own: a forked data loader inherits neither threads nor workers."""
+    return _of_process(os.getpid())

@@ -1,0 +1,73 @@
+"""The request that every prediction reader takes, and the change of frame that each ends with."""
+
+import io
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from benchgate.grasp.data import Grasps
+from benchgate.grasp.engines.engine import Engine
+from benchgate.grasp.engines.gpnet import GpnetEngine
+from benchgate.grasp.frames import as_camera, converted
+from benchgate.grasp.geometry.hands import hand_of
+from benchgate.grasp.poses import USUAL_REACH_M
+from benchgate.io.arrays import load_npy
+from benchgate.io.files import read_text, unpacking
+from benchgate.model.arrays import Floats, Ints
+from benchgate.model.errors import bad_input
+from benchgate.model.wording import listing
+
+_MAX_CAMERA_BYTES = 2**16
+
+
+@dataclass(frozen=True)
+class Reading:
+    """`suppress` applies GPNet's non-maximum suppression, for the gripper of `engine`.
+
+    `camera_to_world` is a 4×4 matrix, a file of one, or a folder with such a file for each shape.
+    `segment` chooses among the objects of a file. Centres beyond `reach_m` suggest millimetres.
+    """
+
+    format: str = "npz"
+    leading_width: bool = False
+    suppress: bool = False
+    frame: str = "gpnet"
+    camera_to_world: Path | list[list[float]] | None = None
+    invert_camera: bool = False
+    segment: int | None = None
+    engine: Engine = field(default_factory=GpnetEngine)
+    reach_m: float = USUAL_REACH_M
+
+    @property
+    def needs_widths(self) -> bool:
+        return self.suppress or hand_of(self.engine.gripper).hinge_m is not None
+
+    def convert(self, grasps: Grasps, shape: str, camera: Floats | None = None) -> Grasps:
+        """From the file's frame. `camera` is a camera-to-world pose that the file itself holds."""
+        camera = self._camera(shape) if camera is None else camera
+        if camera is not None and self.invert_camera:
+            camera = np.linalg.inv(camera).astype(np.float64)
+        tip_m = hand_of(self.engine.gripper).tip_m - self.engine.retreat_m
+        return replace(grasps, poses=converted(grasps, self.frame, camera, tip_m))
+
+    def of_one_object(self, grasps: Grasps, ids: Floats | Ints, where: object) -> Grasps:
+        """Keep the grasps of `segment`, given each grasp's (N,) id."""
+        present = np.unique(ids).tolist()
+        if self.segment is None and len(present) > 1:
+            expected = "one object: choose it with the key segment"
+            raise bad_input(where, f"grasps on the objects {listing(present)}", expected)
+        return grasps if self.segment is None else grasps.take(np.flatnonzero(ids == self.segment))
+
+    def _camera(self, shape: str) -> Floats | None:
+        path = self.camera_to_world
+        if not isinstance(path, Path):
+            return None if path is None else as_camera(path, "camera_to_world")
+        if path.is_dir():
+            array = path / f"{shape}.npy"
+            path = array if array.exists() else path / f"{shape}.txt"
+        if path.suffix == ".npy":
+            return as_camera(load_npy(path), path)
+        text = read_text(path, _MAX_CAMERA_BYTES).replace(",", " ").replace(";", " ")
+        with unpacking(path, "four rows of four numbers"):
+            return as_camera(np.loadtxt(io.StringIO(text)) if text.strip() else [], path)

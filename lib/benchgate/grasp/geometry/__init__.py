@@ -1,0 +1,1 @@
+"""The shapes that collide: convex pieces, objects, grippers, and pictures of them."""

@@ -1,0 +1,73 @@
+"""Physical simulation beside GPNet's engine, in CPU time on one core. The sides take turns.
+
+python perf/grasp_physics.py [few] [many] [loop]
+
+Each side's time includes reading, checking and compiling the object, but not starting Python.
+"""
+
+import sys
+import time
+
+import numpy as np
+from grasp_plain import SAMPLE, benchmark_data, disturbed
+
+from benchgate.grasp import Grasps, ObjectModel, Physics, simulate
+from benchgate.grasp.engines.choice import choose_engine
+from benchgate.grasp.engines.gpnet import batch as gpnet
+from benchgate.grasp.engines.physical import batch as physical
+from benchgate.grasp.formats.models import read_model
+from benchgate.grasp.formats.pose_list import read_pose_list
+from benchgate.runtime.context import Context
+
+SIDES = {
+    "gpnet": (choose_engine(), gpnet.perform),
+    "mujoco": (choose_engine(physics=Physics(mass_scale=1000)), physical.perform),
+}
+
+
+def compare(objects, shapes):
+    times_s, statuses = dict.fromkeys(SIDES, 0.0), dict.fromkeys(SIDES, b"")
+    for shape, grasps in shapes.items():
+        for side, (engine, perform) in SIDES.items():
+            start = time.process_time()
+            [body] = engine.load([read_model(objects, shape)], Context())
+            statuses[side] += perform(engine, body, engine.place(grasps))
+            times_s[side] += time.process_time() - start
+    theirs, ours = (np.array(list(own)) == 0 for own in statuses.values())
+    for side, time_s in times_s.items():
+        print(f"  {side}: {time_s / len(ours) * 1e3:.2f} ms a grasp")
+    print(f"  {times_s['gpnet'] / times_s['mujoco']:.1f}x on {len(ours):,} grasps")
+    print(
+        f"  lifted {ours.mean():.1%} and {theirs.mean():.1%}, {np.mean(ours == theirs):.1%} alike"
+    )
+
+
+def few():
+    """GPNet's own predictions, or the sample's."""
+    dataset, objects = benchmark_data()
+    name = "hasty/epoch1" if dataset.root == SAMPLE else "predictions_nms/epoch440"
+    compare(objects, read_pose_list(dataset.root.parent / name / "nms_poses_view0.txt")[0])
+
+
+def many():
+    """200 fresh grasps on every third shape."""
+    (dataset, objects), random = benchmark_data(), np.random.default_rng(0)
+    poses = {s: disturbed(dataset.annotations(s).poses, 200, random) for s in dataset.shapes[1::3]}
+    compare(objects, {shape: Grasps(own) for shape, own in poses.items()})
+
+
+def loop():
+    """The wall time of calling `simulate` again, with eight grasps."""
+    cube, times_s = ObjectModel.primitive("box", 0.03), []
+    for call in range(21):
+        centres_m = [[0.001 * grasp, 0.0001 * call, 0.015] for grasp in range(8)]
+        start = time.perf_counter()
+        simulate(cube, centres_m, [[1, 0, 0, 0]] * 8, physics=Physics())
+        times_s.append(time.perf_counter() - start)
+    print(f"  first call {times_s[0] * 1e3:.0f} ms, then {np.median(times_s[1:]) * 1e3:.0f} ms")
+
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or ("few", "many", "loop"):
+        print(part)
+        {"few": few, "many": many, "loop": loop}[part]()
