@@ -79,7 +79,7 @@ def test_a_picture_shows_object_and_gripper_without_a_display(
     block, out = sample / "grasp/dataset/urdf/block.urdf", tmp_path / "grasp.png"
     assert grasp("draw", block, "--pose", -0.04, 0, 0.025, 1, 0, 0, 0, "--out", out) == 0
     assert capsys.readouterr().out.startswith(f"{out}: collision with object\nOrange")
-    red, _, blue = np.array(Image.open(out), dtype=int).transpose(2, 0, 1)
+    red, _, blue = np.array(Image.open(out).convert("RGB"), dtype=int).transpose(2, 0, 1)
     assert red.shape == (480, 960)
     assert (red - blue > 50).mean() > 0.01
     assert (blue - red > 50).mean() > 0.05
