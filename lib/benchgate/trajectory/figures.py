@@ -48,6 +48,8 @@ def curves(evaluation: Evaluation) -> list[Curve]:
             y_label=f"mean error ({evaluation.unit})",
             x=np.arange(1, len(by_step[name]) + 1).tolist(),
             y=by_step[name].tolist(),
+            metric="error_at_step" if name == "min_ade" else "joint_error_at_step",
+            unit=evaluation.unit,
         )
         for name in list(best)[: evaluation.samples]
     ]

@@ -42,6 +42,9 @@ class Network(nn.Module):  # type: ignore[misc]
     def __init__(self, recipe: Recipe) -> None:
         super().__init__()
         self.shape = recipe.samples, recipe.predicted_steps, 2
+        # The sum along the steps, as a product, which is much quicker than cumsum at this size.
+        sums = torch.ones(recipe.predicted_steps, recipe.predicted_steps).triu()
+        self.register_buffer("running_sum", STEP_M * torch.kron(sums, torch.eye(2)))
         self.own = nn.Sequential(nn.Linear(2 * (recipe.observed_steps - 1), 64), nn.ReLU())
         self.others = nn.Sequential(nn.Linear(7, 32), nn.ReLU(), nn.Linear(32, 32), nn.ReLU())
         self.decoder = nn.Sequential(
@@ -54,8 +57,10 @@ class Network(nn.Module):  # type: ignore[misc]
         present = neighbours[..., -1:] > 0
         social = (self.others(neighbours) * present).amax(dim=1)
         code = torch.cat([self.own(steps.flatten(1) / STEP_M), social], dim=1)
-        changes = self.decoder(code).view(-1, *self.shape)
-        return (steps[:, None, -1:] + STEP_M * changes).cumsum(dim=2)
+        count, ahead, _ = self.shape
+        onward = (steps[:, -1:] / STEP_M).repeat(1, 1, ahead)
+        changes = self.decoder(code).view(-1, count, 2 * ahead)
+        return ((changes + onward) @ self.running_sum).view(-1, *self.shape)
 
 
 def features(observed: Floats) -> tuple[Any, Any, Any, Any]:
@@ -102,7 +107,8 @@ def train(scenes: Sequence[Scenes], recipe: Recipe, advance: Callable[[int], obj
             flips = torch.ones(len(rows), 1, 7)
             flips[torch.from_numpy((rng.random(len(drawn)) < 0.5)[scene_of]), :, 1:6:2] = -1
             paths = network(steps[rows] * flips[..., :2], neighbours[rows] * flips)
-            errors = (paths - (truth[rows] * flips[..., :2])[:, None]).square().sum(dim=(2, 3))
+            offsets = paths.flatten(2) - (truth[rows] * flips[..., :2]).flatten(1)[:, None]
+            errors = torch.linalg.vecdot(offsets, offsets)
             flags = torch.from_numpy(present)
             padded = errors.new_zeros(*present.shape, recipe.samples).index_put((flags,), errors)
             marginal, joint = (
