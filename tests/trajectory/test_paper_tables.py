@@ -14,7 +14,9 @@ def test_the_average_needs_all_five_datasets_and_leaves_sdd_out():
     rows = [row("whole", "trajnet_sdd", 30, "px")]
     rows += [row("whole", dataset, n) for n, dataset in enumerate(ETH_UCY)]
     rows += [row("part", dataset, 0, k="1") for dataset in list(ETH_UCY)[1:]]
-    ade, _, both = methods_by_datasets([*rows, Row("part", ("eth",), {}, {}, {})])
+    ade, _, both = methods_by_datasets(
+        [*rows, Row("part", ("eth",), {}, {}, {}), row("av2", "val", 1)]
+    )
     assert ade.columns == ["method", "K", *ETH_UCY, "ETH/UCY avg", "trajnet_sdd (px)"]
     assert ade.rows == [
         ["whole", "20", 0, 1, 2, 3, 4, 2, 30],

@@ -1,5 +1,6 @@
 """The tables of a paper: methods by datasets, with the ETH/UCY average."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from benchgate.model.figures import Cell, Table
@@ -19,11 +20,14 @@ _ByColumn = Mapping[str, Row]
 def methods_by_datasets(rows: Sequence[Row]) -> list[Table]:
     """A table for each main metric, and two with ADE/FDE in one cell, as papers print them.
 
-    There are none until some method has been run on more than one dataset.
+    They show the datasets of the methods that have been run on more than one.
     """
+    cases = Counter(row.name for row in rows)
+    datasets = {row.parts[0] for row in rows if cases[row.name] > 1}
+    rows = [row for row in rows if row.parts[0] in datasets]
     methods: dict[str, dict[str, Row]] = {row.name: {} for row in rows}
     measured = [row for row in rows if "min_ade" in row.values]
-    if len(methods) == len(rows) or not measured:
+    if not measured:
         return []
     units = {row.units["min_ade"] for row in measured}
     usual, order = "m" if "m" in units else min(units), [*DATASETS, *(r.parts[0] for r in rows)]
