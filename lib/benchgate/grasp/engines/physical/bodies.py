@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 CONVEX_M = 0.00005
 
-_METHOD = 1  # raise this with any change to `decomposition`
+_METHOD = 2  # raise this with any change to `decomposition`
 _CACHE = "grasp-decomposition"
 _LEAST_VOLUME_M3 = 1e-13
 _OFF_GROUND_M = 0.005
@@ -135,7 +135,7 @@ def _body(
         held_m3 = survey(split.pieces).volumes_m3.sum()
         surplus_m3 += np.nan_to_num(held_m3 - split.volume_m3)
         if np.isnan(split.volume_m3):
-            notes.append("its mesh is not watertight, so the surface was thickened into a solid")
+            notes.append("its mesh is not watertight, so its volume, and any mass from it, is a guess")
         elif held_m3 > _LOOSE * split.volume_m3:
             notes.append(f"its convex pieces hold {held_m3 / split.volume_m3:.1f} times its volume")
     measures = survey(pieces) if parsed.concave else parsed.measures

@@ -1,4 +1,4 @@
-"""Splitting a mesh into convex pieces, with CoACD (Wei et al. 2022) where it is concave."""
+"""Splitting a mesh into convex pieces, with V-HACD where it is concave."""
 
 import math
 
@@ -11,9 +11,7 @@ from benchgate.grasp.engines.physical.bodies import CONVEX_M, Split
 from benchgate.grasp.geometry.pieces import Piece, joined, on_a_rim, split, survey
 from benchgate.model.errors import InputError, UnavailableError
 
-# CoACD's own defaults search for minutes on a mug.
-_SEARCH = {"resolution": 500, "mcts_nodes": 8, "mcts_iterations": 20, "mcts_max_depth": 2}
-_CONCAVITY = 0.05
+_LIMITS = {"maxConvexHulls": 64, "resolution": 400_000, "maxRecursionDepth": 7}
 _NEARLY_CONVEX = 0.99
 
 
@@ -26,7 +24,7 @@ def perform(engine: PhysicalEngine, mesh: Piece) -> Split:
     if len(spans_m) < 3 or not len(mesh.faces) or spans_m[2] < 1e-6 * spans_m[0]:
         raise InputError("it is flat")
     parts = _components(mesh)
-    measures, pieces, volume_m3 = survey(parts), [], 0.0
+    measures, pieces, concave, volume_m3 = survey(parts), [], [], 0.0
     for index in np.flatnonzero(measures.closed):
         part, own_m3 = parts[index], _signed_volume_m3(parts[index])
         volume_m3 += own_m3
@@ -36,10 +34,10 @@ def perform(engine: PhysicalEngine, mesh: Piece) -> Split:
         elif abs(own_m3) > _NEARLY_CONVEX * survey([hull := part.hull()]).volumes_m3[0]:
             pieces.append(hull)
         else:
-            pieces += _coacd(part if own_m3 > 0 else Piece(part.vertices_m, part.faces[:, ::-1]))
-    if patches := [part for part, closed in zip(parts, measures.closed, strict=True) if not closed]:
-        return Split(pieces + _coacd(joined(patches)), math.nan)
-    return Split(pieces, abs(volume_m3))
+            concave.append(part)
+    patches = [part for part, closed in zip(parts, measures.closed, strict=True) if not closed]
+    pieces += _cut(joined(concave + patches)) if concave or patches else []
+    return Split(pieces, math.nan if patches else abs(volume_m3))
 
 
 def _components(mesh: Piece) -> list[Piece]:
@@ -55,18 +53,13 @@ def _signed_volume_m3(mesh: Piece) -> float:
     return float(np.linalg.det((mesh.vertices_m - mesh.vertices_m[0])[mesh.faces]).sum() / 6)
 
 
-def _coacd(mesh: Piece) -> list[Piece]:
+def _cut(mesh: Piece) -> list[Piece]:
+    """V-HACD cuts a grid of voxels, so a scan with many faces or with holes takes no longer."""
     try:
-        import coacd
+        import vhacdx
     except ImportError:
-        raise UnavailableError("a concave mesh needs CoACD: run pip install coacd") from None
-    coacd.set_log_level("error")
-    source = coacd.Mesh(mesh.vertices_m, mesh.faces)
-    # CoACD thickens a surface before it splits it, which a solid does not need.
-    edges = np.stack([mesh.faces, np.roll(mesh.faces, 1, axis=1)], axis=2).reshape(-1, 2)
-    forward, backward = np.unique(edges, axis=0), np.unique(edges[:, ::-1], axis=0)
-    mode = "off" if len(forward) == len(edges) and np.array_equal(forward, backward) else "on"
-    parts = coacd.run_coacd(source, _CONCAVITY, -1, mode, merge=False, seed=0, **_SEARCH)
-    if not parts:
-        raise InputError("CoACD found no solid in it")
+        raise UnavailableError("a concave mesh needs V-HACD: run pip install vhacdx") from None
+    polygons = np.insert(mesh.faces, 0, 3, axis=1).astype(np.uint32).ravel()
+    if not (parts := vhacdx.compute_vhacd(mesh.vertices_m, polygons, asyncACD=False, **_LIMITS)):
+        raise InputError("it encloses no solid")
     return [Piece(vertices_m, faces.astype(np.int64)) for vertices_m, faces in parts]
