@@ -156,6 +156,9 @@ def test_a_cluster_gives_the_local_statuses(copied, tmp_path, monkeypatch):
     ]
     try:
         assert grasp("simulate", "-t", file, "-z", f"--bg-cluster={address}") == 0
+        physical = "--engine=mujoco", f"--bg-cluster={address}", "--count=20", f"--out={tmp_path}"
+        assert grasp("annotate", copied / "dataset/meshes/block.obj", *physical) == 0
+        assert np.load(annotation_files(tmp_path, "block")[2]).sum() > 10
     finally:
         for process in processes:
             process.kill()

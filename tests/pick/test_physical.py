@@ -49,3 +49,15 @@ def test_a_pick_takes_the_engine_the_gripper_and_the_physics(sample):
 def test_bad_picks(sample, pick, message):
     with pytest.raises(ValueError, match=message):
         measured(sample, pick=pick)
+
+
+@pytest.mark.parametrize(
+    ("described", "message"),
+    [
+        ({"shape": "mesh", "mesh": "a.obj"}, 'not shape = "mesh"'),
+        ({"shape": "box", "size_m": 0.03, "upright": False}, "cannot take `upright = false`"),
+    ],
+)
+def test_objects_that_no_pick_is_planned_for(sample, described, message):
+    with pytest.raises(ValueError, match=message):
+        measured(sample, object=described, backend="recorded", maps="a", pick={"opening_m": 0.05})

@@ -1,5 +1,6 @@
 """Detect poses read in the wrong frame: most collide or miss, and in another frame they do not."""
 
+import math
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -30,14 +31,13 @@ def frame_hint(
 ) -> list[str]:
     """Simulate a few of the grasps in each other frame. This only ever adds a note."""
     judged = {shape: own for shape, own in simulations.items() if not own.faults}
-    if sum(len(own.statuses) for own in judged.values()) < _FEWEST:
-        return []
-    if (astray := _astray(judged)) < _SUSPECT:
+    if not (judged and (astray := _astray(judged)) >= _SUSPECT):
         return []
     few = replace(dataset, shapes=tuple(judged)[:_SHAPES])
     frames = [name for name in FRAMES if name not in (reading.frame, "contact_graspnet")]
     others = {f'with frame = "{name}"': replace(reading, frame=name) for name in frames}
-    others["with camera_to_world inverted"] = replace(reading, invert_camera=True)
+    if reading.camera_to_world is not None or reading.format == "npz":  # that may hold its own
+        others["with camera_to_world inverted"] = replace(reading, invert_camera=True)
     shares = {}
     for words, other in others.items():
         with suppress(InputError):  # that frame does not suit these files
@@ -46,9 +46,9 @@ def frame_hint(
                 step = max(1, len(own) * len(few.shapes) // _TRIED)
                 batches[shape] = dataset.models[shape], own.take(np.arange(0, len(own), step))
             shares[words] = _astray(simulate_batches(other.engine, batches, context, "checking"))
-    best = min(shares, key=shares.__getitem__, default=None)
-    if best is None or shares[best] > min(0.55, astray - 0.3):
+    if not (better := [words for words in shares if shares[words] <= min(0.55, astray - 0.3)]):
         return []
+    best = min(better, key=shares.__getitem__)
     return [
         f"{astray:.0%} of the grasps collide or miss, but {shares[best]:.0%} of a sample do "
         f"{best}. The poses are probably read in the wrong frame."
@@ -56,5 +56,6 @@ def frame_hint(
 
 
 def _astray(simulations: Mapping[str, Simulation]) -> float:
+    """NaN for too few grasps to tell."""
     statuses = np.concatenate([own.statuses for own in simulations.values()])
-    return float(np.isin(statuses, _ASTRAY).mean()) if len(statuses) else 1.0
+    return float(np.isin(statuses, _ASTRAY).mean()) if len(statuses) >= _FEWEST else math.nan

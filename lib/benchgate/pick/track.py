@@ -58,8 +58,13 @@ class PickingEntry(DepthEntry):
             raise ValueError("a gate on pick_rate needs a gripper: pick = { opening_m = 0.04 }")
         if self.pick is not None:
             names: list[str | None] = [*(self.objects or ())]
-            if any(self.described(name).solid is None for name in names or [None]):
-                raise ValueError("`pick` needs each object's `shape` and `size_m`")
+            for name in names or [None]:
+                if not self.stands_upright(name):
+                    raise ValueError("`pick` cannot take `upright = false` or `bop`")
+                if self.described(name).shape == "mesh":
+                    raise ValueError('`pick` takes a box, sphere or cylinder, not shape = "mesh"')
+                if self.described(name).solid is None:
+                    raise ValueError("`pick` needs each object's `shape` and `size_m`")
         return self
 
 

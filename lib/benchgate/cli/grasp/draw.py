@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from benchgate.cli.arguments import at_least
@@ -12,10 +13,10 @@ from benchgate.grasp.engines.simulation import simulate_batches
 from benchgate.grasp.figures import render
 from benchgate.grasp.formats.npz import read_npz
 from benchgate.grasp.formats.pose_list import read_pose_list
+from benchgate.grasp.formats.reading import Reading
 from benchgate.grasp.geometry.drawing import LEGEND
-from benchgate.grasp.poses import as_poses, to_six_decimals
+from benchgate.grasp.poses import to_six_decimals
 from benchgate.io.files import write_atomic
-from benchgate.model.arrays import Floats
 from benchgate.model.errors import bad_input, check_limit
 
 _MAX_HEIGHT_PX = 2000
@@ -42,9 +43,10 @@ def main(argv: Sequence[str]) -> int:
     options = parser.parse_args(argv)
     check_limit("--height-px", options.height_px, _MAX_HEIGHT_PX, "pixels")
 
-    model, pose = shared.model_of(options, options.object), to_six_decimals(_pose(options))
     engine, context = shared.engine_of(options), shared.context_of(options, options.workers)
-    simulation = simulate_batches(engine, {0: (model, Grasps(pose))}, context)[0]
+    model, grasp = shared.model_of(options, options.object), _grasp(options, Reading(engine=engine))
+    batch = model, replace(grasp, poses=to_six_decimals(grasp.poses))
+    simulation = simulate_batches(engine, {0: batch}, context)[0]
     picture = render(engine, model, simulation.poses[0], options.height_px, context)
     write_atomic(options.out, picture)
     print(f"{options.out}: {Status(simulation.statuses[0]).label}")
@@ -54,16 +56,16 @@ def main(argv: Sequence[str]) -> int:
     return 0
 
 
-def _pose(options: argparse.Namespace) -> Floats:
+def _grasp(options: argparse.Namespace, reading: Reading) -> Grasps:
     path: Path | None = options.predictions
     if path is None:
-        return as_poses(options.pose[:3], options.pose[3:], "--pose")
+        return Grasps.of(options.pose[:3], options.pose[3:], where="--pose")
     if path.suffix == ".npz":
-        grasps = read_npz(path)
+        grasps = read_npz(path, reading)
     else:
         shapes, _ = read_pose_list(path, leading_width=options.width)
         grasps = shapes.get(options.object.stem, NO_GRASPS)
     if not 0 <= options.rank < len(grasps):
         found = f"{len(grasps)} grasps on {options.object.stem!r}"
         raise bad_input(path, found, f"one of rank {options.rank}, counting from 0")
-    return grasps.poses[grasps.ranking()[[options.rank]]]
+    return grasps.take(grasps.ranking()[[options.rank]])

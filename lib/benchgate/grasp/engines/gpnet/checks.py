@@ -17,6 +17,7 @@ ADVICE = 'Use engine = "mujoco", --engine mujoco, or physics=Physics() in Python
 
 _OFF_GROUND_M = 0.005
 _DENT_M = 0.0005
+_LOOKS = 50
 # The closed pads stay 2 mm apart, and must press 3 mm into a part before they lift it.
 _THINNEST_M = 0.008
 # No solid is a thousand times this dense, so such a mass is not the thousandth that GPNet wants.
@@ -40,9 +41,10 @@ def hulls(pieces: Sequence[Piece]) -> list[Piece]:
 
 
 def thin_parts(body: Body, gripper: Gripper, untouched: Floats) -> list[str]:
-    """Look between the pads of the (N, 7) grasps that are said to have touched nothing."""
+    """Look between the pads of some of the (N, 7) grasps that are said to have touched nothing."""
     if not len(untouched):
         return []
+    untouched = untouched[:: len(untouched) // _LOOKS + 1]
     axes, (_, width_m, length_m) = axes_of(untouched), gripper.pad_size_m
     grid_m = [(0, y * width_m, z * length_m) for y in (-0.4, 0, 0.4) for z in (-0.4, -0.2, 0, 0.3)]
     origins_m = (untouched[:, None, :3] + grid_m @ axes).reshape(-1, 3)
@@ -57,7 +59,7 @@ def thin_parts(body: Body, gripper: Gripper, untouched: Floats) -> list[str]:
     if not len(thin_m := spans_m[(spans_m > 0) & (spans_m < _THINNEST_M)]):
         return []
     return [
-        f"{len(thin_m)} of the untouched grasps have a part {1000 * thin_m.max():.2g} mm thick or "
+        f"grasps that count as untouched have a part {1000 * thin_m.max():.2g} mm thick or "
         f"less between the pads, too thin for GPNet's engine to grip. {ADVICE}"
     ]
 

@@ -135,7 +135,9 @@ def _body(
         held_m3 = survey(split.pieces).volumes_m3.sum()
         surplus_m3 += np.nan_to_num(held_m3 - split.volume_m3)
         if np.isnan(split.volume_m3):
-            notes.append("its mesh is not watertight, so its volume, and any mass from it, is a guess")
+            notes.append(
+                "its mesh is not watertight, so its volume, and any mass from it, is a guess"
+            )
         elif held_m3 > _LOOSE * split.volume_m3:
             notes.append(f"its convex pieces hold {held_m3 / split.volume_m3:.1f} times its volume")
     measures = survey(pieces) if parsed.concave else parsed.measures
