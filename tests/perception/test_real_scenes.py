@@ -100,10 +100,13 @@ def test_a_mesh_in_millimetres_about_any_origin(depth, scene, tmp_path, suffix, 
     bracket = trimesh.util.concatenate([trimesh.creation.box(bounds=part) for part in parts])
     bracket.export(tmp_path / f"bracket.{suffix}")
     shape = Mesh((bracket.triangles - (45, 25, 30)) / 1000)
-    turn = Rotation.from_euler("xz", (0 if upright else 65, 200), degrees=True).as_matrix()
+    turn = Rotation.from_euler("xz", (0 if upright else 25, 200), degrees=True).as_matrix()
     keys = scene((CAMERAS["barrel"], [(shape, (0.02, 0.0, 0.03 if upright else 0.07), turn)]))
     declared = {"shape": "mesh", "mesh": f"bracket.{suffix}", "upright": upright}
     assert errors_mm(depth(**keys | {"object": declared | {"scale": 0.001}})) < 0.1
+    if not upright:
+        (note,) = depth(**keys | {"object": declared | {"scale": 0.001, "upright": True}}).notes
+        assert "leans" in note
     with pytest.raises(InputError, match=r"bracket.*90 m across.*0\.001 for millimetres"):
         depth(**keys | {"object": declared})
 
@@ -138,3 +141,13 @@ def test_a_frame_whose_camera_cannot_see_the_anchor_is_a_miss(depth, scene):
     aside = dataclasses.replace(PLAIN, cx=-20.0)
     result = depth(**scene(*((c, [(BOX, CENTRE_M, 0)]) for c in (PLAIN, aside))), anchor="base")
     assert np.isfinite(errors_mm(result)).tolist() == [True, False]
+
+
+def test_a_cylinder_lying_down_is_noted(depth, scene):
+    can, turn = (
+        Solid("cylinder", (0.04, 0.04, 0.1)),
+        Rotation.from_euler("xz", (90, 20), degrees=True),
+    )
+    keys = scene((PLAIN, [(can, (0.02, 0.03, 0.02), turn.as_matrix())]))
+    (note,) = depth(**keys | {"object": {"shape": "cylinder", "size_m": [0.04, 0.1]}}).notes
+    assert "leans by about 90°" in note

@@ -56,9 +56,23 @@ def test_jpeg_frames_keep_their_ids_and_stay_in_the_basin(depth, copied):
 
 def test_keys_that_only_describe_are_allowed(depth, copied, edit):
     def describe(document):
-        document |= {"robot": "SO-101", "created": 2026, "camera_note": "left", "units": "m"}
+        document |= {
+            "robot": "SO-101",
+            "created": 2026,
+            "camera_note": "left",
+            "units": "m",
+            "object": "cube",
+            "floor": "oak",
+        }
         document["camera"] |= {"model": "D435", "serial": 8123, "exposure_us": 90, "_fovy": 45}
-        document["frames"][0] |= {"timestamp": 1.5, "pose_id": 3, "lighting": "dim", "split": "val"}
+        document["frames"][0] |= {
+            "timestamp": 1.5,
+            "pose_id": 3,
+            "camera_id": 0,
+            "view": "front",
+            "lighting": "dim",
+            "split": "val",
+        }
 
     described = depth(backend="plane", frames=0, manifest=edit(copied, describe))
     assert outcome(described) == outcome(depth(backend="plane", frames=0))
@@ -112,6 +126,7 @@ def opencv_axes(document):
         (lambda d: d["frames"][1].update(camra={}), "did you mean 'camera'"),
         (lambda d: d["frames"][1].update(gt_quaternion=[0, 0, 0, 1]), "mean 'gt_rotation'"),
         (lambda d: d.update(depth_scale=1000), "did you mean 'map_unit_m'"),
+        (lambda d: d["camera"].update(camera_info="a.yaml"), "did you mean 'calibration'"),
         (lambda d: d.update(units="mm"), "units"),
     ],
 )

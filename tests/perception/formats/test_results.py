@@ -9,7 +9,7 @@ from benchgate.model.errors import InputError
 from benchgate.perception import Detection
 from benchgate.perception.formats.images import read_mask
 from benchgate.perception.formats.manifest import read_manifest
-from benchgate.perception.formats.results import SavedDetection
+from benchgate.perception.formats.results import SavedDetection, read_positions
 
 
 @pytest.fixture
@@ -98,8 +98,8 @@ def positions(depth, tmp_path):
 @pytest.mark.parametrize(
     "text",
     [
-        "frame,x,y,z\npose_000,0.203,-0.16,0.019\npose_001,,,",
-        '\ufeffZ_mm; Frame; X_mm; Y_mm\r\n19;"pose_000.png";203;-160\r\n;;;\r\n',
+        "frame,x,y,z,remarks\npose_000,0.203,-0.16,0.019,dim\npose_001,,,,lost",
+        '\ufeffZ (mm); Frame; X_mm; Y_mm\r\n19;"pose_000.png";203;-160\r\n;;;\r\n',
         "frame\tx_m\ty_m\tz_m\tscore\n0\t0.2\t-0.16\t0.015\t0.1\n0\t0.203\t-0.16\t0.019\t0.8\n",
     ],
     ids=["plain", "spreadsheet", "the better score wins"],
@@ -116,7 +116,7 @@ def test_a_pipelines_own_positions(positions, text):
         ("frame,x,y,z\npose_000,203,-160,19", "metres"),
         ("frame;x;y;z\npose_000;0,2;0,1;0,1", "row 2.*decimal point"),
         ("frame,x,y,z\npose_000,0,2,0,1,0,1", "row 2.*7 cells"),
-        ("frame,x,y,z,unit\npose_000,20,1,1,cm", "'unit' is not understood"),
+        ("frame,x,y,z,unit\npose_000,20,1,1,cm", "the column 'unit'"),
         ("frame,x,y,z\npose_99,0.2,0,0", "'pose_99'"),
         ("frame,x,y,z\n0,0.2,0,0\n0,0.3,0,0", "`score` column"),
     ],
@@ -124,3 +124,19 @@ def test_a_pipelines_own_positions(positions, text):
 def test_faulty_positions_name_the_file_and_the_cause(positions, text, cause):
     with pytest.raises(InputError, match=rf"at\.csv.*{cause}"):
         positions(text)
+
+
+def test_a_number_is_an_index_or_a_name_and_never_a_guess(copied, edit, tmp_path):
+    def count_from_1(document):
+        for number, frame in enumerate(document["frames"], 1):
+            frame["png"] = f"{number:03}.png"
+
+    def frame_of(first, *others):
+        rows = [f"{image},0,0,0" for image in (first, *others)]
+        (tmp_path / "at.csv").write_text("\n".join(["frame,x,y,z", *rows]))
+        return next(iter(read_positions(tmp_path / "at.csv", dataset).by_frame))[0]
+
+    dataset = read_manifest(edit(copied, count_from_1))
+    assert [frame_of(3, 0), frame_of(3, 9), frame_of("003")] == ["004", "003", "003"]
+    with pytest.raises(InputError, match="both indices and images' names"):
+        frame_of(3)

@@ -66,7 +66,7 @@ def maps_of(entry: DepthEntry, frames: Frames, context: Context) -> DepthMaps:
         model = Model(entry.backend, entry, entry.python, context)
     elif entry.maps:
         images = {view.image for frame in frames.dataset.frames for view in frame.views}
-        found = paired([*distinct], entry.maps, MAPS, images, loosely=frames.dataset.is_bop)
+        found = paired([*distinct], entry.maps, MAPS, images, by_numbers=frames.dataset.is_bop)
         files = {
             name: Recording(path, entry.map_unit_m)
             for name, path in zip(distinct, found, strict=True)

@@ -111,7 +111,7 @@ def _fields(path: Path) -> dict[str, Any]:
             # OpenCV's first line is no valid directive. BaseLoader builds only text, lists and
             # tables, whatever the tag, so it reads `!!opencv-matrix` and runs nothing.
             # Its JSON is YAML too, but for the comments.
-            text = re.sub(r"(?m)\A%YAML.*|(?<=\s)//.*", "", text).expandtabs()
+            text = re.sub(r"(?m)^%YAML.*|(?<=\s)//.*", "", text).expandtabs()
             document = next(yaml.load_all(text, yaml.BaseLoader), None)
     if not isinstance(document, dict):
         raise bad_input(path, "no named values", "an OpenCV or ROS calibration file")

@@ -19,8 +19,9 @@ Number = Annotated[float, Field(strict=True, gt=-1e9, lt=1e9)]
 Triple = tuple[Number, Number, Number]
 FileName = Annotated[str, Field(pattern=r"^[^\x00]+$")]
 
+_TABLES = {"objects", "views", "frames", "category_id"}
 _DESCRIBING = re.compile(
-    r"\b(notes?|comments?|description|meta|metadata|info|name|id|index|serial|source|date|time|"
+    r"\b(notes?|comments?|description|meta|metadata|name|id|index|serial|source|date|time|"
     r"timestamp|stamp|version|author|licen[cs]e|tags?|exposure|gain|iso|fps|rate|temperature|"
     r"rms|error|balance|brightness|firmware)\b"
 )
@@ -29,10 +30,10 @@ _GEOMETRY = {
     "distortion": r"dist|distort\w*|undistort\w*|coeff\w*|[kps]\d|^d$|radial|tangential",
     "distortion_model": r"fisheye|equidistant",
     "rectified": r"rectif\w*",
-    "calibration": r"calib\w*|intrinsics?|^[kp]$|cam k|projection|skew|binning|roi|crop",
-    "fx": r"focal|[hv]?fov[xy]?|f[xy]",
+    "calibration": r"calib\w*|camera info|intrinsics?|^[kp]$|projection|skew|binning|roi|crop",
+    "fx": r"focal|[hv]?fov[xy]?|f[xy]|^f$",
     "cx": r"principal|pp[xy]|c[xy]|cent(er|re)s?",
-    "camera_to_world": r"pose|extrinsics?|transform|c2w|w2c|[rt]vec|^[rt]$|world|axes|convention",
+    "camera_to_world": r"pose|extrinsics?|transform|c2w|w2c|[rt]vec|^[rt]$|axes|convention",
     "map_unit_m": r"units?|scale|mm|cm",
     "gt_rotation": r"rot|rotat\w+|quat\w*|orientation|pitch|roll|tilt|flip\w*|mirror\w*",
     "gt_yaw_deg": r"yaw",
@@ -41,7 +42,7 @@ _GEOMETRY = {
     "gt_box": r"b?box",
     "gt_mask": r"mask",
     "depth": r"depth|disparity|baseline",
-    "camera": r"cam|cameras?|matrix|floor|plane",
+    "camera": r"cam|cameras?|matrix|(floor|plane) z",
 }
 
 
@@ -59,9 +60,11 @@ class Part(BaseModel):
         known = cls.model_fields
         for key in table.keys() - known.keys() - cls.harmless if isinstance(table, dict) else ():
             words = re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", key)).lower()
-            typed = difflib.get_close_matches(key.lower(), known, n=1, cutoff=0.8)
-            if key.startswith("_") or (not typed and _DESCRIBING.search(words)):
+            if key.startswith("_") or _DESCRIBING.search(words):
                 continue
+            # Text under `object` or `view` is a remark, and no misspelt table.
+            spelt = known.keys() - (_TABLES if isinstance(table[key], str) else ())
+            typed = difflib.get_close_matches(key.lower(), spelt, n=1, cutoff=0.8)
             meant = [k for k, pattern in _GEOMETRY.items() if re.search(rf"\b({pattern})\b", words)]
             value = table[key]
             if cls.numbers_are_geometry and re.search(r"fisheye|equidist", str(value), re.I):

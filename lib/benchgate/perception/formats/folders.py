@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from benchgate.io.files import list_folder
 from benchgate.model.errors import bad_input
@@ -31,34 +31,42 @@ def paired(
     folder: Path,
     suffixes: Sequence[str],
     excluded: Collection[Path] = (),
-    loosely: bool = True,
+    by_numbers: bool = True,
 ) -> list[Path]:
     """For each id, the file with that path under the folder.
 
-    Failing that for some id, all may be paired `loosely`: by the numbers in their paths, as
-    `rgb_00050` is with `sync_depth_00050`, or by their names alone. Only one to one will do.
+    Failing that for some id, all are paired `by_numbers` in their paths, as `rgb_00050` is with
+    `sync_depth_00050`, or else by name with the files at the top. Only one to one will do.
     """
-    files = [file for file in files_under(folder, suffixes) if file not in excluded]
-    rules: list[Callable[[str], object]] = [str, _numbers, lambda name: PurePosixPath(name).name]
-    attempts = []
-    for rule in rules:
+    depth = _DEEPEST if by_numbers else max(name.count("/") for name in ids)
+    files = {
+        file: id_of(file, folder)
+        for file in files_under(folder, suffixes, depth)
+        if file not in excluded
+    }
+
+    def candidates(
+        of_id: Callable[[str], object], of_file: Callable[[str], object]
+    ) -> list[list[Path]]:
         present = defaultdict(list)
-        for file in files:
-            present[rule(id_of(file, folder))].append(file)
-        attempts.append([present[rule(name)] if rule(name) else [] for name in ids])
-        chosen = [found[0] for found in attempts[-1] if len(found) == 1]
-        if len(set(chosen)) == len(ids):
-            return chosen
-        if not loosely or all(attempts[0]):
-            break
-    name, found = next(pair for pair in zip(ids, attempts[0], strict=True) if len(pair[1]) != 1)
-    for attempt in attempts[1:]:  # name a frame that no rule pairs, if there is one
-        if not found and any(attempt):
-            name = next((n for n, one in zip(ids, attempt, strict=True) if len(one) != 1), name)
-            break
+        for file, name in files.items():
+            present[of_file(name)].append(file)
+        return [present[of_id(name)] if of_id(name) else [] for name in ids]
+
+    attempts = [candidates(str, str)]
+    if not all(attempts[0]):
+        attempts += [candidates(_numbers, _numbers)] if by_numbers else []
+        attempts += [candidates(lambda name: name.rpartition("/")[2], str)]
+    for attempt in attempts:
+        if len({found[0] for found in attempt if len(found) == 1}) == len(ids):
+            return [found[0] for found in attempt]
+    nearest = max(attempts, key=lambda attempt: len({found[0] for found in attempt if found}))
+    unpaired = (pair for pair in zip(ids, nearest, strict=True) if len(pair[1]) != 1)
+    name, found = next(unpaired, (ids[attempts[0].index([])] if [] in attempts[0] else "", []))
     expected = f"one of {', '.join(name + suffix for suffix in suffixes)}; `frames` selects frames"
     raise bad_input(folder, " and ".join(f.name for f in found) or f"no file for {name}", expected)
 
 
 def _numbers(name: str) -> tuple[str, ...]:
-    return tuple(re.findall(r"\d+", name))
+    """Each once, since KITTI's raw images have their date in two folders and its maps in one."""
+    return tuple(dict.fromkeys(re.findall(r"\d+", name)))

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -14,7 +15,7 @@ from pydantic import BaseModel, Field
 
 from benchgate.io.files import read_text, unpacking
 from benchgate.model.arrays import Bools, Floats
-from benchgate.model.errors import InputError, bad_input, suggest
+from benchgate.model.errors import bad_input
 from benchgate.model.wording import listing
 from benchgate.perception.data import Dataset, Detection, Frame
 from benchgate.perception.formats.documents import Number, read_json, refuse_repeats, validated
@@ -24,8 +25,9 @@ T = TypeVar("T")
 
 _Extent = Annotated[Number, Field(ge=0)]
 _UNITS_M = {"": 1.0, "_m": 1.0, "_mm": 0.001}
-_COLUMNS = {"frame", "object", "score", "scene_id", "im_id", "obj_id", "t", "r", "time", "note"}
-_COLUMNS |= {axis + unit for axis in "xyz" for unit in _UNITS_M}
+_BEARS_ON_POSITIONS = re.compile(
+    r"(^|_)(units?|scale|offset|axes|frame_id|valid|success|found)(_|$)"
+)
 
 
 class SavedDetection(BaseModel):
@@ -82,11 +84,11 @@ def read_positions(path: Path, dataset: Dataset) -> Saved[tuple[float, Floats]]:
         header, *rows = [
             [x.strip() for x in row] for row in csv.reader(lines, delimiter=delimiter)
         ] or [[]]
-    names = [name.lower() for name in header]
+    names = [re.sub(r"\W+", "_", name.lower()).strip("_") for name in header]
     refuse_repeats(filter(None, names), path, "column")
-    for unknown in sorted(name for name in set(names) - _COLUMNS if name and name[0] != "_"):
-        raise InputError(
-            f"{path}: the column {unknown!r} is not understood; {suggest(unknown, _COLUMNS)}"
+    for name in filter(_BEARS_ON_POSITIONS.search, names):
+        raise bad_input(
+            path, f"the column {name!r}", "it to be applied to the positions and removed"
         )
     units = [unit for unit in _UNITS_M if {axis + unit for axis in "xyz"} <= set(names)]
     if len(units) + ("t" in names) != 1 or not {"frame", "im_id"} & set(names):
@@ -135,8 +137,12 @@ def _assigned(
     refuse_repeats(
         [(frame.scene, frame.number) for frame in dataset.frames], dataset.path, "image_id"
     )
+    rows = list(rows)
     frames: dict[object, Frame] = {(frame.scene, frame.number): frame for frame in dataset.frames}
     if not dataset.is_bop:
+        frames = {
+            (None, n): f for n, f in _numbered(dataset, {row[1] for row in rows}, path).items()
+        }
         frames |= {
             frame.views[0].image.name: frame for frame in dataset.frames if "/" not in frame.id
         }
@@ -165,6 +171,21 @@ def _assigned(
     if strays:
         saved.notes.append(f"{strays} of {total} saved results are of images or objects not scored")
     return saved
+
+
+def _numbered(dataset: Dataset, images: set[int | str], path: Path) -> dict[int, Frame]:
+    """A manifest's frames by number. Unless it gives its own, images may be named by theirs."""
+    own = {frame.number: frame for frame in dataset.frames}
+    named = {int(frame.id): frame for frame in dataset.frames if frame.id.isdecimal()}
+    spelt = {frame.id for frame in dataset.frames}
+    used = {int(image) for image in images - spelt if str(image).isdecimal()}
+    if [*own] != [*range(len(own))] or len(named) < len(own) or not used <= named.keys():
+        return own
+    if used <= own.keys() and any(own[number] is not named[number] for number in used):
+        raise bad_input(
+            path, "numbers that are both indices and images' names", "the names as text"
+        )
+    return named
 
 
 def _refuse_corners(saved: Saved[SavedDetection], dataset: Dataset, path: Path) -> None:

@@ -9,7 +9,7 @@ from benchgate.model.arrays import Bools, Floats, Ints
 from benchgate.perception.data import Box, Detection
 from benchgate.perception.geometry.camera import Camera
 from benchgate.perception.geometry.fitting import Pose, fit_pose, starting_poses, thinned
-from benchgate.perception.geometry.pose_search import lean_deg, search_centre
+from benchgate.perception.geometry.pose_search import lean_deg, search_pose
 from benchgate.perception.geometry.shapes import Shape, Solid, across
 
 _FEWEST_POINTS = 6
@@ -49,12 +49,13 @@ def fit_depth(
     points_m = _points(depth_m, camera, inner)
     if len(points_m) < _FEWEST_POINTS:
         return Fit(np.full(3, np.nan))
+    pose: tuple[Floats, float | Floats]
     if searched:
-        return Fit(search_centre(points_m, _points(depth_m, camera, rim), depth_m, camera, solid))
-    pose = _fit_upright(points_m[thinned(len(points_m))], camera, detection, solid)
-    return Fit(
-        pose.centre_m, lean_deg(points_m, solid, *pose) if check_lean and not sphere else 0.0
-    )
+        pose = search_pose(points_m, _points(depth_m, camera, rim), depth_m, camera, solid)
+    else:
+        pose = _fit_upright(points_m[thinned(len(points_m))], camera, detection, solid)
+    may_lean = check_lean and solid.upright and not sphere
+    return Fit(pose[0], lean_deg(points_m, camera, solid, *pose) if may_lean else 0.0)
 
 
 def _fit_upright(points_m: Floats, camera: Camera, detection: Detection, solid: Shape) -> Pose:

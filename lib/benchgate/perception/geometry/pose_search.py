@@ -13,7 +13,7 @@ import numpy as np
 
 from benchgate.model.arrays import Floats
 from benchgate.perception.geometry.camera import Camera
-from benchgate.perception.geometry.shapes import Shape, across, rotation_of
+from benchgate.perception.geometry.shapes import Shape, Solid, across, rotation_of
 
 Poses = tuple[Floats, Floats]
 """Rotations (B, 3, 3) from the shape's frame to the world, and centres (B, 3)."""
@@ -26,10 +26,10 @@ _SHIFTS = np.vstack([np.zeros(3), *(share * np.eye(3) for share in (-0.25, -0.1,
 _LEANING_DEG = 4.0
 
 
-def search_centre(
+def search_pose(
     inner_m: Floats, rim_m: Floats, depth_m: Floats, camera: Camera, shape: Shape
-) -> Floats:
-    """The centre (3,), from world points (N, 3) well inside the outline and along it."""
+) -> tuple[Floats, Floats]:
+    """The centre (3,) and rotation (3, 3), from world points inside the outline and along it."""
     rough, cell_m = _lookup(shape)
     turning = (True, True, True) if not shape.upright else (False, False, shape.yaw_deg is None)
     misfit = functools.partial(_misfit, _Sight(depth_m, camera, shape))
@@ -40,7 +40,9 @@ def search_centre(
         costs = misfit(_residuals(points_m, rough, reached), reached, cell_m / 2)
         return _distinct(reached, costs, kept, cell_m)
 
-    rotations, centres_m = best_of(best_of(_starts(inner_m, camera, shape), 48, 7, 60), 160, 10, 3)
+    rotations, centres_m = best_of(
+        best_of(_starts(inner_m, camera, shape, shape.upright), 48, 7, 60), 160, 10, 3
+    )
     # Points can settle on a surface parallel to their own, so try again from nearby.
     shifted_m = centres_m[:, None] + shape.outer_radius_m * _SHIFTS @ rotations.swapaxes(1, 2)
     poses = best_of((rotations.repeat(len(_SHIFTS), axis=0), shifted_m.reshape(-1, 3)), 160, 10, 3)
@@ -51,11 +53,13 @@ def search_centre(
     poses = _distinct(poses, misfit(residuals_m, poses, noise_m), 1, cell_m)
     # The rim is what stops a flat face from sliding within its own plane.
     points_m = np.concatenate([_spread(inner_m, 600), _spread(rim_m, 300)])
-    centre_m: Floats = _refine(points_m, shape.closest, poses, turning, 12, 1e-4)[1][0]
-    return centre_m
+    rotations, centres_m = _refine(points_m, shape.closest, poses, turning, 12, 1e-4)
+    return centres_m[0], rotations[0]
 
 
-def lean_deg(points_m: Floats, shape: Shape, centre_m: Floats, yaw_rad: float) -> float:
+def lean_deg(
+    points_m: Floats, camera: Camera, shape: Shape, centre_m: Floats, yaw_rad: float | Floats
+) -> float:
     """How far from upright the points show a shape to be, or 0 if tilting it explains little."""
     from scipy.spatial.transform import Rotation
 
@@ -63,20 +67,29 @@ def lean_deg(points_m: Floats, shape: Shape, centre_m: Floats, yaw_rad: float) -
     before_m = _residuals(points_m, shape.closest, upright).mean()
     if before_m < 1e-4:
         return 0.0
-    tilts = Rotation.from_rotvec(0.5 * np.array([(0, 0, 0), *np.eye(2, 3), *-np.eye(2, 3)]))
-    starts = upright[0] @ tilts.as_matrix(), upright[1].repeat(len(tilts), axis=0)
+    if isinstance(shape, Solid):  # its few faces make a few starts enough
+        axes = np.vstack([np.eye(2, 3), -np.eye(2, 3)])
+        tilts = Rotation.from_rotvec([(0, 0, 0), *(0.5 * axes), *(np.pi / 2 * axes[:2])])
+        starts = upright[0] @ tilts.as_matrix(), upright[1].repeat(len(tilts), axis=0)
+    else:
+        rough, cell_m = _lookup(shape)
+        starts = _refine(
+            points_m, rough, _starts(points_m, camera, shape, False), (True, True, True), 10, cell_m
+        )
+        starts = _distinct(starts, _residuals(points_m, rough, starts).mean(axis=1), 5, cell_m)
     poses = _refine(points_m, shape.closest, starts, (True, True, True), 10, 1e-3)
     after_m = _residuals(points_m, shape.closest, poses).mean(axis=1)
-    like_z = np.isclose(shape.size_m, shape.size_m[2])  # a cube on its side is upright still
+    box = isinstance(shape, Solid) and shape.shape == "box"  # a cube on its side is upright still
+    like_z = np.isclose(shape.size_m, shape.size_m[2]) if box else np.arange(3) == 2
     angle_deg = math.degrees(math.acos(min(abs(poses[0][after_m.argmin(), 2, like_z]).max(), 1)))
     return angle_deg if after_m.min() < 0.4 * before_m and angle_deg > _LEANING_DEG else 0.0
 
 
-def _starts(points_m: Floats, camera: Camera, shape: Shape) -> Poses:
+def _starts(points_m: Floats, camera: Camera, shape: Shape, upright: bool) -> Poses:
     """Each orientation, with the middle of what faces the camera at that of the points."""
     from scipy.spatial.transform import Rotation
 
-    if shape.upright:
+    if upright:
         yaws_deg = range(0, 360, 10) if shape.yaw_deg is None else [shape.yaw_deg]
         rotations = np.array([rotation_of(math.radians(yaw_deg)) for yaw_deg in yaws_deg])
     else:  # a super-Fibonacci spiral (Alexa 2022) spreads them evenly

@@ -8,7 +8,7 @@ from benchgate.model.arrays import Bools, Floats
 from benchgate.model.errors import bad_input
 from benchgate.perception.data import Frames
 from benchgate.perception.formats.images import read_depth, read_mask
-from benchgate.perception.geometry.shapes import Shape
+from benchgate.perception.geometry.shapes import Shape, Solid
 from benchgate.perception.metrics.dense import dense_errors
 from benchgate.perception.metrics.distances import distances
 
@@ -28,9 +28,9 @@ class Truth:
         frame, self._label, self._shape = frames.frames[index], frames.labels[index], shape
         self.camera, self._floor_z_m, self._depth_m = frame.views[0].camera, floor_z_m, None
         self._in_mask: tuple[Bools, Floats] | None = None
-        self._posed = not frames.dataset.is_bop and (
-            shape.upright or self._label.rotation is not None
-        )
+        yaw_known = isinstance(shape, Solid) or (self._label.yaw_deg, shape.yaw_deg) != (None, None)
+        turned = self._label.rotation is not None or (shape.upright and yaw_known)
+        self._posed = turned and not frames.dataset.is_bop
         if frame.true_depth is not None:
             path, unit_m = frame.true_depth
             self._depth_m = read_depth(path, self.camera, unit_m, "z").values

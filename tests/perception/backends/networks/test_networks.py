@@ -12,6 +12,7 @@ import pytest
 from benchgate.model.errors import InputError, UnavailableError
 from benchgate.perception.backends.networks.weights import metric3d_code
 from benchgate.perception.backends.runner import Model
+from benchgate.perception.depth_map.track import TRACK as DEPTH_MAP
 from benchgate.perception.track import DEPTH, DETECTION
 
 
@@ -193,3 +194,13 @@ def test_trained_sam_outlines_the_cube(case, downloading, so101, reference):
     known = reference["owlvit_sam_centroid"]
     assert plane == pytest.approx([known[f"frame{n}"]["error_mm"] for n in (0, 22)], abs=0.6)
     assert outline.max() < 1
+
+
+@pytest.mark.slow
+def test_a_network_runs_in_the_depth_map_track_with_no_camera(tiny, cubes, context):
+    table = {"protocol": "none", "truth": cubes / "depth", "truth_unit_m": 1e-4, "cap_m": 6}
+    table |= {"backend": "depthpro", "images": cubes / "frames", "frames": 0, "align": "median"}
+    entry = DEPTH_MAP.entry.model_validate(table | {"models": {"depthpro": tiny("depthpro")}})
+    metrics = DEPTH_MAP.measure(*DEPTH_MAP.expand("x", entry), context).metrics
+    assert metrics["map_coverage"].value == 1
+    assert 0.1 < metrics["abs_rel"].value < 10
