@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 # Each track also has a marker and a module of fixtures under its name.
 _HOMES = {
     "grasp": "benchgate.grasp.track:TRACK",
+    "graspnet": "benchgate.graspnet.track:TRACK",
     "trajectory": "benchgate.trajectory.track:TRACK",
     "detection": "benchgate.perception.track:DETECTION",
     "depth": "benchgate.pick.track:DEPTH",

@@ -17,6 +17,7 @@ COMMANDS = {
     "compare": "paired differences between two runs or two methods",
     "cache": "show or clear the cache",
     "grasp": "evaluate, simulate, annotate and draw grasps",
+    "graspnet": "score a GraspNet-1Billion dump",
     "trajectory": "evaluate and plot trajectory forecasts",
     "depth": "render labelled frames and record depth maps",
     "basin": "measure the position error that a gripper tolerates",

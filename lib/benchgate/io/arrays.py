@@ -5,7 +5,7 @@ import math
 import zipfile
 from collections.abc import Collection
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -69,6 +69,7 @@ class NpyHeader(NamedTuple):
 
 def _parse_npy(data: bytes, where: object) -> NDArray[Any]:
     stream = io.BytesIO(data)
-    NpyHeader.read(stream, where).check_size(len(data) - stream.tell(), where)
-    array: NDArray[Any] = np.load(io.BytesIO(data), allow_pickle=False)
-    return array
+    header = NpyHeader.read(stream, where)
+    header.check_size(len(data) - stream.tell(), where)
+    order: Literal["C", "F"] = "F" if header.fortran_order else "C"
+    return np.ndarray(header.shape, header.dtype, bytearray(data[stream.tell() :]), order=order)

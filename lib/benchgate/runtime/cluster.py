@@ -26,6 +26,7 @@ class ClusterExecutor:
     address: str
     connect_timeout_s: float = 15.0
     no_worker_timeout_s: float = 1800.0
+    queued_per_thread: int | None = None  # for large tasks, which the scheduler must hold
 
     def map(
         self, function: Callable[[T], R], tasks: Sequence[T], *, timeout_s: float
@@ -40,7 +41,10 @@ class ClusterExecutor:
             finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
             while True:
                 try:
-                    for index, task in islice(waiting, _IN_FLIGHT - len(running)):
+                    most = _IN_FLIGHT
+                    if self.queued_per_thread:
+                        most = self.queued_per_thread * max(1, sum(client.nthreads().values()))
+                    for index, task in islice(waiting, max(0, most - len(running))):
                         arguments = (function, _Sealed(task), timeout_s, __version__)
                         future = client.submit(_run_isolated, *arguments, pure=False)
                         running[future] = index

@@ -4,10 +4,11 @@ import argparse
 import shutil
 from pathlib import Path
 
-from benchgate.sample import grasp, perception, trajectory
+from benchgate.sample import grasp, graspnet, perception, trajectory
 
 _WRITERS = {
     "grasp": grasp.write_sample,
+    "graspnet": graspnet.write_sample,
     "trajectory": trajectory.write_sample,
     "perception": perception.write_sample,
 }

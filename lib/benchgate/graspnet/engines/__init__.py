@@ -1,0 +1,1 @@
+"""What becomes of each grasp of a view: its rank, its collisions and its friction score."""

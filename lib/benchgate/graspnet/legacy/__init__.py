@@ -1,0 +1,1 @@
+"""The official evaluator's calls, for scripts that already make them."""
