@@ -18,7 +18,14 @@ from benchgate.tracks import TRACKS
 
 ROOT = Path(__file__).parents[1]
 DOCS = sorted(ROOT.glob("docs/*.md"))
-PAGES = {"grasp": "grasp", "trajectory": "trajectory", "depth_map": "depth_maps"}
+PAGES = {
+    "grasp": ("grasp", "physics"),
+    "graspnet": ("graspnet",),
+    "trajectory": ("trajectory", "av2", "joint_loss"),
+    "detection": ("perception", "cameras"),
+    "depth": ("perception", "cameras", "picks"),
+    "depth_map": ("depth_maps", "perception"),
+}
 
 
 def blocks(page):
@@ -87,11 +94,13 @@ def test_links_lead_somewhere(page):
 
 @pytest.mark.parametrize("name", TRACKS)
 def test_every_key_and_metric_is_documented(name):
-    pages = ("suite", "picks", PAGES.get(name, "perception"))
+    pages = ("suite", *PAGES[name])
     text = "".join((ROOT / f"docs/{page}.md").read_text(encoding="utf-8") for page in pages)
     for word in (*TRACKS[name].entry.model_fields, *TRACKS[name].metrics):
         family = re.sub(r"^object_|^(min|mean|max)(?=_j?fde)", "", word)
-        assert re.search(rf"`…?{re.sub(r'_(best|top.*)$', '_K', family)}[`.]", text), word
+        assert f"`{word}`" in text or re.search(
+            rf"`…?{re.sub(r'_(best|top.*)$', '_K', family)}[`.]", text
+        ), word
 
 
 def test_every_command_and_option_is_documented(run_in, tmp_path):

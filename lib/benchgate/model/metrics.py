@@ -1,7 +1,6 @@
 """A metric's declaration, and its measured value."""
 
 import math
-from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -125,11 +124,3 @@ class MetricSpec:
 def by_name(*specs: MetricSpec) -> dict[str, MetricSpec]:
     """A track's table of metrics."""
     return {spec.name: spec for spec in specs}
-
-
-def undeclared(names: Iterable[str], columns: Mapping[str, str]) -> dict[str, MetricSpec]:
-    """Names and headings alone, for a track that has no table of MetricSpecs."""
-    return {
-        name: MetricSpec(name, columns.get(name, name), "", "neither", "", column=name in columns)
-        for name in (*columns, *names)
-    }

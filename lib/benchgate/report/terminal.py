@@ -61,14 +61,15 @@ def _leaderboard(grid: Grid) -> str:
 def terminal_table(grid: Grid, below: Sequence[str] = ()) -> str:
     """To fit, text wraps, and then the table is cut in two. `below` has a line for each row."""
     first, *rest = grid.columns
+    last = [rest.pop()] if below else []  # the verdict stays in the first part, as those lines do
     parts: list[str] = []
     while rest or not parts:
         for count, width in itertools.product(range(len(rest) or 1, 0, -1), _TEXT_WIDTHS):
-            text = _render([first, *rest[:count]], width, below if count >= len(rest) else ())
+            text = _render([first, *rest[:count], *last], width, below)
             if _fits(text):
                 break
         parts.append(text)
-        rest = rest[count:]
+        rest, last, below = rest[count:], [], ()
     return paragraph(grid.title) + "\n" + "\n\n".join(parts)
 
 
