@@ -84,7 +84,7 @@ def speed(tracks, work):
             "numpy.loadtxt on each file": loadtxt,
             "five metrics, in process": lambda: score(Settings(), **five),
             "five metrics, verified": lambda: score(verified, **five),
-            "a suite's 19 metrics and categories": lambda: score(verified),
+            "a suite's 21 metrics and categories": lambda: score(verified),
             **{name: lambda words=words: cost_of(words) for name, words in commands.items()},
         }
     )
