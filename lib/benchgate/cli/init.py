@@ -7,8 +7,8 @@ from pathlib import Path
 
 from benchgate.io.files import write_atomic
 from benchgate.model.errors import InputError, bad_input
-from benchgate.starter import installed_from, suite_text, workflow_text
-from benchgate.starter.survey import MAX_DEPTH, Surveyor
+from benchgate.starter import drafts_for, installed_from, suite_text, workflow_text
+from benchgate.starter.survey import MAX_DEPTH, Survey
 
 
 def main(argv: Sequence[str]) -> int:
@@ -26,18 +26,20 @@ def main(argv: Sequence[str]) -> int:
     if suite.exists():
         raise InputError(f"{suite} exists already; move it away to write a new one")
 
-    survey = Surveyor(folder.resolve(), arguments.prompt).survey()
+    survey = Survey(folder.resolve(), arguments.prompt)
+    drafts = drafts_for(survey)
     for remark in survey.remarks:
         print(f"Left out: {remark}")
-    if not survey.names:
+    if not drafts:
         raise bad_input(
             folder.resolve(),
             f"nothing to score within {MAX_DEPTH} levels",
-            "grasps (epoch1/view0/<shape>.npz), forecasts (<sequence>/frame_000870/sample_000.txt)"
-            " or a manifest of labelled frames",
+            "grasps, a GraspNet dump, forecasts, tracks, labelled frames, detections or depth maps",
         )
-    write_atomic(suite, suite_text(survey))
-    print(f"Wrote {suite} with {', '.join(survey.names)}")
+    write_atomic(suite, suite_text(drafts, survey.root))
+    for ready, words in ((True, "with"), (False, "with comments, for you to complete, on")):
+        if names := [name.replace(".", "/") for name, d in drafts.items() if d.ready == ready]:
+            print(f"Wrote {suite} {words} {', '.join(names)}")
     if workflow.exists():
         print(f"Kept {workflow}")
     else:

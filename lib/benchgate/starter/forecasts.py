@@ -1,0 +1,87 @@
+"""Recognising trajectory forecasts, the tracks that they belong to, and Argoverse 2's files."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from benchgate.model.errors import InputError
+from benchgate.starter.survey import Draft, Survey, nearest, trial
+from benchgate.trajectory.datasets import is_sdd, sequences_of
+from benchgate.trajectory.formats.discovery import datasets_in
+from benchgate.trajectory.formats.track_files import looks_like_tracks
+
+_GATE = 'gates.min_jade = { max = 0.8, tolerance = "2%" }'
+_NO_TRACKS = 'tracks = "raw"    # the raw data; without it the scenes are marked as unverified'
+
+
+def saved(survey: Survey) -> Iterator[Draft]:
+    """One entry for each folder of raw tracks, and one for the datasets that have none."""
+    homes, found = _tracks(survey), set[Path]()
+    for folder in survey.folders:
+        try:
+            datasets = [] if folder.parent in found else datasets_in(folder)
+        except InputError as error:
+            survey.remarks.append(str(error))
+            continue
+        found |= {folder} if datasets else set()
+        by_tracks: dict[Path | None, list[str]] = {}
+        for dataset in datasets:
+            own = {homes.get(sequence) for sequence in sequences_of(dataset)}
+            by_tracks.setdefault(own.pop() if len(own) == 1 else None, []).append(dataset)
+        for tracks, names in by_tracks.items():
+            keys: dict[str, object] = {"predictions": folder, "datasets": names}
+            keys |= {"tracks": tracks} if tracks else {}
+            hints, comments = [_GATE] if tracks else [_NO_TRACKS, _GATE], []
+            if is_sdd(first := sequences_of(names[0])[0]) and _in_metres(
+                keys | {"datasets": first}
+            ):
+                keys["unit"], comments = "m", ["These positions are too small to be SDD's pixels."]
+            yield Draft("trajectory", folder, keys, comments, hints)
+    for tracks in dict.fromkeys(() if found else homes.values()):
+        names = [name for name, home in homes.items() if home == tracks]
+        comments = ['Tracks with no forecasts. Your own method is "module:function".']
+        plain = {"method": "constant_velocity", "tracks": tracks, "datasets": names}
+        yield Draft("trajectory", tracks, dict(plain), comments, [_GATE])
+
+
+def argoverse(survey: Survey) -> Iterator[Draft]:
+    splits = survey.holding(lambda path: (path / f"scenario_{path.name}.parquet").is_file())
+    for file in survey.files(".parquet"):
+        if (found := _submission(file)) is None:
+            continue
+        scenario, task = found
+        if (split := nearest((s for s in splits if (s / scenario).is_dir()), file)) is None:
+            survey.leave_out(file, "an Argoverse 2 submission, but not its scenarios")
+            continue
+        keys = {"format": "av2", "task": task, "tracks": split.parent, "datasets": split.name}
+        yield Draft("trajectory", file.with_suffix(""), {**keys, "predictions": file})
+
+
+def _in_metres(keys: dict[str, object]) -> bool:
+    refusal = trial("trajectory", keys)
+    return isinstance(refusal, InputError) and "metres for pixels" in str(refusal)
+
+
+def _tracks(survey: Survey) -> dict[str, Path]:
+    """The folder to give as `tracks` for each sequence."""
+    homes: dict[str, Path] = {}
+    for path in filter(looks_like_tracks, survey.files(".txt", ".csv", ".tsv")):
+        if path.match("video[0-9]*/annotations.txt"):  # SDD's own layout
+            video = path.parent.name.removeprefix("video")
+            homes.setdefault(f"{path.parents[1].name}_{video}", path.parents[2])
+        else:
+            homes.setdefault(path.stem, path.parent)
+    return homes
+
+
+def _submission(file: Path) -> tuple[str, str] | None:
+    """One of its scenarios, and its task: only a multi-world one has several tracks in any."""
+    from pyarrow import ArrowException, parquet
+
+    with suppress(OSError, ArrowException):
+        if "predicted_trajectory_x" in parquet.read_schema(file).names:
+            table = parquet.read_table(file, columns=["scenario_id", "track_id"])
+            scenarios = table["scenario_id"].unique()
+            several = len(table.group_by(table.column_names).aggregate([])) > len(scenarios)
+            return str(scenarios[0]), "multi_world" if several else "single_agent"
+    return None
