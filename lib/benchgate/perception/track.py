@@ -30,6 +30,8 @@ from benchgate.runtime.context import Context
 
 DepthCase = Case[DepthEntry]
 
+_MEDIAN = "pixel_error_median_px"
+
 
 def load_frames(case: Case[Any], context: Context) -> Frames:
     entry, (detector, _, name) = case.entry, case.detail
@@ -58,9 +60,13 @@ def score_detections(case: Case[Any], _: Context, frames: Frames, found: Detecti
     if ranked and frames.true_boxes is not None and count > 1:
         interval = scoring.precision_interval(ranked, count).tolist()
         notes.append(f"AP's 95% interval over frames is {span(interval)}")
+    metrics = scoring.detection_metrics(found, errors_px) | scoring.precision_metrics(ranked, count)
+    if case.entry.bop and ranked and found.hit.any() and np.isinf(metrics[_MEDIAN].value):
+        del metrics[_MEDIAN]  # common on BOP, whose own figure then becomes the headline
+        notes.append("half of the instances or more are missed, so there is no median pixel error")
     return Measurement(
         _items(frames),
-        scoring.detection_metrics(found, errors_px) | scoring.precision_metrics(ranked, count),
+        metrics,
         frames.fingerprint,
         settings={"match_radius_m": case.entry.match_radius_m},
         labels={"priors": ", ".join(_detector_priors(case)) or "none"},
@@ -180,7 +186,7 @@ DETECTION: Track[DetectionEntry] = Track(
     expand=expand,
     steps=(load_frames, load_detections, score_detections),
     metrics=DETECTION_METRICS,
-    headline=("pixel_error_median_px",),
+    headline=(_MEDIAN, "ap"),
     tolerance=0.1,
 )
 

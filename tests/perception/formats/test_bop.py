@@ -167,3 +167,10 @@ def test_a_fall_in_ap_alone_is_a_regression(bench, dataset, tmp_path):
     ran = bench(None)
     assert (ran.status, ran.value("detection/saved/recorded", "pixel_error_p95_px")) == (1, 0)
     assert 0.9 < ran.value("detection/saved/recorded", "ap") < 0.99
+
+
+def test_with_most_instances_missed_ap_is_what_is_judged(bench, dataset, tmp_path):
+    (tmp_path / "found.json").write_text(json.dumps(dataset[1][:1]))
+    entry = 'bop = "made"\ndetector = "recorded"\ndetections = "found.json"\ngates.ap.min = '
+    ran = bench(f"[detection.low]\n{entry}0.2\n[detection.high]\n{entry}0.3")
+    assert ran.outcomes == {"detection/low/recorded": "passed", "detection/high/recorded": "failed"}
