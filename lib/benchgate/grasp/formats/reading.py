@@ -1,6 +1,5 @@
 """The request that every prediction reader takes, and the change of frame that each ends with."""
 
-import io
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -70,4 +69,4 @@ class Reading:
             return as_camera(load_npy(path), path)
         text = read_text(path, _MAX_CAMERA_BYTES).replace(",", " ").replace(";", " ")
         with unpacking(path, "four rows of four numbers"):
-            return as_camera(np.loadtxt(io.StringIO(text)) if text.strip() else [], path)
+            return as_camera(np.loadtxt(text.splitlines()) if text.strip() else [], path)
