@@ -1,8 +1,9 @@
 """Physical simulation beside GPNet's engine, in CPU time on one core. The sides take turns.
 
-python perf/grasp_physics.py [few] [many] [loop]
+python perf/grasp_physics.py [few] [many] [whole] [loop]
 
-Each side's time includes reading, checking and compiling the object, but not starting Python.
+Each side's time includes reading, checking and compiling the object. Only `whole` includes starting
+a worker process and importing the simulator there.
 """
 
 import sys
@@ -10,14 +11,17 @@ import time
 
 import numpy as np
 from grasp_plain import SAMPLE, benchmark_data, disturbed
+from timing import cpu_s
 
 from benchgate.grasp import Grasps, ObjectModel, Physics, simulate
 from benchgate.grasp.engines.choice import choose_engine
 from benchgate.grasp.engines.gpnet import batch as gpnet
 from benchgate.grasp.engines.physical import batch as physical
+from benchgate.grasp.engines.simulation import simulate_batches
 from benchgate.grasp.formats.models import read_model
 from benchgate.grasp.formats.pose_list import read_pose_list
 from benchgate.runtime.context import Context
+from benchgate.runtime.executor import LocalExecutor
 
 SIDES = {
     "gpnet": (choose_engine(), gpnet.perform),
@@ -42,11 +46,28 @@ def compare(objects, shapes):
     )
 
 
-def few():
-    """GPNet's own predictions, or the sample's."""
+def predictions():
+    """GPNet's own, or the sample's."""
     dataset, objects = benchmark_data()
     name = "hasty/epoch1" if dataset.root == SAMPLE else "predictions_nms/epoch440"
-    compare(objects, read_pose_list(dataset.root.parent / name / "nms_poses_view0.txt")[0])
+    return objects, read_pose_list(dataset.root.parent / name / "nms_poses_view0.txt")[0]
+
+
+def few():
+    compare(*predictions())
+
+
+def whole():
+    """The same grasps through one new worker. Run it by itself, or the objects are read already."""
+    (objects, shapes), context, times_s = predictions(), Context(executor=LocalExecutor(1)), {}
+    for side, (engine, _) in SIDES.items():
+        start = cpu_s()
+        simulate_batches(
+            engine, {s: (read_model(objects, s), g) for s, g in shapes.items()}, context
+        )
+        times_s[side] = cpu_s() - start
+        print(f"  {side}: {times_s[side]:.2f} s")
+    print(f"  {times_s['gpnet'] / times_s['mujoco']:.1f}x")
 
 
 def many():
@@ -70,4 +91,4 @@ def loop():
 if __name__ == "__main__":
     for part in sys.argv[1:] or ("few", "many", "loop"):
         print(part)
-        {"few": few, "many": many, "loop": loop}[part]()
+        {"few": few, "many": many, "whole": whole, "loop": loop}[part]()
