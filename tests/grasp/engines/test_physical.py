@@ -182,3 +182,11 @@ def test_acronyms_positives_hold_with_the_panda(data):
         good = dataset.annotations(shape).poses[::8]
         found = outcomes(model, good[:, :3], good[:, 3:], "panda", friction=1, ground=False)
         assert found.count("success") >= 0.95 * len(good)
+
+
+@pytest.mark.parametrize("friction", [0.5, 1])
+@pytest.mark.parametrize("width_m", [0.003, 0.03, 0.05, 0.06])
+def test_the_so101_lifts_a_box_that_its_hinged_jaw_first_pins_down(width_m, friction):
+    box = ObjectModel.primitive("box", (width_m, 0.03, 0.04), 0.05)
+    found = outcomes(box, [0, 0, 0.02], gripper="so101", widths_m=width_m, friction=friction)
+    assert found == ["success"]

@@ -90,7 +90,12 @@ class Scene:
             return Status.COLLISION_WITH_OBJECT
         if not self._approach():
             return Status.OBJECT_UNTOUCHED
-        if (grip_m := self._close()) is None:
+        self._finger_speeds[:] = CLOSING_M_S / self._hand.lever_m
+        grip_m = self._close(self._floor_m)
+        if grip_m is not None and self._hand.hinge_m is not None:
+            # A hinged jaw can pin the object to the ground short of the fixed one. A lift frees it.
+            grip_m = self._close(_FAR_BELOW_M)
+        if grip_m is None:
             return Status.OBJECT_FALLEN
         self._places[1, 2] = _FAR_BELOW_M
         in_object_m, inverse = np.empty(3), self._object[3:] * (1, -1, -1, -1)
@@ -129,14 +134,11 @@ class Scene:
         self._fingers[:] = free
         return True
 
-    def _close(self) -> Floats | None:
+    def _close(self, floor_m: float) -> Floats | None:
         """Returns the mean of the fingers' contacts, or None if the object was squeezed out."""
         lever_m = self._hand.lever_m
-        self._places[1, 2], self._gravity[:] = self._floor_m, 0
-        self._drive[:], self._finger_speeds[:] = (
-            self._physics.force_n * lever_m,
-            CLOSING_M_S / lever_m,
-        )
+        self._places[1, 2], self._gravity[:] = floor_m, 0
+        self._drive[:] = self._physics.force_n * lever_m
         was_still = False
         for _ in range(round(_LONGEST_CLOSING_S / STEP_S / _LOOK_STEPS)):
             mujoco.mj_step(self.model, self.data, _LOOK_STEPS)
