@@ -45,9 +45,7 @@ def check(name, setting, method, loss, pairs, power=0.0):
     draws = [method(generator) for _ in range(pairs)]
     alarms = failing(name, ((draw(0), draw(0)) for draw in draws))
     caught = failing(name, ((draw(0), draw(loss)) for draw in draws[: pairs // 4]))
-    print(
-        f"{name}, {setting}: {alarms:.1%} of {pairs} alarm; a loss of {loss} is caught in {caught:.0%}"
-    )
+    print(f"{name}, {setting}: {alarms:.1%} of {pairs} alarm; {caught:.0%} catch a loss of {loss}")
     assert alarms <= 0.05
     assert caught >= power
 
@@ -60,7 +58,7 @@ def test_grasps(shapes, each, power):
         skill = generator.beta(6, 2, shapes)
 
         def draw(loss):
-            """One run's grasps on a shape succeed and fail together, which doubles their variance."""
+            """Grasps on a shape succeed and fail together, which doubles their variance."""
             chance = generator.beta(20 * skill, 20 * (1 - skill)) - loss
             hits = generator.random((shapes, each)) < chance[:, None]
             outcomes = [Outcomes(each, None, None, h, np.cumsum(h) / (2 * each)) for h in hits]
@@ -138,10 +136,10 @@ def test_on_hotel_fresh_draws_rarely_fail_and_five_percent_worse_is_caught(data)
         return record("trajectory", metrics | lengths, len(metrics["min_jade"].values), True)
 
     # Pairs that share a draw are correlated, so it takes hundreds to pin a rate down to a point.
-    draws = [draw(seed) for seed in range(400)]
+    draws = [draw(seed) for seed in range(250)]
     old, worse = ([scaled(metrics, factor) for metrics in draws] for factor in (1, 1.05))
     alarms, caught = (
-        failing("trajectory", ((a, new[i - k]) for i, a in enumerate(old) for k in range(1, 6)))
+        failing("trajectory", ((a, new[i - k]) for i, a in enumerate(old) for k in range(1, 9)))
         for new in (old, worse)
     )
     print(f"trajectory, hotel: {alarms:.1%} of 2000 alarm; 5% worse is caught in {caught:.0%}")

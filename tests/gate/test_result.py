@@ -225,3 +225,18 @@ def test_a_rival_that_cannot_be_compared_is_not_beaten_or_excused(measured, scor
     rules = {"rivals": {"other": {"track/other": rival.get(fault, fault)}}}
     result = judged(measured([1, 1]), {"m": {"beats": "other", "known_miss": "x"}}, rules=rules)
     assert (len(result.missed_thresholds), result.known_misses) == (1, [])
+
+
+@pytest.mark.parametrize(
+    ("lost", "fails"), [([math.inf], False), ([math.inf] * 2, True), ([math.inf, 25], True), ([25], True)]
+)
+def test_one_stray_miss_of_a_random_method_is_no_collapse_of_its_p95(measured, lost, fails):
+    def frames(errors):
+        case = measured(errors, statistic="median")
+        p95 = Metric.of_items(errors, "m", "lower", statistic="p95")
+        return replace(case, metrics={**case.metrics, "g": p95})
+
+    old = np.linspace(0.5, 1, 9)
+    new = frames([*old[: -len(lost)] - 0.01, *lost])
+    result = judged(new, rules={"guards": {"g"}}, baseline=case_record(frames(old)))
+    assert result.holds_its_baseline() != fails

@@ -128,22 +128,31 @@ class Change:
             worst_ids=list(worst),
         )
 
-    def _could_be_noise(self) -> bool:
-        if self.samples is None or self._is_huge() or self.pair.mostly_repeats(self.name):
-            return False
-        new = self.samples[1]
-        if new.trials is None and np.count_nonzero(new.weights) < MIN_ITEMS:
-            return False  # too few items to show any noise, and a lack of evidence excuses nothing
-        testable = self.evidence is not None or self.new.statistic == "mean"
-        return testable and not self.is_significant()
+    @property
+    def is_too_small(self) -> bool:
+        """Whether there are too few items to show any noise."""
+        new = self.samples[1] if self.samples else None
+        return bool(new and new.trials is None and np.count_nonzero(new.weights) < MIN_ITEMS)
 
-    def _is_huge(self) -> bool:
+    def _could_be_noise(self) -> bool:
+        """A lack of evidence excuses nothing."""
+        if self.samples is None or self.is_too_small or self.pair.mostly_repeats(self.name):
+            return False
         if self.old.value is None or self.new.value is None:
-            return True
-        if self.new.trials or (self.is_rate and abs(self.difference) < _HUGE_IN_A_RATE):
+            return self.proof is _FOR_A_GUARD and self._is_a_stray_miss(*self.samples)
+        testable = self.evidence is not None or self.new.statistic == "mean"
+        return testable and not (self._is_huge(self.old.value, self.new.value) or self.is_significant())
+
+    def _is_huge(self, old: float, new: float) -> bool:
+        if self.new.trials or (self.is_rate and abs(new - old) < _HUGE_IN_A_RATE):
             return False  # counts of rare events do change fivefold by chance
-        low, high = sorted((self.old.value, self.new.value))
-        return 0 <= _HUGE_FACTOR * low <= high
+        return 0 <= _HUGE_FACTOR * min(old, new) <= max(old, new)
+
+    def _is_a_stray_miss(self, old: Sample, new: Sample) -> bool:
+        """One miss in twenty makes a p95 infinite, so count the items that are far off instead."""
+        far = _HUGE_FACTOR * (self.old.value or 0)
+        more = np.sum(new.values[new.attempted] > far) - np.sum(old.values[old.attempted] > far)
+        return self.new.statistic == "p95" and bool(more < max(2, _LARGE_SHARE * new.attempted.sum()))
 
     def _scatter(self, worse_sign: float) -> Scatter | None:
         if self.samples is None or self.new.statistic != "mean":
@@ -184,9 +193,12 @@ class Change:
 def collapse(change: Change, smallest: float, *, repeatable: bool) -> Comparison | None:
     """A guard's verdict, if it lost a quarter of a good value or doubled a bad one.
 
-    A change below `smallest` is no collapse, however near zero the baseline was.
+    A change below `smallest` is no collapse, however near zero the baseline was. Where a few
+    random items cannot show their noise, it takes twice as much.
     """
     share = 0.25 if change.new.better == "higher" else 1.0
+    if change.is_too_small and not (repeatable or change.pair.mostly_repeats(change.name)):
+        share *= 2
     allowed = max(share * abs(change.old.value or 0), 0.01 if change.is_rate else smallest)
     if change.loss <= allowed:
         return None

@@ -135,5 +135,10 @@ TRACK = Track(
     metrics=METRICS,
     headline=("sim_success_top100", "rule_success_top100"),
     tolerance=0.02,
+    labels={
+        "epoch": "The epoch that was the last when this ran.",
+        "engine": "The simulator, where it is not GPNet's; these rates are not GPNet's protocol.",
+        "gripper": "The simulated gripper.",
+    },
     summarise=figures.mean_over_views,
 )

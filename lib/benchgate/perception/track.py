@@ -31,6 +31,10 @@ from benchgate.runtime.context import Context
 DepthCase = Case[DepthEntry]
 
 _MEDIAN = "pixel_error_median_px"
+_LABELS = {
+    "priors": "What the method was told beside the image, such as the object's colour or size.",
+    "frames": "The public frames that the row was scored on, where they are recognised.",
+}
 
 
 def load_frames(case: Case[Any], context: Context) -> Frames:
@@ -143,6 +147,7 @@ def score_depth(
         draw=partial(figures.draw, frames, found, errors_mm, estimates, shown),
         faults=estimates.faults,
         ineligible=_ineligible(case, frames),
+        used_labels=case.detail.detector == "truth" and entry.backend != "positions",
     )
 
 
@@ -188,6 +193,7 @@ DETECTION: Track[DetectionEntry] = Track(
     metrics=DETECTION_METRICS,
     headline=(_MEDIAN, "ap"),
     tolerance=0.1,
+    labels=_LABELS,
 )
 
 DEPTH: Track[DepthEntry] = Track(
@@ -198,6 +204,7 @@ DEPTH: Track[DepthEntry] = Track(
     metrics=DEPTH_METRICS,
     headline=("error_median_mm",),
     tolerance=0.1,
+    labels=_LABELS,
     summarise=figures.quoted,
     default_gates=lambda entry: {"error_median_mm": Gate(max=entry.basin_mm)},
 )

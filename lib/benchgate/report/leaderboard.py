@@ -29,6 +29,8 @@ def groups_of(cases: Cases) -> dict[str, str]:
     for name, case in cases.items():
         if case.metrics:
             settings = {k: v for k, v in case.settings.items() if k not in ("samples", "pick")}
+            if isinstance(pick := case.settings.get("pick"), dict) and "engine" in pick:
+                settings["pick"] = pick  # another engine's picks are never ranked with GPNet's
             rounds, letter = divmod(len(letters), 26)
             label = string.ascii_uppercase[letter] + (str(rounds + 1) if rounds else "")
             groups[name] = letters.setdefault(digest(case.data, settings), label)

@@ -135,4 +135,8 @@ TRACK: Track[DepthMapEntry] = Track(
     metrics=DEPTH_MAP_METRICS,
     headline=("abs_rel",),
     tolerance="1%",
+    labels={
+        "aligned": "How each map was fitted to its own truth before it was scored.",
+        "priors": "What the method was told beside the image.",
+    },
 )
