@@ -16,6 +16,7 @@ from benchgate.model.wording import listing, number
 DEFAULT_TOLERANCE = "2%"
 WORST_SHOWN = 3
 
+_LEAST_SIGMAS = 2.0
 _LARGE_SHARE = 0.1
 _HUGE_FACTOR = 5.0
 _HUGE_IN_A_RATE = 0.1
@@ -94,16 +95,17 @@ class Change:
 
     def is_significant(self) -> bool:
         """Whether the paired test, or for a large change the items' scatter, rules out noise."""
+        scatter = self._scatter(self.new.worse_sign * math.copysign(1, self.loss))
+        sigmas = 0.0 if scatter is None else scatter.sigmas
         if self.evidence is not None:
             p = self.evidence.p_above if self.difference > 0 else self.evidence.p_below
-            if p < (
-                self.proof.level_of_blocks if self.pair.after.overlapping else self.proof.level
-            ):
+            level = self.proof.level_of_blocks if self.pair.after.overlapping else self.proof.level
+            # A few shapes can agree by luck, more closely than their counts of grasps warrant.
+            if p < level and (self.new.trials is None or sigmas >= _LEAST_SIGMAS):
                 return True
             if abs(self.difference) <= _LARGE_SHARE * abs(self.old.value or 0):
                 return False
-        scatter = self._scatter(self.new.worse_sign * math.copysign(1, self.loss))
-        return scatter is not None and scatter.sigmas >= self.proof.sigmas
+        return sigmas >= self.proof.sigmas
 
     def judge(self, tolerance: float | str, *, repeatable: bool = False) -> Comparison:
         """With `repeatable`, nothing is put down to noise."""
@@ -141,7 +143,9 @@ class Change:
         if self.old.value is None or self.new.value is None:
             return self.proof is _FOR_A_GUARD and self._is_a_stray_miss(*self.samples)
         testable = self.evidence is not None or self.new.statistic == "mean"
-        return testable and not (self._is_huge(self.old.value, self.new.value) or self.is_significant())
+        return testable and not (
+            self._is_huge(self.old.value, self.new.value) or self.is_significant()
+        )
 
     def _is_huge(self, old: float, new: float) -> bool:
         if self.new.trials or (self.is_rate and abs(new - old) < _HUGE_IN_A_RATE):
@@ -152,7 +156,9 @@ class Change:
         """One miss in twenty makes a p95 infinite, so count the items that are far off instead."""
         far = _HUGE_FACTOR * (self.old.value or 0)
         more = np.sum(new.values[new.attempted] > far) - np.sum(old.values[old.attempted] > far)
-        return self.new.statistic == "p95" and bool(more < max(2, _LARGE_SHARE * new.attempted.sum()))
+        return self.new.statistic == "p95" and bool(
+            more < max(2, _LARGE_SHARE * new.attempted.sum())
+        )
 
     def _scatter(self, worse_sign: float) -> Scatter | None:
         if self.samples is None or self.new.statistic != "mean":

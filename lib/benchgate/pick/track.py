@@ -136,4 +136,5 @@ DEPTH: Track[DepthEntry] = replace(
     entry=PickingEntry,
     steps=(load_frames, perception.load_maps, perception.estimate, score),
     metrics={**perception.DEPTH.metrics} | by_name(PICK_RATE),
+    labels={**perception.DEPTH.labels, "picked by": "The gripper and simulator of the picks."},
 )
