@@ -55,13 +55,17 @@ def test_a_value_that_is_no_longer_finite_is_a_regression(scores, compare):
     assert compare(scores([1, 2, 3]), scores([1, 2, math.nan])).verdict == "regressed"
 
 
-@pytest.mark.parametrize("trials", [40, 2])
-def test_one_shape_that_loses_its_successes_counts_where_the_others_repeat(scores, compare, trials):
+@pytest.mark.parametrize(
+    ("trials", "verdict"), [(40, "regressed"), (4, "regressed"), (2, "inconclusive")]
+)
+def test_one_shape_that_loses_its_successes_counts_when_it_has_enough_grasps(
+    scores, compare, trials, verdict
+):
     rates = np.ones(30)
     before = scores(rates, "higher", "", trials=[trials] * 30)
     after = scores([0, *rates[1:]], "higher", "", trials=[trials] * 30)
     found = compare(before, after, 0.02)
-    assert found.verdict == "regressed"
+    assert found.verdict == verdict
     assert found.worst == ["i0 (1 -> 0)"]
 
 
@@ -146,3 +150,22 @@ def test_what_makes_scores_incomparable(scores):
     assert why_incomparable(before, scores([1], truth="other", settings=before.settings)) == (
         "the ground truth differs: 1 scene(s) vanished (i1)"
     )
+
+
+@pytest.mark.parametrize(("ruined", "count"), [(1, 30), (3, 30), (3, 5), (5, 8)])
+def test_ruined_scenes_do_not_hide_in_the_scatter_that_they_cause(scores, compare, ruined, count):
+    old, new = 0.5 + 0.01 * np.random.default_rng(0).normal(size=(2, count))
+    new[:ruined] = 0.02
+    before, after = (scores(v, "higher", "", weights=[256] * count) for v in (old, new))
+    assert compare(before, after, 0.005).verdict == "regressed"
+
+
+@pytest.mark.parametrize(("each", "chance"), [(5, 0.95), (1, 0.8), (20, 0.97)])
+def test_shapes_that_tie_by_always_succeeding_rarely_make_a_random_method_fail(
+    scores, compare, each, chance
+):
+    pairs = np.random.default_rng(0).binomial(each, chance, (600, 2, 10))
+    verdicts = [
+        compare(*(grasps(scores, hits, each) for hits in pair), 0.02).verdict for pair in pairs
+    ]
+    assert verdicts.count("regressed") <= 0.05 * len(pairs)

@@ -229,7 +229,13 @@ def test_a_rival_that_cannot_be_compared_is_not_beaten_or_excused(measured, scor
 
 @pytest.mark.parametrize(
     ("lost", "fails"),
-    [([math.inf], False), ([math.inf] * 2, True), ([math.inf, 25], True), ([25], True)],
+    [
+        ([math.inf], False),
+        ([math.inf] * 2, True),
+        ([math.inf, 25], True),
+        ([25], True),
+        ([4, 4, 4], True),
+    ],
 )
 def test_one_stray_miss_of_a_random_method_is_no_collapse_of_its_p95(measured, lost, fails):
     def frames(errors):

@@ -80,7 +80,9 @@ def test_the_command_the_drop_in_and_worker_processes_agree(whole, root, capsys,
     assert main(["graspnet", "evaluate", *whole]) == 0
     assert f"{100 * aps[0]:.2f}" in capsys.readouterr().out
     assert np.load(saved).mean() == aps[0]
-    assert np.array_equal(np.load(root / "dump/ap_kinect.first.npy"), result)
+    assert np.array_equal(np.load(root / "dump/ap_kinect.kept1.npy"), result)
+    assert main(["graspnet", "compare", *whole]) == 2
+    assert "benchgate itself saved" in capsys.readouterr().err
 
 
 def test_the_cache_does_not_answer_for_a_changed_model(root):
@@ -106,7 +108,8 @@ def test_a_dask_cluster_gives_the_same_array(root, tmp_path):
         "101",
         "104",
     ]
-    assert main(["graspnet", "evaluate", *options]) == 0
+    local = [GraspNetEval(root, "kinect").eval_scene(n, root / "dump") for n in (100, 101, 104)]
+    np.save(root / "dump/ap_kinect.npy", local)
     with distributed.LocalCluster(
         n_workers=1,
         threads_per_worker=1,

@@ -95,7 +95,7 @@ def test_a_rerun_measures_again_and_says_so(project, tmp_path, workers):
 def test_a_named_suite_that_no_test_uses_is_an_error(project, tmp_path, workers):
     own = "def test(custom_result): custom_result('own').record('size', 1, better='lower')"
     write(tmp_path / "test_own.py", own)
-    ran = project("pytest", "--bg-suite=suite.toml", "-n", workers)
+    ran = project("pytest", "--bg-suite=suite.toml", "--lf", "-n", workers)
     assert ran.status == 4
     assert "Run it with: benchgate run suite.toml" in ran.output
 
@@ -136,3 +136,36 @@ def test_a_test_cannot_skip_past_a_failed_gate(project, tmp_path, leave):
     write(tmp_path / "test_own.py", f"import pytest\ndef test(trajectory_result): pytest.{leave}()")
     ran = project("pytest", "--bg-suite=suite.toml")
     assert (ran.status, ran.outcomes) == (1, {KEY: "failed"})
+
+
+def test_a_plain_folder_beside_the_suite_wins_over_a_package_in_the_current_one(project, tmp_path):
+    write(tmp_path / "far/suite.toml", SUITE)
+    write(tmp_path / "far/mine.py", "from models.net import predict")
+    write(tmp_path / "far/models/net.py", method(gain=5))
+    write(tmp_path / "models/net.py", method())
+    write(tmp_path / "models/__init__.py", "")
+    assert project("benchgate", "run", "far/suite.toml").outcomes == {KEY: "failed"}
+
+
+def test_loading_data_alone_checks_no_gate(project, tmp_path):
+    write(tmp_path / "test_own.py", "def test(trajectory_case): assert trajectory_case.key")
+    assert "no case was scored" in project("pytest", "--bg-suite=suite.toml").output
+    assert project("pytest", "--bg-suite=suite.toml", "--bg-strict").status == 4
+
+
+def test_a_metric_that_its_own_test_no_longer_records_fails_until_it_is_accepted(project, tmp_path):
+    def run(names, *options):
+        body = f"r = custom_result('own')\n    for n in {names!r}: r.record(n, 1, better='lower')"
+        write(tmp_path / "test_own.py", f"def test(custom_result):\n    {body}")
+        return project("pytest", "test_own.py", "--bg-suite=suite.toml", *options)
+
+    run("ab", "--bg-update-baseline")
+    assert "b is in the baseline and was not recorded" in run("a").cases["custom/own"]["reason"]
+    assert "b 1 -> not measured" in run("a", "--bg-update-baseline").output
+    assert run("a").status == 0
+
+
+def test_a_misplaced_suite_file_leaves_no_earlier_report(project, tmp_path):
+    write(tmp_path / "out/results.json", "earlier and green")
+    assert project("benchgate", "run", "--bg-out=out", "suite.toml").status == 2
+    assert not (tmp_path / "out/results.json").exists()

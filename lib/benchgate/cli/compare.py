@@ -85,7 +85,8 @@ def main(argv: Sequence[str]) -> int:
 
 def _regressions(name: str, a: CaseRecord, b: CaseRecord) -> list[str]:
     """What the track's gate would say, with the tolerances that B's own run applied, if any."""
-    own = {n: t for n, m in b.metrics.items() if (t := m.tolerance) is not None}
+    metrics = {n: m for n, m in a.metrics.items() if m.custom} | b.metrics
+    own = {n: t for n, m in metrics.items() if (t := m.tolerance) is not None}
     if name not in TRACKS:
         tolerances = Tolerances(own or dict.fromkeys(a.metrics, DEFAULT_TOLERANCE))
     else:

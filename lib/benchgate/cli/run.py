@@ -29,6 +29,10 @@ def main(argv: Sequence[str]) -> NoReturn:
     own = 1 if argv and (not argv[0].startswith("-") or argv[0] in ("-h", "--help")) else 0
     name, rest = parser.parse_args(argv[:own]).suite, argv[own:]
     if not own and any(word.endswith(".toml") and not word.startswith("-") for word in rest):
+        from benchgate.report import remove_reports
+
+        parser.add_argument("--bg-out", type=Path, default="benchgate-results")
+        remove_reports(parser.parse_known_args(rest)[0].bg_out)
         parser.error("the suite file must come before the pytest arguments")
     tests = bundled_benchmarks()
     suite = tests / _BUNDLED[name] if name in _BUNDLED and not Path(name).is_file() else name

@@ -17,7 +17,7 @@ from benchgate.model.digest import digest
 from benchgate.model.records import CaseRecord, Scores
 
 _SERIES = ("values", "weights", "trials")
-_KEPT = ("value", "unit", "better", "n", "statistic", "custom", *_SERIES)
+_KEPT = ("value", "unit", "better", "n", "statistic", "custom", "test", *_SERIES)
 _WHAT = "a baseline written by --bg-update-baseline"
 
 
@@ -83,26 +83,26 @@ def _cases(files: list[Path]) -> dict[str, Scores]:
     return {key: scores for baseline in loaded for key, scores in baseline.cases.items()}
 
 
-def _folder(path: Path) -> Path:
-    """Beside the file itself, where `path` is a symbolic link."""
+def folder_of(path: Path) -> Path:
+    """The folder of added cases. It is beside the file itself, where `path` is a symbolic link."""
     return path.resolve().with_suffix(".d")
 
 
 def _additions(path: Path) -> list[Path]:
-    files = list_folder(_folder(path)) if _folder(path).is_dir() else []
+    files = list_folder(folder_of(path)) if folder_of(path).is_dir() else []
     return [file for file in files if file.suffix == ".json"]
 
 
 def _own_file(path: Path, key: str) -> Path:
     name = re.sub(r"[^A-Za-z0-9_]+", "-", key)[:120]
-    return _folder(path) / f"{name}-{digest(key)[:6]}.json"
+    return folder_of(path) / f"{name}-{digest(key)[:6]}.json"
 
 
 def _with_custom_metrics(new: CaseRecord, old: Scores | None) -> CaseRecord:
-    """Keep what a user's own test recorded, as this run may not have selected that test."""
+    """Keep what a user's own test recorded, unless this run had that test."""
     if old is None or (old.truth, old.item_ids) != (new.truth, new.item_ids):
         return new
-    custom = {name: metric for name, metric in old.metrics.items() if metric.custom}
+    custom = {n: m for n, m in old.metrics.items() if m.custom and m.test not in new.tests}
     return new.model_copy(update={"metrics": custom | new.metrics})
 
 

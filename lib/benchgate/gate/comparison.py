@@ -17,6 +17,7 @@ DEFAULT_TOLERANCE = "2%"
 WORST_SHOWN = 3
 
 _LEAST_SIGMAS = 2.0
+_SIGMAS_AMONG_TIES = 1.75
 _LARGE_SHARE = 0.1
 _HUGE_FACTOR = 5.0
 _HUGE_IN_A_RATE = 0.1
@@ -33,7 +34,7 @@ class _Proof(NamedTuple):
     sigmas: float
 
 
-_FOR_A_GATE = _Proof(0.025, 0.05, 2.7)
+_FOR_A_GATE = _Proof(0.025, 0.05, 2.65)
 _FOR_A_GUARD = _Proof(0.002, 0.002, 3.3)  # a case has several guards, and their false alarms add up
 
 
@@ -95,7 +96,7 @@ class Change:
 
     def is_significant(self) -> bool:
         """Whether the paired test, or for a large change the items' scatter, rules out noise."""
-        scatter = self._scatter(self.new.worse_sign * math.copysign(1, self.loss))
+        scatter = self._scatter(math.copysign(1, self.difference))
         sigmas = 0.0 if scatter is None else scatter.sigmas
         if self.evidence is not None:
             p = self.evidence.p_above if self.difference > 0 else self.evidence.p_below
@@ -136,9 +137,23 @@ class Change:
         new = self.samples[1] if self.samples else None
         return bool(new and new.trials is None and np.count_nonzero(new.weights) < MIN_ITEMS)
 
+    @cached_property
+    def repeats(self) -> bool:
+        """Whether the items show that nothing in the method is random.
+
+        Ties at 0 or 1 show it only if all changes go one way, by more than a stray grasp or two.
+        """
+        if self.samples is None or not self.pair.mostly_repeats(self.name, at_the_ends_too=True):
+            return False
+        if self.pair.mostly_repeats(self.name, at_the_ends_too=False):
+            return True
+        scatter = Scatter.of(*self.samples, math.copysign(1, self.difference))
+        one_way = not (scatter.losses < 0).any()
+        return one_way and (self.new.trials is None or scatter.sigmas >= _SIGMAS_AMONG_TIES)
+
     def _could_be_noise(self) -> bool:
         """A lack of evidence excuses nothing."""
-        if self.samples is None or self.is_too_small or self.pair.mostly_repeats(self.name):
+        if self.samples is None or self.is_too_small or self.repeats:
             return False
         if self.old.value is None or self.new.value is None:
             return self.proof is _FOR_A_GUARD and self._is_a_stray_miss(*self.samples)
@@ -155,15 +170,16 @@ class Change:
     def _is_a_stray_miss(self, old: Sample, new: Sample) -> bool:
         """One miss in twenty makes a p95 infinite, so count the items that are far off instead."""
         far = _HUGE_FACTOR * (self.old.value or 0)
-        more = np.sum(new.values[new.attempted] > far) - np.sum(old.values[old.attempted] > far)
+        before, after = (int((side.values[side.attempted] > far).sum()) for side in (old, new))
+        more = after - before
         return self.new.statistic == "p95" and bool(
             more < max(2, _LARGE_SHARE * new.attempted.sum())
         )
 
     def _scatter(self, worse_sign: float) -> Scatter | None:
-        if self.samples is None or self.new.statistic != "mean":
+        if self.samples is None or self.new.statistic == "median":
             return None
-        return Scatter.of(*self.samples, worse_sign, is_rate=self.is_rate)
+        return Scatter.of(*self.samples, worse_sign)
 
     def _hidden_losses(self, allowed: float) -> list[str]:
         """Losses that count however little they move the summary."""
@@ -177,7 +193,7 @@ class Change:
         had, has = np.isfinite(old.values[counted]), np.isfinite(new.values[counted])
         if sign_test_p(lost := int((had & ~has).sum()), int((has & ~had).sum())) < 0.05:
             causes.append(f"{lost} {noun}s that had an answer now have none")
-        if scatter := self._scatter(self.new.worse_sign):
+        if self.new.statistic == "mean" and (scatter := self._scatter(self.new.worse_sign)):
             overlapping = self.pair.after.overlapping
             if group := scatter.collapsed_group(self.pair.ids, allowed, overlapping=overlapping):
                 causes.append(f"{noun}{'s' * overlapping} {group}")
@@ -203,7 +219,7 @@ def collapse(change: Change, smallest: float, *, repeatable: bool) -> Comparison
     random items cannot show their noise, it takes twice as much.
     """
     share = 0.25 if change.new.better == "higher" else 1.0
-    if change.is_too_small and not (repeatable or change.pair.mostly_repeats(change.name)):
+    if change.is_too_small and not (repeatable or change.repeats):
         share *= 2
     allowed = max(share * abs(change.old.value or 0), 0.01 if change.is_rate else smallest)
     if change.loss <= allowed:

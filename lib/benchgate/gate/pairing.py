@@ -87,20 +87,17 @@ class Pair:
         had = (self.before.item_ids[i] for i in np.flatnonzero(old.attempted))
         return [item for item in had if item not in kept]
 
-    def mostly_repeats(self, name: str) -> bool:
-        """Whether most items score exactly as before, so that nothing in the method is random.
+    def mostly_repeats(self, name: str, *, at_the_ends_too: bool) -> bool:
+        """Whether most of the items that a metric counts score exactly as before, on every metric.
 
-        A random method also ties on items that always succeed or always fail. So once any item has
-        improved on this metric, which shows changes in both directions, such ties do not count.
+        A random method also ties on items that always succeed or always fail. Those count only
+        with `at_the_ends_too`.
         """
         same, at_an_end = self._ties
         old, new = self.samples(name) or (None, None)
         if old is None or new is None:
             return False
-        counted = (old.weights > 0) & (new.weights > 0)
-        sign = self.after.metrics[name].worse_sign
-        if (sign * new.values < sign * old.values)[counted].any():
-            counted &= ~(same & at_an_end)
+        counted = (old.weights > 0) & (new.weights > 0) & (at_the_ends_too | ~(same & at_an_end))
         return bool(2 * (same & counted).sum() > counted.sum())
 
     @cached_property

@@ -67,11 +67,13 @@ class Result:
         baseline: Scores | None = None,
         policy: Policy | None = None,
         accept_command: str = "run again with --bg-update-baseline",
+        test: str | None = None,
     ) -> None:
         self.key = key
         self.regressions: list[str] = []
         self.case_record = case_record(measurement)
-        self.accept_command = accept_command
+        self.case_record.tests = [test] if test else []
+        self.accept_command, self._test = accept_command, test
         self._missed: dict[str, str] = {}
         self._excused: dict[str, str] = {}
         self._items = measurement.items
@@ -176,11 +178,17 @@ class Result:
         self._metrics[name] = metric if values.ndim else replace(metric, values=None)
         recorded = metric_record(self._metrics[name], self._items)
         self.case_record.metrics[name] = recorded.model_copy(
-            update={"custom": True, "tolerance": tolerance}
+            update={"custom": True, "test": self._test, "tolerance": tolerance}
         )
         self._check_threshold(name, gate)
         if (check := self._baseline_check({})) and (why := check.of(name, tolerance)):
             self.regressions.append(why)
+
+    def finish(self) -> None:
+        """Once the test has ended: what it recorded for the baseline must be recorded again."""
+        for name, metric in self._baseline.metrics.items() if self._baseline else ():
+            if metric.test and metric.test == self._test and name not in self._metrics:
+                self.regressions.append(f"{name} is in the baseline and was not recorded")
 
     def explain(self) -> str:
         """Why the case fails, and how to accept the change if that would make it pass."""

@@ -14,7 +14,7 @@ from benchgate.gate.statistics import BLOCK_ITEMS
 from benchgate.model.arrays import Floats
 from benchgate.model.records import Sample
 
-_MEDIAN_OF_ABSOLUTE_NORMAL = 0.6745
+_TERCILE_OF_ABSOLUTE_NORMAL = 0.4307
 _SIGMAS_IN_ONE_GROUP = 4.0
 
 
@@ -26,10 +26,10 @@ class Scatter:
     old: Floats
     losses: Floats
     variances: Floats
-    has_trials: bool
+    items_are_groups: bool
 
     @classmethod
-    def of(cls, before: Sample, after: Sample, worse_sign: float, *, is_rate: bool) -> Self:
+    def of(cls, before: Sample, after: Sample, worse_sign: float) -> Self:
         counted = before.attempted & after.attempted
         counted &= np.isfinite(before.values) & np.isfinite(after.values)
         weights = np.where(counted, after.weights, 0.0)
@@ -38,16 +38,19 @@ class Scatter:
         if before.trials is not None and after.trials is not None:
             old_trials, new_trials = np.maximum(before.trials, 1), np.maximum(after.trials, 1)
             pooled = (old * old_trials + new * new_trials) / (old_trials + new_trials)
-            variances = pooled * (1 - pooled) * (1 / old_trials + 1 / new_trials)
-        elif is_rate or not counted.any():  # bounded values, whose changes may be rare events
-            variances = losses**2
+            trials = old_trials + new_trials
+            variances = pooled * (1 - pooled) * trials**2 / (old_trials * new_trials * (trials - 1))
         else:
-            typical = np.median(np.abs(losses[counted])) / _MEDIAN_OF_ABSOLUTE_NORMAL
-            variances = np.full(len(losses), max(typical**2, 1e-24))
+            # The smaller changes give the noise, even if most items have been ruined.
+            sizes = np.abs(losses[losses != 0]) if losses.any() else np.zeros(1)
+            typical = np.quantile(sizes, 1 / 3, method="lower") / _TERCILE_OF_ABSOLUTE_NORMAL
+            variances = (losses != 0) * min(typical, sizes.max()) ** 2
         # Noise goes both ways, so the items that improved show when there is more of it than that.
         shown = 2 * np.sum((weights * np.minimum(losses, 0)) ** 2)
         variances *= max(1.0, shown / max(np.sum(weights**2 * variances), 1e-300))
-        return cls(weights, old, losses, variances, after.trials is not None)
+        # A success rate over many grasps or views is steady enough to be judged by itself.
+        pools = after.trials is not None or (worse_sign < 0 and bool((after.weights > 1).all()))
+        return cls(weights, old, losses, variances, pools)
 
     @property
     def sigmas(self) -> float:
@@ -55,9 +58,9 @@ class Scatter:
         return float(self._sigmas(len(self.weights))[0])
 
     def collapsed_group(self, ids: Sequence[str], tolerance: float, *, overlapping: bool) -> str:
-        """The shape, or run of 60 scenes, that got worse by half and far beyond its scatter."""
+        """The item, or run of 60 scenes, that got worse by half and far beyond its scatter."""
         size = BLOCK_ITEMS if overlapping else 1
-        if not (overlapping or self.has_trials) or len(ids) < size:
+        if not (overlapping or self.items_are_groups) or len(ids) < size:
             return ""
         weight = np.maximum(_moving(self.weights, size), 1e-300)
         old, loss = (_moving(self.weights * v, size) / weight for v in (self.old, self.losses))

@@ -63,7 +63,8 @@ class Comparison(BaseModel):
 
 
 class MetricRecord(BaseModel):
-    """`values` are per item, to five significant digits. `custom` marks a user's own metric.
+    """`values` are per item, to five significant digits. `custom` marks a user's own metric,
+    and `test` names the test that recorded it.
 
     `tolerance` is the one that the metric's own gate sets.
     """
@@ -79,6 +80,7 @@ class MetricRecord(BaseModel):
     trials: list[float] | None = None
     volatile: bool = False
     custom: bool = False
+    test: str | None = None
     tolerance: float | str | None = None
     comparison: Comparison | None = None
 
@@ -127,6 +129,7 @@ class CaseRecord(Scores):
     outcome: Outcome
     reason: str | None = None
     accept_command: str | None = None
+    tests: list[str] = []
     headline: str | None = None
     thresholds: dict[str, Threshold] = {}
     baseline: Literal["compared", "incomparable", "absent"] | None = None

@@ -38,6 +38,7 @@ def merged(first: CaseRecord, second: CaseRecord) -> CaseRecord:
         update={
             "metrics": other.metrics | base.metrics,
             "thresholds": other.thresholds | base.thresholds,
+            "tests": sorted({*base.tests, *other.tests}),
             "pictures": base.pictures or other.pictures,
             "notes": sorted({*base.notes, *other.notes}),
             **update,

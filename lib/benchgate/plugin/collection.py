@@ -76,7 +76,7 @@ class Collection:
         for item in items:
             if case := case_of(item):
                 item.extra_keyword_matches.add(keyword(case.key))
-                self._suite_is_used = True
+                self._suite_is_used |= bool(scored_case_of(item)) or not self._run.policy.strict
             elif "custom_result" in getattr(item, "fixturenames", []):
                 self._suite_is_used |= item.path.resolve() in named or not self._run.cases
 

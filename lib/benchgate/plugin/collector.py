@@ -69,15 +69,18 @@ class Collector:
         unearned = any(record.outcome in ("failed", "error") for record in records.values())
         if session.exitstatus == pytest.ExitCode.OK and (unearned or self._errors):
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
-        if option.bg_suite and not (suite_is_used or getattr(option, "lf", False)):
+        if option.bg_suite and not suite_is_used:
             self._errors.append(self._how_to_run())
             session.exitstatus = session.exitstatus or pytest.ExitCode.USAGE_ERROR
+        elif option.bg_suite and not records:
+            self._remarks.append("benchgate: no case was scored, so no gate was checked.")
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         if self._results is not None:
             terminalreporter.section("benchgate")
-            for line in (*terminal_report(self._results).splitlines(), *self._remarks):
-                terminalreporter.write_line(line)
+            terminalreporter.write_line(terminal_report(self._results))
+        for remark in self._remarks:
+            terminalreporter.write_line(remark)
         for error in self._errors:
             terminalreporter.write_line(f"ERROR: {error}", red=True)
 

@@ -111,6 +111,7 @@ def _attach(key: str, measurement: Measurement, request: pytest.FixtureRequest) 
         baseline=run.baseline.get(key),
         policy=run.policy,
         accept_command=accept_command(request.node, key),
+        test=f"{request.path.name}::{request.node.nodeid.partition('::')[2]}",
     )
     state.result, state.draw = result, measurement.draw
     return result

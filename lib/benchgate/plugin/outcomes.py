@@ -41,6 +41,7 @@ class Outcomes:
                 raise
             failure = str(error)
         if result := state.result:
+            result.finish()
             if failure is None and not result.metrics:
                 failure = f"{result.key} recorded no metric"
             if failure or _is_red(result):

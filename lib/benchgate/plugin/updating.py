@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from benchgate.gate.baseline import update_baseline
+from benchgate.gate.baseline import folder_of, update_baseline
 from benchgate.gate.pairing import why_incomparable
 from benchgate.model.records import CaseRecord, Scores
 from benchgate.model.wording import quantity
@@ -36,12 +36,19 @@ def accept(run: Run, records: Mapping[str, CaseRecord]) -> list[str]:
         elif changes := _changes(earlier[key], record):
             lines += [f"Changed {key}:", *(f"  {change}" for change in changes)]
     path = run.shown(run.baseline_path)
+    if earlier and accepted.keys() - earlier.keys():
+        folder = run.shown(folder_of(run.baseline_path))
+        lines.append(f"The added cases have files of their own: git add {folder}")
     return [*lines, f"Accepted {len(accepted)} of {len(records)} cases into {path}"]
 
 
 def _changes(old: Scores, new: CaseRecord) -> list[str]:
     names = {name for name, metric in new.metrics.items() if not metric.volatile}
-    names |= {name for name, metric in old.metrics.items() if not metric.custom}
+    names |= {
+        name
+        for name, metric in old.metrics.items()
+        if not metric.custom or metric.test in new.tests
+    }
     changes = [
         f"{name} {_value(old, name)} -> {_value(new, name)}"
         for name in sorted(names, key=lambda name: (name != new.headline, name))

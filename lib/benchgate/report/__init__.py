@@ -1,9 +1,11 @@
 """Every report, rendered from the content of `results.json` alone."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from benchgate.io import documents
 from benchgate.io.files import exclusively, write_atomic, writing
+from benchgate.model.errors import StorageError
 from benchgate.model.records import Results
 from benchgate.report.html import html_report
 from benchgate.report.latex import latex_report
@@ -11,7 +13,7 @@ from benchgate.report.markdown import markdown_report
 from benchgate.report.terminal import terminal_report
 from benchgate.report.tsv import tsv_report
 
-__all__ = ["FILES", "append_markdown", "terminal_report", "write_reports"]
+__all__ = ["append_markdown", "remove_reports", "terminal_report", "write_reports"]
 
 
 def _json(results: Results) -> str:
@@ -39,6 +41,13 @@ def write_reports(results: Results, folder: Path, *, with_results: bool = False)
             path.unlink()
         for path, text in texts.items():
             write_atomic(path, text)
+
+
+def remove_reports(folder: Path, *others: Path) -> None:
+    """A folder that cannot be written is reported when the new results are."""
+    with suppress(OSError, StorageError), exclusively(folder):
+        for path in filter(Path.is_file, (*(folder / name for name in FILES), *others)):
+            path.unlink()
 
 
 def append_markdown(results: Results, path: Path) -> None:

@@ -9,11 +9,22 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import reduce
+from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from benchgate.model.errors import BenchgateError, InputError, bad_input
+
+
+class _CurrentFolder:
+    """The last place to look. On the path, it would beat a suite's folders with no `__init__`."""
+
+    folder = ""
+
+    @classmethod
+    def find_spec(cls, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        return None if path else PathFinder.find_spec(name, [cls.folder])
 
 
 def is_reference(text: str) -> bool:
@@ -27,8 +38,11 @@ def load_callable(reference: str, folder: Path) -> Callable[..., Any]:
     """
     module, _, attribute = reference.partition(":")
     library = [path for path in sys.path if _is_standard_library(path)]
-    rest = [path for path in sys.path if path]
-    sys.path[:] = dict.fromkeys([*library, str(folder.absolute()), *rest, str(Path.cwd())])
+    rest = [path for path in sys.path if Path(path).absolute() != Path.cwd()]
+    sys.path[:] = dict.fromkeys([*library, str(folder.absolute()), *rest])
+    _CurrentFolder.folder = str(Path.cwd())
+    if _CurrentFolder not in sys.meta_path:
+        sys.meta_path.append(_CurrentFolder)
     sys.dont_write_bytecode = True  # bytecode hides an edit made within the same second
     with users_code(f"importing {reference}"):
         found: Any = reduce(getattr, attribute.split("."), _import(module, folder))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchgate.cli.graspnet.options import context_of, parser_for, usual_file
+from benchgate.cli.graspnet.options import context_of, is_own, parser_for, usual_file
 from benchgate.graspnet.entry import scenes_by_split
 from benchgate.graspnet.evaluation import evaluate, notes_on
 from benchgate.graspnet.formats.scenes import read_scenes
@@ -25,6 +25,11 @@ def main(argv: Sequence[str]) -> int:
     options = parser.parse_args(argv)
     path = options.saved or usual_file(options)
     saved = load_npy(path)
+    if is_own(path):
+        expected = (
+            f"the official evaluator's, with --saved; evaluate keeps one as {path.stem}.kept1.npy"
+        )
+        raise bad_input(path, "an array that benchgate itself saved", expected)
     numbers = [n for own in scenes_by_split(options.splits, options.scenes).values() for n in own]
     scenes = read_scenes(options.dataset_root, numbers, options.camera)
     shape = (len(scenes), len(scenes[0].views), 50, 6)

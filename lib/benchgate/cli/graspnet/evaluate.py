@@ -2,11 +2,12 @@
 
 import sys
 from collections.abc import Sequence
+from itertools import count
 from pathlib import Path
 
 from tabulate import tabulate
 
-from benchgate.cli.graspnet.options import context_of, parser_for, usual_file
+from benchgate.cli.graspnet.options import context_of, is_own, parser_for, receipt_of, usual_file
 from benchgate.graspnet.data import TEST_SPLITS, RankedScene
 from benchgate.graspnet.entry import scenes_by_split
 from benchgate.graspnet.evaluation import evaluate, notes_on
@@ -15,7 +16,8 @@ from benchgate.graspnet.legacy.evaluator import stacked
 from benchgate.graspnet.metrics.specs import METRICS, pooled
 from benchgate.graspnet.track import extent
 from benchgate.io.arrays import save_npy
-from benchgate.io.files import writing
+from benchgate.io.files import read_bytes, write_atomic, writing
+from benchgate.model.digest import digest
 from benchgate.model.errors import InputError
 
 
@@ -47,12 +49,13 @@ def main(argv: Sequence[str]) -> int:
         raise InputError(f"no array was saved, as it would lack {', '.join(failed)}")
 
     accuracies, path = stacked(scored), options.out or usual_file(options)
-    first = path.with_suffix(".first.npy")
-    if path.is_file() and not first.exists():  # it may have taken the official evaluator a day
-        with writing(first):
-            path.rename(first)
-        print(f"Kept the earlier array as {first}")
+    if path.is_file() and not is_own(path):  # it may have taken the official evaluator a day
+        kept = next(p for n in count(1) if not (p := path.with_suffix(f".kept{n}.npy")).exists())
+        with writing(kept):
+            path.rename(kept)
+        print(f"Kept the earlier array as {kept}")
     save_npy(path, accuracies)
+    write_atomic(receipt_of(path), digest(read_bytes(path)))
     print(f"Saved {path}, of shape {accuracies.shape}")
     return 0
 

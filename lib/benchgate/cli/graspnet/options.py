@@ -5,6 +5,8 @@ from pathlib import Path
 
 from benchgate.cli.arguments import at_least
 from benchgate.graspnet.data import CAMERAS, SPLITS, TEST_SPLITS
+from benchgate.io.files import read_bytes, read_text
+from benchgate.model.digest import digest
 from benchgate.runtime.context import Context
 from benchgate.runtime.executor import available_cores
 
@@ -33,3 +35,13 @@ def context_of(options: argparse.Namespace) -> Context:
 
 def usual_file(options: argparse.Namespace) -> Path:
     return Path(options.predictions, f"ap_{options.camera}.npy")
+
+
+def receipt_of(path: Path) -> Path:
+    """Holds the digest of the array that benchgate itself last saved at `path`."""
+    return path.with_name(f".{path.name}.benchgate")
+
+
+def is_own(path: Path) -> bool:
+    receipt = receipt_of(path)
+    return receipt.is_file() and read_text(receipt) == digest(read_bytes(path))
