@@ -101,5 +101,11 @@ TRACK = Track(
     metrics=METRICS,
     headline=("min_jade",),
     tolerance="2%",
+    labels={
+        "K": "The samples forecast for each agent; a best-of-K error falls as K rises.",
+        "scenes": "The scenes scored, beside the published count if that differs.",
+        "future": "Whether benchgate hid the future from the method; unknown for saved forecasts.",
+        "unit": "The unit that the sizes suggest, where that is not the declared one.",
+    },
     summarise=methods_by_datasets,
 )
