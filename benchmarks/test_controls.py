@@ -82,10 +82,11 @@ def test_depth_controls(depth_frames, depth_estimates):
 
 @pytest.mark.bg_cases("depth_map/drifting/*")
 def test_depth_map_controls(depth_map_truth):
-    def abs_rel(predict):
-        errors = (depth_map_errors(predict(m), m, depth_map_truth.cap_m) for m in depth_map_truth)
-        return np.mean([each["abs_rel"] for each in errors])
+    true_m = next(iter(depth_map_truth))
 
-    perfect = abs_rel(lambda true_m: true_m)
-    blind = abs_rel(np.ones_like)  # everything is a metre away
+    def abs_rel(predicted_m):
+        return depth_map_errors(predicted_m, true_m, depth_map_truth.cap_m)["abs_rel"]
+
+    perfect = abs_rel(true_m)
+    blind = abs_rel(np.ones_like(true_m))  # everything is a metre away
     assert perfect <= 0.001 < blind

@@ -49,6 +49,9 @@ def difference(
     before: Sample, after: Sample, statistic: Statistic, groups: Ints
 ) -> Evidence | None:
     """The uncertainty of `after` minus `before`, on the same items in the same order."""
+    same = np.array_equal(before.values, after.values) and (before.weights == after.weights).all()
+    if same and statistic != "mean" and len(np.unique(groups[after.weights > 0])) >= MIN_ITEMS:
+        return Evidence(0.0, 0.0, 1.0, 1.0)  # what 2,000 resamples would find
     return _contrast([(-1.0, before), (1.0, after)], statistic, groups)
 
 

@@ -1,6 +1,5 @@
 """The `hsv` detector: the largest patch of the colour that the prompt names."""
 
-import colorsys
 import re
 
 import numpy as np
@@ -42,9 +41,10 @@ def colour_mask(image: Rgb, colour: str) -> Bools:
         neutral: Bools = pale & (value >= darkest) & (value <= lightest)
         return neutral
     centre_deg, half_width_deg = _HUES[colour]
-    # Throughout a band one channel exceeds another, which cheaply rules out most of an image.
-    weakest, _, strongest = np.argsort(colorsys.hsv_to_rgb(centre_deg / 360, 1, 1))
-    candidates = np.flatnonzero(image[..., strongest] > image[..., weakest])
+    # Most of an image is too pale or too dark, which whole numbers tell cheaply.
+    planes = np.ascontiguousarray(image.transpose(2, 0, 1))
+    brightest = planes.max(axis=0)
+    candidates = np.flatnonzero((brightest >= 64) & (planes.min(axis=0) <= brightest // 2))
     red, green, blue = image.reshape(-1, 3)[candidates].T.astype(np.float32)
     value = np.maximum(np.maximum(red, green), blue)
     chroma = value - np.minimum(np.minimum(red, green), blue)
@@ -52,7 +52,7 @@ def colour_mask(image: Rgb, colour: str) -> Bools:
     turn = np.select([value == red, value == green, value == blue], sectors)
     off_deg = np.abs((60 * turn / chroma - centre_deg + 180) % 360 - 180)
     mask = np.zeros(image.shape[:2], dtype=bool)
-    mask.flat[candidates] = (value >= 64) & (2 * chroma >= value) & (off_deg <= half_width_deg)
+    mask.flat[candidates] = off_deg <= half_width_deg
     return mask
 
 

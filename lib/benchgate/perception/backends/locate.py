@@ -13,6 +13,7 @@ import numpy as np
 from benchgate.model.arrays import Floats
 from benchgate.model.errors import InputError, bad_input
 from benchgate.model.track import Case
+from benchgate.perception.backends.fit_cache import cached_fit
 from benchgate.perception.backends.maps import DepthMaps, saturation_notes
 from benchgate.perception.data import Detection, Detections, Estimates, Frames, Label, View
 from benchgate.perception.entry import DepthEntry
@@ -86,7 +87,9 @@ def from_geometry(
     if entry.backend == "silhouette" and isinstance(solid, Mesh) and not solid.is_convex:
         raise bad_input(entry.described(name).mesh, "a hollow", "a convex mesh, for 'silhouette'")
 
-    def estimate(views: Sequence[View], found: Sequence[Detection | None]) -> Floats | float:
+    def estimate(
+        index: int, views: Sequence[View], found: Sequence[Detection | None]
+    ) -> Floats | float:
         if entry.backend == "triangulation":
             seen = [(view.camera, one) for view, one in zip(views, found, strict=True) if one]
             rays = np.reshape([(c.cam_pos, c.rays(*one.uv)) for c, one in seen], (-1, 2, 3))
@@ -102,13 +105,16 @@ def from_geometry(
         if detection.pixels is None or solid is None:
             raise bad_input(view.image, "a detection with no mask", "a mask, for 'silhouette'")
         image = read_frame(view.image, view.camera)
-        return centre_from_outline(image, view.camera, detection, solid, plane_z_m)
+        arguments, start = (image, view.camera, detection, solid, plane_z_m), time.perf_counter()
+        centre_m, fit_s = cached_fit(context.cache, centre_from_outline, *arguments)
+        times_s[index] += fit_s - (time.perf_counter() - start)  # as if it had not been cached
+        return centre_m
 
     fitted_m, times_s = np.full((len(frames.ids), 3), np.nan), detections.time_s.copy()
     with context.progress(entry.backend, len(times_s), "frame") as advance:
         for index, frame in enumerate(frames.frames):
             start = time.perf_counter()
-            fitted_m[index] = estimate(frame.views, detections.found[index])
+            fitted_m[index] = estimate(index, frame.views, detections.found[index])
             times_s[index] += time.perf_counter() - start
             advance(1)
     return Estimates(detections, fitted_m, times_s, detections.faults)
@@ -137,12 +143,14 @@ def from_maps(
             detection, frame = detections.found[index][0], frames.frames[index]
             camera = frame.views[0].camera
             unscaled_m, factor = anchored(depth, anchor, camera, floor_z_m, detection, shape)
-            depth_m, start = scale * unscaled_m, time.perf_counter()
+            depth_m, fit_s = scale * unscaled_m, 0.0
             if detection is not None:
-                fit = fit_depth(depth_m, camera, detection, shape, index in checked)
-                fitted_m[index] = fit.centre_m
-                leans_deg += [fit.lean_deg] if index in checked else []
-            times_s[index] += depth.time_s + time.perf_counter() - start
+                arguments = (depth_m, camera, detection, shape, index in checked)
+                (*fitted_m[index], lean_deg), fit_s = cached_fit(
+                    context.cache, fit_depth, *arguments
+                )
+                leans_deg += [lean_deg] if index in checked else []
+            times_s[index] += depth.time_s + fit_s
             faults += [depth.fault] if depth.fault and depth.fault not in faults else []
             saturated[frame.id] = depth.saturated
             uv = detection.uv if detection and detections.hit[index] else None
