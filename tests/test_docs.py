@@ -65,8 +65,7 @@ def test_examples(page, sample, run_in, tmp_path):
 
 @pytest.mark.slow
 def test_the_readme_shows_real_output(run_in, tmp_path):
-    pytest.importorskip("pybullet")
-    ran = run_in(tmp_path, "benchgate", "run", "-k", "not outline and not tabletop")
+    ran = run_in(tmp_path, "benchgate", "run", "-m", "trajectory")
     assert_shown(dict(blocks(ROOT / "README.md"))["text"], ran.output)
 
 

@@ -32,7 +32,7 @@ def trained(joint_weight: float, scenes: SceneSet, context: Context) -> Forecast
         from benchgate.trajectory import losses
         from benchgate.trajectory.methods import network
     except ImportError as error:
-        needed = "pip install 'benchgate[torch]'"
+        needed = "pip install '.[torch]' in benchgate's checkout"
         raise UnavailableError(f"a learned method needs torch ({error}): {needed}") from None
 
     settings = scenes.settings
