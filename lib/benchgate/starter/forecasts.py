@@ -8,7 +8,7 @@ from benchgate.model.errors import InputError
 from benchgate.starter.survey import Draft, Survey, nearest, trial
 from benchgate.trajectory.datasets import is_sdd, sequences_of
 from benchgate.trajectory.formats.discovery import datasets_in
-from benchgate.trajectory.formats.track_files import looks_like_tracks
+from benchgate.trajectory.formats.raw_tracks.files import looks_like_tracks
 
 _GATE = 'gates.min_jade = { max = 0.8, tolerance = "2%" }'
 _NO_TRACKS = 'tracks = "raw"    # the raw data; without it the scenes are marked as unverified'

@@ -10,7 +10,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from benchgate.model.errors import InputError
-from benchgate.trajectory.formats.text_rows import _parse_by_line, parse_together
+from benchgate.trajectory.formats.scene_text.rows import _parse_by_line, parse_together
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -4,7 +4,7 @@ import pytest
 from benchgate.model.errors import InputError
 from benchgate.trajectory import evaluate, windows
 from benchgate.trajectory.datasets import read_scale, sequences_of
-from benchgate.trajectory.formats.track_files import looks_like_tracks
+from benchgate.trajectory.formats.raw_tracks.files import looks_like_tracks
 
 
 def test_a_window_holds_the_agents_present_in_all_its_frames(tmp_path):

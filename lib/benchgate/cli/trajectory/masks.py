@@ -7,8 +7,8 @@ from tabulate import tabulate
 
 from benchgate.cli.trajectory import options
 from benchgate.model.errors import bad_input
-from benchgate.trajectory.formats.track_files import sequence_files
-from benchgate.trajectory.formats.tracks import read_tracks
+from benchgate.trajectory.formats.raw_tracks.files import sequence_files
+from benchgate.trajectory.formats.raw_tracks.recording import read_tracks
 from benchgate.trajectory.legacy.jobs import USUAL_MASKS, USUAL_TRACKS
 from benchgate.trajectory.legacy.masks import write_masks
 from benchgate.trajectory.metrics.categories import CATEGORIES, categories_of

@@ -6,26 +6,16 @@ of annotations meets a few probes, and an annotation stops at its first match.
 """
 
 import math
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any
 
-import numba
 import numpy as np
 
 from benchgate.grasp.poses import lengths
 from benchgate.model.arrays import Bools, Floats, Ints
-
-F = TypeVar("F", bound=Callable[..., Any])
+from benchgate.runtime.compiled import compiled
 
 _LEAF = 48
 _MAX_DEPTH = 40
-
-
-def _compiled(function: F) -> F:
-    try:
-        return cast(F, numba.njit(cache=True, nogil=True)(function))
-    except RuntimeError:  # numba has nowhere to keep the machine code
-        return cast(F, numba.njit(nogil=True)(function))
 
 
 def search(
@@ -49,7 +39,7 @@ def search(
     return matched, first
 
 
-@_compiled
+@compiled
 def _descend(
     points: Floats,
     probes: Floats,
@@ -82,7 +72,7 @@ def _descend(
             _compare(group, probes, kept[:count], distance_m, least_dot, matched, first[start:stop])
 
 
-@_compiled
+@compiled
 def _bound(group: Floats, low: Floats, high: Floats) -> None:
     for axis in range(7):
         low[axis] = high[axis] = group[0, axis]
@@ -92,7 +82,7 @@ def _bound(group: Floats, low: Floats, high: Floats) -> None:
             high[axis] = max(high[axis], group[row, axis])
 
 
-@_compiled
+@compiled
 def _keep_near(
     probes: Floats, given: Any, low: Floats, high: Floats, reach_m: float, chord: float, kept: Any
 ) -> int:
@@ -110,7 +100,7 @@ def _keep_near(
     return count
 
 
-@_compiled
+@compiled
 def _halve(group: Floats, low: Floats, high: Floats, distance_m: float, chord: float) -> int:
     """Move the rows below the middle of the widest coordinate to the front, and count them."""
     widest, most = 0, 0.0
@@ -127,7 +117,7 @@ def _halve(group: Floats, low: Floats, high: Floats, distance_m: float, chord: f
     return below
 
 
-@_compiled
+@compiled
 def _compare(
     group: Floats,
     probes: Floats,

@@ -20,9 +20,14 @@ from benchgate.trajectory.formats.archives import (
     archive_stem,
     members,
 )
-from benchgate.trajectory.formats.folders import SCENE_FILE, SCENE_FOLDER, Folders, SpooledFolders
 from benchgate.trajectory.formats.npz import open_npz
-from benchgate.trajectory.formats.text import TextReader
+from benchgate.trajectory.formats.scene_text.folders import (
+    SCENE_FILE,
+    SCENE_FOLDER,
+    Folders,
+    SpooledFolders,
+)
+from benchgate.trajectory.formats.scene_text.reader import TextReader
 
 # The formats that hold a whole sequence in one file, by suffix.
 FILE_READERS = {".npz": open_npz}

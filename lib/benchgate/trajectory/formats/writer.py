@@ -12,8 +12,8 @@ from benchgate.model.arrays import Floats, Ints
 from benchgate.model.errors import bad_input
 from benchgate.trajectory.data import Window, numbered
 from benchgate.trajectory.formats.arrays import as_samples, known_axes
-from benchgate.trajectory.formats.folders import SCENE_FILE
 from benchgate.trajectory.formats.padded import scene_probabilities
+from benchgate.trajectory.formats.scene_text.folders import SCENE_FILE
 
 
 class PredictionWriter:

@@ -18,7 +18,7 @@ from benchgate.trajectory.entry import Settings
 from benchgate.trajectory.evaluation import evaluate_scenes
 from benchgate.trajectory.formats.archives import archive_stem
 from benchgate.trajectory.formats.discovery import PredictionSet, group_datasets
-from benchgate.trajectory.formats.track_files import find_tracks
+from benchgate.trajectory.formats.raw_tracks.files import find_tracks
 from benchgate.trajectory.legacy import stats_files
 from benchgate.trajectory.legacy.masks import stored_labels
 from benchgate.trajectory.legacy.stats_files import Record, Statistic

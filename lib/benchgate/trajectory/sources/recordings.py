@@ -14,8 +14,8 @@ from benchgate.trajectory.data import Scenes, batched
 from benchgate.trajectory.datasets import PUBLISHED, sequences_of
 from benchgate.trajectory.entry import Settings
 from benchgate.trajectory.formats import Request
-from benchgate.trajectory.formats.track_files import require_tracks
-from benchgate.trajectory.formats.tracks import Tracks, read_tracks
+from benchgate.trajectory.formats.raw_tracks.files import require_tracks
+from benchgate.trajectory.formats.raw_tracks.recording import Tracks, read_tracks
 from benchgate.trajectory.scene_set import SceneSet
 from benchgate.trajectory.verification.numbering import OTHER_ETH
 from benchgate.trajectory.verification.units import UnitCheck

@@ -17,7 +17,7 @@ from benchgate.trajectory.entry import Settings
 from benchgate.trajectory.formats import Reader, Request
 from benchgate.trajectory.formats.discovery import PredictionSet
 from benchgate.trajectory.formats.npz import open_npy
-from benchgate.trajectory.formats.tracks import Tracks
+from benchgate.trajectory.formats.raw_tracks.recording import Tracks
 from benchgate.trajectory.metrics.collisions import starts_of
 from benchgate.trajectory.scene_set import SceneSet
 from benchgate.trajectory.sources.recordings import in_batches, load_tracks, raw_scenes, register

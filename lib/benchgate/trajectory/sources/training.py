@@ -12,8 +12,8 @@ from benchgate.trajectory.data import Scenes
 from benchgate.trajectory.datasets import PUBLISHED, is_sdd, sequences_of
 from benchgate.trajectory.entry import Settings
 from benchgate.trajectory.formats import DEFAULT_SAMPLES
-from benchgate.trajectory.formats.track_files import require_tracks, sequence_files
-from benchgate.trajectory.formats.tracks import Tracks, read_tracks
+from benchgate.trajectory.formats.raw_tracks.files import require_tracks, sequence_files
+from benchgate.trajectory.formats.raw_tracks.recording import Tracks, read_tracks
 from benchgate.trajectory.methods.query import Forecaster
 from benchgate.trajectory.metrics.errors import length
 from benchgate.trajectory.scene_set import SceneSet

@@ -8,7 +8,7 @@ from benchgate.model.arrays import Ints
 from benchgate.model.errors import bad_input
 from benchgate.model.wording import listing
 from benchgate.trajectory.formats import Reader
-from benchgate.trajectory.formats.tracks import Tracks
+from benchgate.trajectory.formats.raw_tracks.recording import Tracks
 
 OTHER_ETH = "the other version of ETH, with 6 frames per step where the published split has 10"
 

@@ -16,7 +16,7 @@ from benchgate.model.digest import digest
 from benchgate.model.errors import bad_input, check_limit
 from benchgate.trajectory.data import MAX_AGENTS, Names, Scenes, Window, of_classes
 from benchgate.trajectory.entry import Settings
-from benchgate.trajectory.formats.track_table import MAX_TRACKS_BYTES, TrackRows, read_rows
+from benchgate.trajectory.formats.raw_tracks.table import MAX_TRACKS_BYTES, TrackRows, read_rows
 from benchgate.trajectory.verification.clock import Clock, read_clock
 
 # The drone videos are annotated at 30 Hz and evaluated at 2.5 Hz.

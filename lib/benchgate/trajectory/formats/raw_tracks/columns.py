@@ -13,7 +13,7 @@ from benchgate.model.arrays import Bools, Floats
 from benchgate.model.errors import InputError, bad_input, check_limit, suggest
 from benchgate.model.wording import listing
 from benchgate.trajectory.data import MAX_CLASSES, MAX_COORDINATE, MAX_ID, Names
-from benchgate.trajectory.formats.text_rows import (
+from benchgate.trajectory.formats.scene_text.rows import (
     COMMENT,
     DECIMAL_COMMA,
     HEADINGS,

@@ -11,8 +11,8 @@ from benchgate.io.files import decode
 from benchgate.model.arrays import Bools, Floats, Ints
 from benchgate.model.errors import bad_input, suggest
 from benchgate.trajectory.data import Names
-from benchgate.trajectory.formats.columns import NAMES, Columns
-from benchgate.trajectory.formats.text_rows import (
+from benchgate.trajectory.formats.raw_tracks.columns import NAMES, Columns
+from benchgate.trajectory.formats.scene_text.rows import (
     parse_together,
 )
 

@@ -10,9 +10,9 @@ from benchgate.model.errors import InputError, bad_input, suggest
 from benchgate.model.wording import listing
 from benchgate.trajectory.datasets import DATASETS, dataset_of, is_sdd
 from benchgate.trajectory.entry import Settings
-from benchgate.trajectory.formats.text_rows import SUFFIXES
-from benchgate.trajectory.formats.track_table import MAX_TRACKS_BYTES
-from benchgate.trajectory.formats.tracks import read_tracks
+from benchgate.trajectory.formats.raw_tracks.recording import read_tracks
+from benchgate.trajectory.formats.raw_tracks.table import MAX_TRACKS_BYTES
+from benchgate.trajectory.formats.scene_text.rows import SUFFIXES
 
 _DEPTHS = ("", "*/", "*/*/")
 

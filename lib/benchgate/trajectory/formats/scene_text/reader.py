@@ -14,9 +14,9 @@ from benchgate.model.wording import listing
 from benchgate.trajectory.data import MAX_SAMPLES, Names, Scenes, check_size
 from benchgate.trajectory.formats import Request
 from benchgate.trajectory.formats.arrays import suspected_role
-from benchgate.trajectory.formats.fixed_point import SceneRows, parse_scenes
-from benchgate.trajectory.formats.folders import SCENE_FILE, SCENE_FOLDER, Folders
-from benchgate.trajectory.formats.text_rows import parse_files
+from benchgate.trajectory.formats.scene_text.fixed_point import SceneRows, parse_scenes
+from benchgate.trajectory.formats.scene_text.folders import SCENE_FILE, SCENE_FOLDER, Folders
+from benchgate.trajectory.formats.scene_text.rows import parse_files
 
 _BULK_BYTES = 2**20
 

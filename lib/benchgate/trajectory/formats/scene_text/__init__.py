@@ -1,0 +1,1 @@
+"""Predictions as folders of text files, one folder for each scene."""
