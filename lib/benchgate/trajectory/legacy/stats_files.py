@@ -96,8 +96,10 @@ def save(
         verified=evaluation.verified,
         settings=dict(settings),
     )
-    write_atomic(statistic.path(folder, ".pkl"), pickle.dumps(stats, protocol=4))
-    write_atomic(statistic.path(folder, ".json"), record.model_dump_json(indent=1) + "\n")
+    write_atomic(statistic.path(folder, ".pkl"), pickle.dumps(stats, protocol=4), durable=False)
+    write_atomic(
+        statistic.path(folder, ".json"), record.model_dump_json(indent=1) + "\n", durable=False
+    )
     return record
 
 

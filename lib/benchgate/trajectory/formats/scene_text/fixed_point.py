@@ -93,7 +93,7 @@ def _column(
     """
 
     def back(count: int) -> NDArray[np.uint8]:
-        return text[_MARGIN - count :].take(ends)
+        return text[_MARGIN - count :].take(ends, mode="clip")  # twice as fast as checking bounds
 
     # The last whole digit, the point and the decimals are there in every row.
     width = decimals + 1 + bool(decimals)
