@@ -104,7 +104,7 @@ def test_grasps_on_a_users_mesh_and_bare_tracks_are_found(sample, tmp_path, benc
         ("av2", 2),
         ("bop", 2),
         ("dense_depth", 8),
-        ("gpnet", 4),
+        ("gpnet", 5),
         ("graspnet", 6),
         ("predictions", 5),
         ("so101", 5),

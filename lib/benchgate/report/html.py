@@ -45,8 +45,9 @@ def _anchor(key: str) -> str:
 
 
 def _first_cause(reason: str) -> tuple[str, str]:
-    """A reason's first cause, with its indented details, and the other causes."""
-    first, *rest = re.split(r"\n(?=\S)", reason)
+    """The cause whose items are drawn, with its indented details, and the other causes."""
+    causes = re.split(r"\n(?=\S)", reason)
+    first, *rest = sorted(causes, key=lambda cause: "got worst: " not in cause)
     return first, "\n".join(rest)
 
 
@@ -91,7 +92,7 @@ def _gates(case: CaseRecord, layout: TrackRecord) -> list[tuple[str, bool, dict[
         facts |= {"threshold": limits(threshold)} if threshold else {}
         failed = facts.get("verdict") == "regressed" or bool(threshold and not threshold.met)
         found.append((heading_of(name, layout), failed, facts))
-    return sorted(found, key=lambda gate: not gate[1])
+    return sorted(found, key=lambda gate: (gate[2].get("verdict") != "regressed", not gate[1]))
 
 
 def _metrics_grid(case: CaseRecord, layout: TrackRecord) -> Grid:
