@@ -84,5 +84,5 @@ def test_inputs_do_not_depend_on_where_a_scene_is(torch):
 
 def test_without_torch_a_learned_method_is_unavailable(learn, monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
-    with pytest.raises(UnavailableError, match=r"benchgate\[torch\]"):
+    with pytest.raises(UnavailableError, match=r"install .*\[torch\]"):
         learn()
