@@ -67,6 +67,7 @@ def speed(tracks, work):
     five, verified = {"wanted": (), "label": None}, Settings(tracks=tracks)
     evaluate_all = command(work, "evaluate-all", "-m", "sampled", "-mr", *FIVE_METRICS)
     commands = {
+        "starting the command": [BENCHGATE, "trajectory", "--help"],
         "evaluate-all, five metrics": evaluate_all,
         "evaluate-all, verified": [*evaluate_all, "--tracks", tracks],
         "evaluate-all, verified, by category": [

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -128,16 +129,19 @@ class Scenes:
 
 def batched(stream: Iterable[Scenes]) -> Iterator[Scenes]:
     """Join scenes of one unit: enough to hide numpy's overhead, few enough to stay in the cache."""
-    parts: list[Scenes] = []
-    points = 0
-    for part in stream:
-        if parts and (points >= _BATCH_POINTS or _known(part) != _known(parts[0])):
+    # Once glibc has freed a block this large, it keeps smaller ones for reuse. Otherwise it returns
+    # each batch's memory to the system, and the page faults take an eighth of a run.
+    np.empty(2**24, np.uint8)
+    for _, alike in groupby(stream, _known):
+        parts, points = [], 0
+        for part in alike:
+            parts.append(part)
+            points += part.samples.size // 2
+            if points >= _BATCH_POINTS:
+                yield _joined(parts)
+                parts, points = [], 0
+        if parts:
             yield _joined(parts)
-            parts, points = [], 0
-        parts.append(part)
-        points += part.samples.size // 2
-    if parts:
-        yield _joined(parts)
 
 
 def _known(scenes: Scenes) -> list[str]:

@@ -34,6 +34,7 @@ def test_regular_files_are_read_exactly(decimals, digits, mark, zeros):
     st.text(" \t\n,.-+e019x\0", max_size=2),
 )
 @example(2, 0, 0, "")
+@example(1, 22, 0, "\n")
 def test_a_changed_file_is_read_right_or_left_to_the_general_parser(index, place, cut, noise):
     files = [b"10.0 1.0 0.500 -2.250\n20.0 1.0 -13.125 0.000\n"] * 3
     files[index] = files[index][:place] + noise.encode() + files[index][place + cut :]

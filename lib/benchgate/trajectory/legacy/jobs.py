@@ -155,7 +155,7 @@ class Job:
             notes.append("nll is not measured: a kernel density needs three samples or more.")
         if not measured:
             raise InputError(f"{dataset}: {', '.join(absent)} cannot be measured. {notes[-1]}")
-        records = {one: stats_files.save(folder, one, evaluation, used) for one in measured}
+        records = stats_files.save(folder, measured, evaluation, used)
         for statistic in set(self.statistics) - set(measured):
             stats_files.discard(folder, statistic)
         return Outcome(dataset, records, notes)

@@ -4,7 +4,7 @@ benchgate writes those for users' scripts. It reads only the JSON file that it p
 """
 
 import pickle
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Annotated, Any, NamedTuple
@@ -16,6 +16,7 @@ from benchgate.model.errors import InputError, bad_input, suggest
 from benchgate.model.figures import plain
 from benchgate.trajectory.evaluation import Evaluation
 from benchgate.trajectory.metrics.categories import CATEGORIES
+from benchgate.trajectory.metrics.scores import Scores
 from benchgate.trajectory.metrics.scoring import AGGREGATIONS
 
 # For each of its metrics, benchgate's name under the aggregations min, mean and max.
@@ -73,34 +74,44 @@ def parse_metric(text: str) -> tuple[str | None, str]:
 
 
 def save(
-    folder: Path, statistic: Statistic, evaluation: Evaluation, settings: Mapping[str, Any]
-) -> Record:
-    scores, name = evaluation.scores, statistic.name
+    folder: Path,
+    statistics: Sequence[Statistic],
+    evaluation: Evaluation,
+    settings: Mapping[str, Any],
+) -> dict[Statistic, Record]:
+    frames = [int(scene.rpartition("/")[2]) for scene in evaluation.scene_ids]
+    records = {}
+    for statistic in statistics:
+        stats = _stats(statistic, evaluation.scores, frames)
+        record = records[statistic] = Record(
+            avg=plain(stats.avg),
+            unit=evaluation.unit,
+            scenes=len(frames),
+            published_scenes=evaluation.published,
+            verified=evaluation.verified,
+            settings=dict(settings),
+        )
+        pickled, text = pickle.dumps(stats, protocol=4), record.model_dump_json(indent=1) + "\n"
+        write_atomic(statistic.path(folder, ".pkl"), pickled, durable=False)
+        write_atomic(statistic.path(folder, ".json"), text, durable=False)
+    return records
+
+
+def _stats(statistic: Statistic, scores: Scores, frames: list[int]) -> SimpleNamespace:
+    """The attributes of the old tool's running average."""
+    name = statistic.name
     groups = slice(1, 1 + _SIX) if statistic.by_category else 0
     values, weights = scores.values[name][:, groups], scores.weights(name)[:, groups]
     avg, count = scores.pooled(name)[groups], weights.sum(axis=0)
     per_scene = list(values) if statistic.by_category else values.tolist()
-    stats = SimpleNamespace(
+    return SimpleNamespace(
         avg=avg,
         sum=scores.total(name)[groups],
         count=count if statistic.by_category else int(count),
         val=per_scene[-1],
         list=per_scene,
-        frame_ids=[int(scene.rpartition("/")[2]) for scene in evaluation.scene_ids],
+        frame_ids=frames,
     )
-    record = Record(
-        avg=plain(avg),
-        unit=evaluation.unit,
-        scenes=len(evaluation.scene_ids),
-        published_scenes=evaluation.published,
-        verified=evaluation.verified,
-        settings=dict(settings),
-    )
-    write_atomic(statistic.path(folder, ".pkl"), pickle.dumps(stats, protocol=4), durable=False)
-    write_atomic(
-        statistic.path(folder, ".json"), record.model_dump_json(indent=1) + "\n", durable=False
-    )
-    return record
 
 
 def discard(folder: Path, statistic: Statistic) -> None:

@@ -21,7 +21,7 @@ class Query(NamedTuple):
     axes: str | None = None
 
     @property
-    def rng(self) -> np.random.Generator:
+    def rng(self) -> "np.random.Generator":
         return seeded(self.seed, self.scene)
 
 

@@ -130,8 +130,9 @@ def _looks_padded(scenes: Scenes) -> int:
 
 def _add_to_fingerprint(scenes: SceneSet, batch: Scenes) -> None:
     # Three decimals survive float32 and the usual export alike.
-    rounded = np.rint(batch.truth * 1e3).astype(np.int64)
-    for name, start, size in zip(batch.ids, starts_of(batch.sizes), batch.sizes, strict=True):
+    rounded = np.rint(batch.truth * 1e3).astype(np.int64, order="C")
+    starts, sizes = starts_of(batch.sizes).tolist(), batch.sizes.tolist()
+    for name, start, size in zip(batch.ids, starts, sizes, strict=True):
         if size >= scenes.settings.min_agents:
             rows = slice(start, start + size)
             masks = [] if batch.mask is None or batch.mask[rows].all() else [batch.mask[rows]]

@@ -1,6 +1,7 @@
 """Recognises forecasts that are a copy of the truth."""
 
 from collections import Counter
+from functools import cache
 
 import numpy as np
 
@@ -66,7 +67,14 @@ class CopyCheck:
 
 def _residual(paths: Floats, degree: int) -> Floats:
     """(N,) mean distance of (N, T, 2) paths from the nearest polynomial in time."""
-    basis, _ = np.linalg.qr(np.vander(np.linspace(-1, 1, paths.shape[1]), degree + 1))
+    basis = _polynomials(paths.shape[1], degree)
     x, y = (axis - axis @ basis @ basis.T for axis in np.moveaxis(paths, 2, 0).copy())
     residual: Floats = np.sqrt(x * x + y * y).mean(axis=1)
     return residual
+
+
+@cache
+def _polynomials(steps: int, degree: int) -> Floats:
+    """(T, degree + 1) orthonormal columns."""
+    basis: Floats = np.linalg.qr(np.vander(np.linspace(-1, 1, steps), degree + 1))[0]
+    return basis

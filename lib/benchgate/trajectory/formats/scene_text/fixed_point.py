@@ -2,7 +2,7 @@
 
 That is four columns with one separator, a fixed number of decimals in each column, and the same
 frames and agents, row by row, in all files of a scene. Only the truth's frames and agents are then
-parsed, and the others compared as bytes. Anything else is left to `text_rows`.
+parsed, and the others compared as bytes. Anything else is left to `rows`.
 """
 
 import re
@@ -21,6 +21,7 @@ _MOST_WHOLE_DIGITS = 9
 _MOST_KEY_BYTES = 40
 _MARGIN = 48
 _NEWLINE, _MINUS, _POINT, _ZERO = b"\n-.0"
+_BIT_NUMBER = np.array([byte.bit_length() - 1 for byte in range(256)])
 
 
 class SceneRows(NamedTuple):
@@ -54,7 +55,7 @@ def _parse(
     text: NDArray[np.uint8], sizes: Ints, decimals: Sequence[int], separator: int
 ) -> list[SceneRows]:
     """Places are counted from the end of the margin, which lets every look-up run past a row."""
-    ends = np.flatnonzero(text[_MARGIN:] == _NEWLINE)
+    ends = _line_ends(text[_MARGIN:])
     last_bytes = sizes.cumsum() - 1
     _need(sizes.all() and (text[_MARGIN:][last_bytes] == _NEWLINE).all())
     rows = np.diff(ends.searchsorted(last_bytes), prepend=-1).reshape(sizes.shape)
@@ -82,6 +83,16 @@ def _parse(
         points = positions[:, own].reshape(2, files, count)
         parsed.append(SceneRows(keys[:, start : start + count], points))
     return parsed
+
+
+def _line_ends(text: NDArray[np.uint8]) -> Ints:
+    """The newlines' places, found eight bytes at a time. No row is shorter than that."""
+    bits = np.packbits(text == _NEWLINE, bitorder="little")
+    (words,) = (bits != 0).nonzero()
+    found = bits.take(words, mode="clip")
+    _need(not (found & (found - 1)).any())
+    ends: Ints = 8 * words + _BIT_NUMBER.take(found, mode="clip")
+    return ends
 
 
 def _column(
@@ -121,7 +132,7 @@ def _column(
         lengths += going
     _need(not going.any())
     before: Ints = ends - (lengths + negative)
-    _need(separator is None or (text[_MARGIN:][before] == separator).all())
+    _need(separator is None or (text[_MARGIN:].take(before, mode="clip") == separator).all())
     value *= 1 - 2 * negative.view(np.int8)
     np.divide(value, 10.0**decimals, out=out)
     return before

@@ -5,7 +5,7 @@ import re
 import stat
 import sys
 from array import array
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from benchgate.model.errors import InputError, bad_input, check_limit
 from benchgate.trajectory.formats.archives import MAX_TEXT_BYTES, Spool
@@ -13,6 +13,7 @@ from benchgate.trajectory.formats.archives import MAX_TEXT_BYTES, Spool
 MAX_SCENE_BYTES = 128 * 2**20
 
 _SMALL_BYTES = 2**16
+_FLAGS = os.O_RDONLY | os.O_NONBLOCK  # a pipe must not hang a read
 
 SCENE_FOLDER = re.compile(r"(?:frame[_-]?)?(-?[0-9]{1,16})(?:\.0+)?")
 SCENE_FILE = re.compile(r"(?:(gt|obs)|sample[_-]?([0-9]{1,9}))\.(?:txt|csv|tsv)", re.IGNORECASE)
@@ -35,11 +36,10 @@ class Folders:
             raise InputError(f"{path}: cannot be listed: {error.strerror}") from None
 
     def read_all(self, scene: str, names: Sequence[str]) -> list[bytes]:
-        """A scene's files, most of them in three system calls."""
-        contents, size, folder = [], 0, f"{self.place}/{scene}/"
-        for name in names:
-            contents.append(self._small(folder + name) or self.read(scene, name))
-            size += len(contents[-1])
+        contents, size = [], 0
+        for data in self._each(scene, names):
+            contents.append(data)
+            size += len(data)
             if size > MAX_SCENE_BYTES:
                 check_limit(f"{self.place}/{scene}", size, MAX_SCENE_BYTES, "bytes in one scene")
         return contents
@@ -47,7 +47,7 @@ class Folders:
     def read(self, scene: str, name: str) -> bytes:
         path = f"{self.place}/{scene}/{name}"
         try:
-            descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)  # a pipe must not hang this
+            descriptor = os.open(path, _FLAGS)
             try:
                 status = os.fstat(descriptor)
                 if not stat.S_ISREG(status.st_mode):
@@ -59,17 +59,26 @@ class Folders:
         except OSError as error:
             raise InputError(f"{path}: cannot be read: {error.strerror}") from None
 
-    def _small(self, path: str) -> bytes:
-        """Empty for all that needs a closer look: a large file, a pipe, a folder, an error."""
+    def _each(self, scene: str, names: Sequence[str]) -> Iterator[bytes]:
+        """Three system calls a file. `read` takes a large one, a pipe, a folder and any error."""
+        path = f"{self.place}/{scene}"
         try:
-            descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
-            try:
-                data = os.pread(descriptor, _SMALL_BYTES, 0)
-            finally:
-                os.close(descriptor)
-        except OSError:
-            return b""
-        return data if len(data) < _SMALL_BYTES else b""
+            folder = os.open(path, _FLAGS)
+        except OSError as error:
+            raise InputError(f"{path}: cannot be read: {error.strerror}") from None
+        try:
+            for name in names:
+                try:
+                    descriptor = os.open(name, _FLAGS, dir_fd=folder)
+                    try:
+                        data = os.pread(descriptor, _SMALL_BYTES, 0)
+                    finally:
+                        os.close(descriptor)
+                except OSError:
+                    data = b""
+                yield data if 0 < len(data) < _SMALL_BYTES else self.read(scene, name)
+        finally:
+            os.close(folder)
 
 
 class SpooledFolders(Folders):
@@ -95,5 +104,5 @@ class SpooledFolders(Folders):
         index = 2 * names.index(name)
         return self._spool.read(spans[index], spans[index + 1])
 
-    def _small(self, path: str) -> bytes:
-        return b""
+    def _each(self, scene: str, names: Sequence[str]) -> Iterator[bytes]:
+        return (self.read(scene, name) for name in names)

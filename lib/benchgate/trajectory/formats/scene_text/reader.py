@@ -18,7 +18,7 @@ from benchgate.trajectory.formats.scene_text.fixed_point import SceneRows, parse
 from benchgate.trajectory.formats.scene_text.folders import SCENE_FILE, SCENE_FOLDER, Folders
 from benchgate.trajectory.formats.scene_text.rows import parse_files
 
-_BULK_BYTES = 2**20
+_BULK_BYTES = 2**21
 
 _Arranged = tuple[Ints, Floats, Floats]
 
@@ -171,26 +171,35 @@ def _regular(scenes: Sequence[SceneRows], request: Request) -> list[_Arranged] |
         return None
     keys = np.concatenate([scene.keys for scene in scenes], axis=1)
     scene_of = np.repeat(np.arange(len(sizes)), sizes)
-    order = np.lexsort((*keys, scene_of.repeat(steps)))
-    frames, agents = keys[:, order].reshape(2, -1, steps)
-    same = scene_of[1:] == scene_of[:-1]
-    sound = (agents == agents[:, :1]).all() and (frames[:, 1:] > frames[:, :-1]).all()
-    if not (
-        sound and (frames[1:] == frames[:-1])[same].all() and np.diff(agents[:, 0])[same].all()
-    ):
-        return None
+    order = None
+    if not _in_order(keys, scene_of):
+        order = np.lexsort((*keys, scene_of.repeat(steps)))
+        keys = keys[:, order]
+        if not _in_order(keys, scene_of):
+            return None
     try:
         check_size("", files - 1, int(sizes.max()), steps)
     except InputError:
         return None
-    in_order, ids = (np.diff(order) == 1).all(), agents[:, 0].astype(np.int64)
-    arranged = []
+    ids, arranged = keys[1, ::steps].astype(np.int64), []
     for (_, points), end, size in zip(scenes, sizes.cumsum().tolist(), sizes.tolist(), strict=True):
-        if not in_order:
+        if order is not None:
             points = points[..., order[(end - size) * steps : end * steps] - (end - size) * steps]
         paths = points.reshape(2, files, size, steps).transpose(1, 2, 3, 0)
         arranged.append((ids[end - size : end], paths[1:], paths[0]))
     return arranged
+
+
+def _in_order(keys: Floats, scene_of: Ints) -> bool:
+    """Whether each scene's rows go by agent and then by frame, with the same frames for all."""
+    frames, agents = keys.reshape(2, len(scene_of), -1)
+    same = scene_of[1:] == scene_of[:-1]
+    return bool(
+        (agents == agents[:, :1]).all()
+        and (frames[:, 1:] > frames[:, :-1]).all()
+        and (frames[1:] == frames[:-1])[same].all()
+        and (agents[1:, 0] > agents[:-1, 0])[same].all()
+    )
 
 
 def _arrange(paths: Sequence[str], tables: Sequence[Floats], request: Request) -> _Arranged:
