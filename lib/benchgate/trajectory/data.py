@@ -23,6 +23,9 @@ Names = NDArray[Any]
 """Whole numbers, or text."""
 
 _BATCH_POINTS = 2**17
+# Once glibc has freed a block this large, it keeps smaller ones for reuse. Otherwise it returns
+# each batch's memory to the system, and the page faults take an eighth of a run.
+np.empty(2**24, np.uint8)
 # The arrays of `Scenes` whose first axis is the agents'.
 _BY_AGENT = ("agents", "truth", "paths", "mask", "probabilities", "classes")
 
@@ -91,7 +94,7 @@ class Scenes:
         return None if self.paths is None else self.paths[:, : -self.truth.shape[1]]
 
     def __iter__(self) -> Iterator["Scenes"]:
-        return map(self.scene, range(len(self.ids)))
+        return iter([self]) if len(self.ids) == 1 else map(self.scene, range(len(self.ids)))
 
     def scene(self, index: int) -> "Scenes":
         start = self.sizes[:index].sum()
@@ -129,9 +132,6 @@ class Scenes:
 
 def batched(stream: Iterable[Scenes]) -> Iterator[Scenes]:
     """Join scenes of one unit: enough to hide numpy's overhead, few enough to stay in the cache."""
-    # Once glibc has freed a block this large, it keeps smaller ones for reuse. Otherwise it returns
-    # each batch's memory to the system, and the page faults take an eighth of a run.
-    np.empty(2**24, np.uint8)
     for _, alike in groupby(stream, _known):
         parts, points = [], 0
         for part in alike:

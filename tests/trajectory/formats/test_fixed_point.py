@@ -7,10 +7,11 @@ from benchgate.trajectory.formats.scene_text.rows import parse_files
 
 
 def assert_as_the_general_parser(parsed, scenes):
-    for rows, files in zip(parsed, scenes, strict=True):
-        tables = np.stack(parse_files([("", data) for data in files]), axis=1)
-        assert (tables[:2] == rows.keys[:, None]).all()
-        assert np.array_equal(tables[2:], rows.positions)
+    blocks = [np.stack(parse_files([("", data) for data in files]), axis=1) for files in scenes]
+    tables = np.concatenate(blocks, axis=2)
+    assert parsed.counts.tolist() == [block.shape[2] for block in blocks]
+    assert (tables[:2] == parsed.keys[:, None]).all()
+    assert np.array_equal(tables[2:], parsed.positions)
 
 
 @given(st.integers(0, 6), st.integers(0, 8), st.sampled_from(" \t,"), st.sampled_from(["", ".000"]))
@@ -41,3 +42,9 @@ def test_a_changed_file_is_read_right_or_left_to_the_general_parser(index, place
     parsed = parse_scenes([files])
     if parsed or len(set(files)) == 1:
         assert_as_the_general_parser(parsed, [files])
+
+
+def test_a_row_that_moves_to_the_next_scenes_file_is_not_taken_for_regular():
+    a, b, c = b"10 1 0.5 0.5\n", b"20 1 1.5 0.5\n", b"30 1 2.5 0.5\n"
+    assert parse_scenes([[a + b, a + b], [c, c]]).counts.tolist() == [2, 1]
+    assert parse_scenes([[a + b, a], [c, b + c]]) is None

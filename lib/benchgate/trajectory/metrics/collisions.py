@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from benchgate.model.arrays import Bools, Floats, Ints
 
-_CHUNK = 2**16
+_CHUNK = 2**17
 _STRETCH_STEPS = 5
 
 
@@ -32,17 +32,19 @@ def collisions(
     reach = 2 * radius
     inner, outer = own.boxes, others.reached(reach)
     hit, offsets = np.zeros(count * agents, dtype=bool), np.arange(length)[:, None]
+    row_of, start_of = np.tile(np.arange(count) * agents, len(firsts)), firsts.repeat(count)
     for i, j in pairs(sizes, 2 * _CHUNK // (count * len(firsts)), ordered=truth is not None):
         near = inner[0].take(i, axis=0) <= outer[0].take(j, axis=0)
         for side in range(1, 4):
             near &= inner[side].take(i, axis=0) <= outer[side].take(j, axis=0)
-        pair, stretch, k = np.unravel_index(np.flatnonzero(near), near.shape)
-        i, j, at = i[pair], j[pair], firsts[stretch] + offsets
-        first, second = k * agents + i, k * agents + j if truth is None else j
-        x, y = own.points.take(first * steps + at, 1) - others.points.take(second * steps + at, 1)
-        close = (
-            _closest_squared(x, y, None if mask is None else mask[i, at] & mask[j, at]) < reach**2
-        )
+        found = np.flatnonzero(near)
+        pair = found // near[0].size
+        within = found - pair * near[0].size
+        i, j, row, start = i[pair], j[pair], row_of[within], start_of[within]
+        first, second = row + i, row + j if truth is None else j
+        x, y = own.stretch(first * steps + start) - others.stretch(second * steps + start)
+        valid = None if mask is None else mask[i, start + offsets] & mask[j, start + offsets]
+        close = _closest_squared(x, y, valid) < reach**2
         hit[first[close]] = True
         if truth is None:
             hit[second[close]] = True
@@ -52,18 +54,23 @@ def collisions(
 class _Paths:
     """Paths with a box around each stretch of a few steps, which rules out nearly all pairs.
 
-    `points` are (2, K * N * T). `boxes` are (4, N, stretches, K), in float32: the least x and y,
-    then the least -x and -y.
+    `boxes` are (4, N, stretches, K), in float32: the least x and y, then the least -x and -y.
     """
 
     def __init__(self, samples: Floats, firsts: Ints, length: int) -> None:
         planes = np.moveaxis(samples, 3, 0)
-        self.points = planes.reshape(2, -1)
+        self._points, self._length = planes.reshape(2, -1), length
         by_step = np.ascontiguousarray(np.moveaxis(planes, 3, 0), dtype=np.float32)
         stretches = [by_step[first : first + length] for first in firsts]
         corners = np.array([[part.min(axis=0), -part.max(axis=0)] for part in stretches])
         ordered = corners.reshape(len(firsts), 4, *samples.shape[:2]).transpose(1, 3, 0, 2)
         self.boxes = np.ascontiguousarray(ordered)
+
+    def stretch(self, starts: Ints) -> Floats:
+        """(2, steps, P) points from these `starts` on, which count through (K, N, T)."""
+        return np.array(
+            [[plane[step:].take(starts) for step in range(self._length)] for plane in self._points]
+        )
 
     def reached(self, reach: float) -> NDArray[np.float32]:
         """What each side of another's box must not exceed, with room for float32's rounding."""

@@ -161,10 +161,9 @@ def _verified(
     def stream() -> Iterator[Scenes]:
         aligner = Aligner()
         windows = chain.from_iterable(raw_scenes(tracks, scenes.settings))
+        forecasts = chain.from_iterable(reader.read(sequence, frames, request))
         with explained():
-            for frame, scene, window in zip(
-                frames, reader.read(sequence, frames, request), windows, strict=True
-            ):
+            for frame, scene, window in zip(frames, forecasts, windows, strict=True):
                 yield aligner.align(scene, window, reader.place_of(sequence, frame))
         if differences := ([f"scenes are {note}"] if note else []) + aligner.finish():
             scenes.notes.append(f"{sequence} matches the raw tracks, but {'; '.join(differences)}.")

@@ -25,9 +25,10 @@ class OriginCheck:
         elif truth.shape[1] >= 3:
             # The last observed point is one step before the first, give or take the path's noise.
             step = truth[:, 1] - truth[:, 0]
-            noise = 2 * length(np.diff(truth, 2, axis=1)).max(axis=1) + 2e-3
-            slack = np.minimum(noise, length(step) / 2 + 0.05 / scenes.m_per_unit)
-            starts = length(truth[:, 0] - step) <= slack
+            gap = length(truth[:, 0] - step)
+            starts = gap <= length(step) / 2 + 0.05 / scenes.m_per_unit
+            noise = 2 * length(np.diff(truth[starts], 2, axis=1)).max(axis=1) + 2e-3
+            starts[starts] = gap[starts] <= noise
         else:
             return
         self.agents += int(counted.sum())

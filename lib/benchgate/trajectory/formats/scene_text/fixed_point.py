@@ -7,6 +7,7 @@ parsed, and the others compared as bytes. Anything else is left to `rows`.
 
 import re
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,8 +26,13 @@ _BIT_NUMBER = np.array([byte.bit_length() - 1 for byte in range(256)])
 
 
 class SceneRows(NamedTuple):
-    """The (2, R) frames and agents that a scene's F files share, and their (2, F, R) x and y."""
+    """The R rows of S scenes, `counts` (S,) in each of a scene's F files.
 
+    `keys` (2, R) are the frames and agents that those files share, and `positions` (2, F, R) are
+    their x and y.
+    """
+
+    counts: Ints
     keys: Floats
     positions: Floats
 
@@ -35,16 +41,16 @@ class _IrregularError(Exception):
     pass
 
 
-def parse_scenes(scenes: Sequence[Sequence[bytes]]) -> list[SceneRows] | None:
+def parse_scenes(scenes: Sequence[Sequence[bytes]]) -> SceneRows | None:
     """From each scene's files, of which all have as many. None if any is written another way."""
-    files = [data for scene in scenes for data in scene]
+    files = list(chain.from_iterable(zip(*scenes, strict=True)))
     first = _ROW.match(files[0])
     if first is None:
         return None
     padding = b"\0" * _MARGIN
     text = np.frombuffer(b"".join([padding, *files, padding]), np.uint8)
     decimals = [len(first[group] or b"") for group in (1, 3, 4, 5)]
-    sizes = np.fromiter(map(len, files), np.int64).reshape(len(scenes), -1)
+    sizes = np.fromiter(map(len, files), np.int64).reshape(-1, len(scenes))
     try:
         return _parse(text, sizes, decimals, first[2][0])
     except _IrregularError:
@@ -53,45 +59,39 @@ def parse_scenes(scenes: Sequence[Sequence[bytes]]) -> list[SceneRows] | None:
 
 def _parse(
     text: NDArray[np.uint8], sizes: Ints, decimals: Sequence[int], separator: int
-) -> list[SceneRows]:
-    """Places are counted from the end of the margin, which lets every look-up run past a row."""
-    ends = _line_ends(text[_MARGIN:])
-    last_bytes = sizes.cumsum() - 1
-    _need(sizes.all() and (text[_MARGIN:][last_bytes] == _NEWLINE).all())
-    rows = np.diff(ends.searchsorted(last_bytes), prepend=-1).reshape(sizes.shape)
-    _need((rows == rows[:, :1]).all())
-    starts = np.concatenate([[0], ends[:-1] + 1])
+) -> SceneRows:
+    """The text holds every scene's first file, then every second one: `sizes` (F, S) bytes each.
+
+    Places are counted from the end of the margin, which lets every look-up run past a row.
+    """
+    ends, files = _line_ends(text[_MARGIN:]), len(sizes)
+    _need(sizes.all() and len(ends) % files == 0)
+    last_bytes = (sizes.cumsum() - 1).reshape(sizes.shape)
+    last_rows = ends.searchsorted(last_bytes[0])
+    rows = len(ends) // files
+    _need(last_rows[-1] == rows - 1 and (ends.reshape(files, -1)[:, last_rows] == last_bytes).all())
 
     positions = np.empty((2, len(ends)))
     x_ends = _column(text, ends, decimals[3], separator, positions[1])
     key_ends = _column(text, x_ends, decimals[2], separator, positions[0])
-    spelled = _spelling(text, starts, key_ends - starts)
+    starts = np.zeros_like(ends)
+    np.add(ends[:-1], 1, out=starts[1:])
+    _need(_spelled_alike(text, starts.reshape(files, -1), key_ends.reshape(files, -1)))
 
-    counts, files = rows[:, 0], sizes.shape[1]
-    before = np.cumsum(counts) - counts
-    true_rows = np.arange(counts.sum()) + np.repeat(before * (files - 1), counts)
-    keys = np.empty((2, len(true_rows)))
-    frame_ends = _column(text, key_ends[true_rows], decimals[1], separator, keys[1])
+    keys = np.empty((2, rows))
+    frame_ends = _column(text, key_ends[:rows], decimals[1], separator, keys[1])
     line_ends = _column(text, frame_ends, decimals[0], None, keys[0])
-    _need((line_ends + 1 == starts[true_rows]).all() and (keys == np.rint(keys)).all())
-
-    parsed = []
-    for start, count in zip(before.tolist(), counts.tolist(), strict=True):
-        own = slice(start * files, (start + count) * files)
-        words = spelled[own].reshape(files, -1)
-        _need((words == words[0]).all())
-        points = positions[:, own].reshape(2, files, count)
-        parsed.append(SceneRows(keys[:, start : start + count], points))
-    return parsed
+    _need((line_ends + 1 == starts[:rows]).all() and (keys == np.rint(keys)).all())
+    return SceneRows(np.diff(last_rows, prepend=-1), keys, positions.reshape(2, files, rows))
 
 
 def _line_ends(text: NDArray[np.uint8]) -> Ints:
     """The newlines' places, found eight bytes at a time. No row is shorter than that."""
     bits = np.packbits(text == _NEWLINE, bitorder="little")
     (words,) = (bits != 0).nonzero()
-    found = bits.take(words, mode="clip")
+    found = bits.take(words, mode="wrap")
     _need(not (found & (found - 1)).any())
-    ends: Ints = 8 * words + _BIT_NUMBER.take(found, mode="clip")
+    ends: Ints = 8 * words + _BIT_NUMBER.take(found, mode="wrap")
     return ends
 
 
@@ -104,7 +104,7 @@ def _column(
     """
 
     def back(count: int) -> NDArray[np.uint8]:
-        return text[_MARGIN - count :].take(ends, mode="clip")  # twice as fast as checking bounds
+        return text[_MARGIN - count :].take(ends, mode="wrap")  # the fastest mode; nothing wraps
 
     # The last whole digit, the point and the decimals are there in every row.
     width = decimals + 1 + bool(decimals)
@@ -132,22 +132,23 @@ def _column(
         lengths += going
     _need(not going.any())
     before: Ints = ends - (lengths + negative)
-    _need(separator is None or (text[_MARGIN:].take(before, mode="clip") == separator).all())
+    _need(separator is None or (text[_MARGIN:].take(before, mode="wrap") == separator).all())
     value *= 1 - 2 * negative.view(np.int8)
     np.divide(value, 10.0**decimals, out=out)
     return before
 
 
-def _spelling(text: NDArray[np.uint8], starts: Ints, lengths: Ints) -> NDArray[np.uint64]:
-    """(R, W) words that are equal for rows whose first `lengths` bytes are."""
-    longest = int(lengths.max())
-    _need(lengths.min() > 0 and longest <= _MOST_KEY_BYTES)
-    count = -(-longest // 8)
-    kept = np.tri(longest + 1, 8 * count, -1, np.uint8) * np.uint8(255)
-    rows = np.ndarray(len(text) - 2 * _MARGIN, f"V{8 * count}", text, _MARGIN, (1,))
-    words: NDArray[np.uint64] = rows[starts].view(np.uint64).reshape(-1, count)
-    words &= kept.view(np.uint64).take(lengths, axis=0)
-    return words
+def _spelled_alike(text: NDArray[np.uint8], starts: Ints, ends: Ints) -> bool:
+    """Whether the (F, R) spans of text are the same in all F files."""
+    lengths = ends - starts
+    longest = int(lengths[0].max())
+    _need((lengths == lengths[0]).all() and lengths[0].min() > 0 and longest <= _MOST_KEY_BYTES)
+    width = -(-longest // 8) * 8
+    spans = np.ndarray(len(text) - 2 * _MARGIN, f"V{width}", text, _MARGIN, (1,))
+    words = spans[starts.ravel()].view(np.uint64).reshape(len(starts), -1)
+    differences = np.bitwise_or.reduce(words) ^ np.bitwise_and.reduce(words)
+    within = np.tri(longest + 1, width, -1, bool).take(lengths[0], axis=0)
+    return not (differences.view(np.uint8) * within.ravel()).any()
 
 
 def _need(condition: object) -> None:

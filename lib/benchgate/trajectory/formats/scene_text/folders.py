@@ -35,14 +35,15 @@ class Folders:
         except OSError as error:
             raise InputError(f"{path}: cannot be listed: {error.strerror}") from None
 
-    def read_all(self, scene: str, names: Sequence[str]) -> list[bytes]:
+    def read_all(self, scene: str, names: Sequence[str]) -> tuple[list[bytes], int]:
+        """A scene's files, and their total size."""
         contents, size = [], 0
         for data in self._each(scene, names):
             contents.append(data)
             size += len(data)
             if size > MAX_SCENE_BYTES:
                 check_limit(f"{self.place}/{scene}", size, MAX_SCENE_BYTES, "bytes in one scene")
-        return contents
+        return contents, size
 
     def read(self, scene: str, name: str) -> bytes:
         path = f"{self.place}/{scene}/{name}"

@@ -1,6 +1,7 @@
 """Predictions as one folder per scene: `gt.txt`, `sample_NNN.txt` and optionally `obs.txt`."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple
@@ -19,8 +20,6 @@ from benchgate.trajectory.formats.scene_text.folders import SCENE_FILE, SCENE_FO
 from benchgate.trajectory.formats.scene_text.rows import parse_files
 
 _BULK_BYTES = 2**21
-
-_Arranged = tuple[Ints, Floats, Floats]
 
 
 class _Paths(NamedTuple):
@@ -67,22 +66,26 @@ class TextReader:
 
     def read(self, sequence: str, frames: Sequence[int], request: Request) -> Iterator[Scenes]:
         for bulk in self._bulks(frames, request):
-            for pending, (agents, samples, truth) in zip(
-                bulk, self._parse(bulk, request), strict=True
-            ):
-                whole = self._with_past(pending, agents, truth, request)
-                yield Scenes.one(f"{sequence}/{pending.frame}", agents, samples, truth, whole)
+            ids = [f"{sequence}/{pending.frame}" for pending in bulk]
+            parts = self._parse(bulk, ids, request)
+            if request.observed_steps is None:
+                yield from parts
+                continue
+            for pending, scene in zip(bulk, chain.from_iterable(parts), strict=True):
+                yield replace(scene, paths=self._with_past(pending, scene, request))
 
-    def _parse(self, bulk: Sequence[_Pending], request: Request) -> Iterator[_Arranged]:
+    def _parse(
+        self, bulk: Sequence[_Pending], ids: Sequence[str], request: Request
+    ) -> Iterator[Scenes]:
         parsed = parse_scenes([pending.files for pending in bulk])
-        if parsed and (arranged := _regular(parsed, request)):
-            yield from arranged
+        if parsed and (scenes := _regular(ids, parsed, request)):
+            yield scenes
             return
         paths = [[f"{self.place_of('', p.frame)}/{name}" for name in p.names] for p in bulk]
         files = zip(chain(*paths), chain(*(pending.files for pending in bulk)), strict=True)
         tables = iter(parse_files(list(files)))
-        for own in paths:
-            yield _arrange(own, [next(tables) for _ in own], request)
+        for name, own in zip(ids, paths, strict=True):
+            yield _arrange(name, own, [next(tables) for _ in own], request)
 
     def _bulks(self, frames: Sequence[int], request: Request) -> Iterator[list[_Pending]]:
         bulk, bulk_bytes, listed = [], 0, None
@@ -93,8 +96,9 @@ class TextReader:
                     present,
                     self._choose(present, f"{self.place}/{folder}", request),
                 )
-            bulk.append(_Pending(frame, names, self._folders.read_all(folder, names), past))
-            bulk_bytes += sum(map(len, bulk[-1].files))
+            files, size = self._folders.read_all(folder, names)
+            bulk.append(_Pending(frame, names, files, past))
+            bulk_bytes += size
             if bulk_bytes >= _BULK_BYTES:
                 yield bulk
                 bulk, bulk_bytes = [], 0
@@ -135,11 +139,9 @@ class TextReader:
         self._first_numbers = first_place, wanted
         return [named["gt"], *(named[number] for number in wanted)], named.get("obs")
 
-    def _with_past(
-        self, pending: _Pending, agents: Ints, truth: Floats, request: Request
-    ) -> Floats | None:
-        """The whole paths, if their past is wanted and can be trusted. No metric depends on it."""
-        if request.observed_steps is None or pending.past is None:
+    def _with_past(self, pending: _Pending, scene: Scenes, request: Request) -> Floats | None:
+        """The whole paths, if their past can be trusted. No metric depends on it."""
+        if pending.past is None:
             return None
         try:
             (table,) = parse_files(
@@ -148,10 +150,10 @@ class TextReader:
             layout = _layout(table, "")
         except InputError:
             return None
-        same_agents = np.array_equal(layout.agents, agents)
+        same_agents = np.array_equal(layout.agents, scene.agents)
         if len(layout.frames) != request.observed_steps or not same_agents:
             return None
-        observed = _positions(table, layout)
+        observed, truth = _positions(table, layout), scene.truth
         # Some exporters write the ids here in the reverse order of the positions.
         gaps = [np.abs(past[:, -1] - truth[:, 0]).sum() for past in (observed, observed[::-1])]
         return np.concatenate([observed, truth], axis=1) if gaps[0] <= gaps[1] else None
@@ -163,31 +165,24 @@ def _role(name: str) -> str | int | None:
     return None if match is None else match[1].lower() if match[1] else int(match[2])
 
 
-def _regular(scenes: Sequence[SceneRows], request: Request) -> list[_Arranged] | None:
+def _regular(ids: Sequence[str], rows: SceneRows, request: Request) -> Scenes | None:
     """`_arrange` for many scenes whose files share one row order. None if anything is amiss."""
-    steps, files = request.predicted_steps, scenes[0].positions.shape[1]
-    sizes, spare = np.divmod([scene.keys.shape[1] for scene in scenes], steps)
+    (counts, keys, positions), steps = rows, request.predicted_steps
+    sizes, spare = np.divmod(counts, steps)
     if spare.any():
         return None
-    keys = np.concatenate([scene.keys for scene in scenes], axis=1)
-    scene_of = np.repeat(np.arange(len(sizes)), sizes)
-    order = None
-    if not _in_order(keys, scene_of):
-        order = np.lexsort((*keys, scene_of.repeat(steps)))
-        keys = keys[:, order]
-        if not _in_order(keys, scene_of):
-            return None
     try:
-        check_size("", files - 1, int(sizes.max()), steps)
+        check_size("", positions.shape[1] - 1, int(sizes.max()), steps)
     except InputError:
         return None
-    ids, arranged = keys[1, ::steps].astype(np.int64), []
-    for (_, points), end, size in zip(scenes, sizes.cumsum().tolist(), sizes.tolist(), strict=True):
-        if order is not None:
-            points = points[..., order[(end - size) * steps : end * steps] - (end - size) * steps]
-        paths = points.reshape(2, files, size, steps).transpose(1, 2, 3, 0)
-        arranged.append((ids[end - size : end], paths[1:], paths[0]))
-    return arranged
+    scene_of = np.repeat(np.arange(len(sizes)), sizes)
+    if not _in_order(keys, scene_of):
+        order = np.lexsort((*keys, scene_of.repeat(steps)))
+        keys, positions = keys.take(order, axis=1), positions.take(order, axis=2)
+        if not _in_order(keys, scene_of):
+            return None
+    paths = positions.reshape(2, -1, len(scene_of), steps).transpose(1, 2, 3, 0)
+    return Scenes(ids, sizes, keys[1, ::steps].astype(np.int64), paths[1:], paths[0])
 
 
 def _in_order(keys: Floats, scene_of: Ints) -> bool:
@@ -202,14 +197,14 @@ def _in_order(keys: Floats, scene_of: Ints) -> bool:
     )
 
 
-def _arrange(paths: Sequence[str], tables: Sequence[Floats], request: Request) -> _Arranged:
-    """The agents, samples and truth of a scene, from its files' rows in any order."""
+def _arrange(name: str, paths: Sequence[str], tables: Sequence[Floats], request: Request) -> Scenes:
+    """A scene, from its files' rows in any order."""
     steps = request.predicted_steps
     if tables[0].size and len({table.shape for table in tables}) == 1:
         block = np.stack(tables, axis=1)
-        shared = (block[:2] == block[:2, :1]).all()
-        if shared and (arranged := _regular([SceneRows(tables[0][:2], block[2:])], request)):
-            return arranged[0]
+        rows = SceneRows(np.array(block.shape[2:]), tables[0][:2], block[2:])
+        if (block[:2] == block[:2, :1]).all() and (scene := _regular([name], rows, request)):
+            return scene
 
     true = _layout(tables[0], paths[0])
     check_size(paths[0].rpartition("/")[0], len(tables) - 1, len(true.agents), steps)
@@ -227,7 +222,8 @@ def _arrange(paths: Sequence[str], tables: Sequence[Floats], request: Request) -
         expected = f"those of the samples, {listing(layouts[0].frames, 12)}"
         raise bad_input(paths[0], f"the frames {listing(true.frames, 12)}", expected)
     samples = np.stack([_positions(*pair) for pair in zip(tables[1:], layouts, strict=True)])
-    return true.agents, samples, _positions(tables[0], true)[:, start : start + steps]
+    truth = _positions(tables[0], true)[:, start : start + steps]
+    return Scenes.one(name, true.agents, samples, truth)
 
 
 def _layout(table: Floats, path: str) -> _Paths:
