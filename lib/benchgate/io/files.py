@@ -10,8 +10,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from filelock import FileLock
-
 from benchgate.model.errors import BenchgateError, InputError, StorageError, bad_input, check_limit
 
 MAX_FILE_BYTES = 512 * 2**20
@@ -86,6 +84,8 @@ def writing(path: Path) -> Iterator[None]:
 @contextmanager
 def exclusively(path: Path) -> Iterator[None]:
     """Keep other runs on this machine from writing to a file or folder meanwhile."""
+    from filelock import FileLock
+
     name = hashlib.sha256(bytes(path.resolve())).hexdigest()[:32]
     with (
         writing(path),

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import TypeVar
 
 import platformdirs
-from filelock import FileLock
 
 from benchgate.io.files import writing
 from benchgate.model.digest import digest
@@ -90,6 +89,8 @@ class Cache:
     @contextmanager
     def lock(self, *name: object) -> Iterator[None]:
         """Hold a named lock across processes, so that one computes and the others then read."""
+        from filelock import FileLock
+
         with ExitStack() as stack:
             if self.folder is not None:
                 with writing(self.folder):

@@ -10,8 +10,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol, TypeVar
 
-from filelock import FileLock, Timeout
-
 from benchgate.model.errors import CrashError
 from benchgate.runtime.worker import Worker
 
@@ -89,6 +87,8 @@ class LocalExecutor:
     @contextmanager
     def _slot(self, wanted: Callable[[], bool]) -> Iterator[None]:
         """Hold one core, or give up waiting once other threads have taken all the work."""
+        from filelock import FileLock, Timeout
+
         number = 0
         while self.slots is not None and wanted():
             number = (number + 1) % self._size

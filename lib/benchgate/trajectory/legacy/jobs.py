@@ -117,7 +117,9 @@ class Job:
             context = Context(Cache(default_folder()), progress=progress)
             return forecast_scenes(self.method, dataset, settings, context, Path.cwd())
         past = not self.statistics or any(one.by_category for one in self.statistics)
-        return read_scenes(saved, dataset, settings, progress, past=past, truth_only=is_truth)
+        return read_scenes(
+            saved, dataset, settings, progress, past=past, truth_only=is_truth, fingerprint=False
+        )
 
     def _run(self, predictions: PredictionSet | None, dataset: str, progress: Progress) -> Outcome:
         settings, folder = self.settings_for(dataset), self.output / dataset

@@ -34,8 +34,12 @@ def read_scenes(
     *,
     past: bool = True,
     truth_only: bool = False,
+    fingerprint: bool = True,
 ) -> SceneSet:
-    """Every sequence's list of scenes is checked before any scene is read."""
+    """Every sequence's list of scenes is checked before any scene is read.
+
+    Only a baseline needs the `fingerprint`, and only the categories and plots the `past`.
+    """
     scenes = SceneSet(dataset, settings, saved=True)
     observed_steps = settings.observed_steps if past and settings.tracks is None else None
     request = Request(settings.predicted_steps, observed_steps, settings.samples, truth_only)
@@ -45,7 +49,7 @@ def read_scenes(
         if raw := tracks.get(sequence):
             streams.append(_verified(scenes, raw, reader, frames, request))
         else:
-            streams.append(_unverified(scenes, sequence, reader, request))
+            streams.append(_unverified(scenes, sequence, reader, request, fingerprint))
     scenes.stream = in_batches(scenes, streams, request, progress)
     return scenes
 
@@ -92,7 +96,7 @@ def _bare_array(
 
 
 def _unverified(
-    scenes: SceneSet, sequence: str, reader: Reader, request: Request
+    scenes: SceneSet, sequence: str, reader: Reader, request: Request, fingerprint: bool
 ) -> Iterator[Scenes]:
     settings, m_per_unit = scenes.settings, scenes.settings.units(sequence).predictions_m
     if not reader.has_truth:
@@ -108,7 +112,8 @@ def _unverified(
             batch = replace(batch, m_per_unit=m_per_unit)
             check.add(batch.truth, settings.predicted_steps - 1)
             padded += _looks_padded(batch)
-            _add_to_fingerprint(scenes, batch)
+            if fingerprint:
+                _add_to_fingerprint(scenes, batch)
             if few := int((batch.sizes < settings.min_agents).sum()):
                 scenes.left_out[f"scenes of fewer than {settings.min_agents} agents"] += few
                 yield from (scene for scene in batch if len(scene.agents) >= settings.min_agents)

@@ -48,8 +48,8 @@ class TextReader:
         self.notes: list[str] = []
         self._names: dict[int, str] = {}
         self._first_numbers: tuple[str, range] | None = None
-        for name in sorted(folders.scenes()):
-            frame = int(SCENE_FOLDER.sub(r"\1", name, count=1))
+        for match in filter(None, map(SCENE_FOLDER.fullmatch, sorted(folders.scenes()))):
+            name, frame = match[0], int(match[1])
             if frame in self._names:
                 raise bad_input(self.place, f"both {self._names[frame]} and {name}", "one of them")
             self._names[frame] = name
