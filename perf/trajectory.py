@@ -87,7 +87,8 @@ def speed(tracks, work):
             "five metrics, verified": lambda: score(verified, **five),
             "a suite's 21 metrics and categories": lambda: score(verified),
             **{name: lambda words=words: cost_of(words) for name, words in commands.items()},
-        }
+        },
+        rounds=9,  # a shared machine's speed can halve from one second to the next
     )
     plain = times["numpy.loadtxt on each file"]
     rows = [[name, seconds, seconds / plain] for name, seconds in times.items()]
