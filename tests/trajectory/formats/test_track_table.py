@@ -135,7 +135,9 @@ def test_forecasts_of_text_ids_are_saved_and_verified(scored, tmp_path, form):
     assert result.by_class["cyclist"]["min_ade"] == pytest.approx(1)
 
 
-@pytest.mark.parametrize(("scale", "shift", "unit"), [(1e-5, 47, "degrees"), (40, 200, "pixels")])
+@pytest.mark.parametrize(
+    ("scale", "shift", "unit"), [(1e-5, 47, "degrees"), (40, 200, "pixels"), (40, -10, "pixels")]
+)
 def test_degrees_and_pixels_are_suspected(scored, measure, tmp_path, scale, shift, unit):
     def line(t, number, x, y, **_):
         return f"{t},{number},{shift + scale * x},{shift + scale * y}"

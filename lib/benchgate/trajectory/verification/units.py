@@ -10,6 +10,8 @@ from benchgate.trajectory.datasets import PUBLISHED, dataset_of, is_sdd
 WIDEST_SITE_M = 130.0
 LONGEST_MEAN_STEP_RADII = 500
 WIDEST_IMAGE_PX = 8192
+# A tracker follows its boxes past the image's edge, by up to this share of the largest value.
+OVERHANG = 0.2
 # Mean steps: a car at 2 Hz covers a ten-thousandth of a degree, and few agents cover 3 m.
 DEGREE_STEP = 5e-4
 PIXEL_STEP = 3.0
@@ -42,6 +44,7 @@ class UnitCheck:
         """Refuses what cannot be metres, and returns the other unit that the sizes suggest."""
         step = self._travelled / max(1, self._steps)
         in_metres = self._m_per_unit == 1
+        in_image = self._least >= -OVERHANG * self._largest
         published = self._sequence in PUBLISHED or dataset_of(self._sequence) is not None
         found = f"coordinates up to {self._largest:.4g} and a mean step of {step:.3g}"
         if is_sdd(self._sequence) and not in_metres:
@@ -55,6 +58,6 @@ class UnitCheck:
             raise bad_input(where, found, f"metres. Likely cause: {cause}")
         elif in_metres and 1 < self._largest <= 180 and 0 < step < DEGREE_STEP:
             return "degrees"
-        elif in_metres and self._least >= 0 and WIDEST_SITE_M < self._largest < WIDEST_IMAGE_PX:
+        elif in_metres and in_image and WIDEST_SITE_M < self._largest < WIDEST_IMAGE_PX:
             return "pixels" if step > PIXEL_STEP or (self._on_pixels and step >= 1) else None
         return None
