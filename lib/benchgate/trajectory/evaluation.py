@@ -127,6 +127,9 @@ def evaluate_scenes(
         notes.append("Collisions are not measured: moving each path on its own destroys them.")
     if suspected := scenes.suspected_unit:
         notes.append(f"The positions look like {suspected}, not metres. {SUSPECTED[suspected]}")
+    copied = None if scenes.trusted else copies.finding(saved=scenes.saved)
+    if not copied and (hint := copies.hint()):
+        notes.append(hint)
     if scores.singular_steps:
         where = f"{scores.singular_steps:,} step(s) where an agent's samples lie on one line"
         notes.append(f"kde_nll takes its worst value at {where}.")
@@ -142,5 +145,5 @@ def evaluate_scenes(
         fingerprint=scenes.fingerprint,
         shown=worst,
         left_out=dict(scenes.left_out),
-        copied=None if scenes.trusted else copies.finding(saved=scenes.saved),
+        copied=copied,
     )

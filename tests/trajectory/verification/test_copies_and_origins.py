@@ -51,7 +51,27 @@ def test_honest_forecasts_of_real_tracks_are_no_copy(data, dataset):
     def onward(past):
         return past[:, -1:] + (past[:, -1:] - past[:, -2:-1]) * np.arange(1, 13)[:, None]
 
-    assert evaluate(dataset, method=onward, tracks=data).copied is None
+    result = evaluate(dataset, method=onward, tracks=data)
+    assert result.copied is None
+    assert not [note for note in result.notes if "ground truth" in note]
+
+
+@pytest.mark.parametrize(
+    ("error", "noted"),
+    [
+        (lambda rng: rng.normal(0, 0.02, (30, 12, 2)), True),
+        (lambda rng: 0.03, True),
+        (lambda rng: 0.01 * np.arange(1, 13)[:, None], False),
+        (lambda rng: 5.0, False),
+    ],
+    ids=["noise", "offset", "growing", "far off"],
+)
+def test_the_truth_with_a_small_steady_error_gets_a_note(from_arrays, walkers, error, noted):
+    rng = np.random.default_rng(0)
+    truth = walkers(30) + rng.normal(0, 0.05, (30, 12, 2)).cumsum(axis=1).cumsum(axis=1)
+    result = from_arrays(truth=truth, samples=truth + error(rng))
+    assert result.copied is None
+    assert any("made from the ground truth" in note for note in result.notes) == noted
 
 
 @pytest.mark.parametrize("turn", [np.eye(2), [[0, 1], [-1, 0]]])

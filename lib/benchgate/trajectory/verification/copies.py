@@ -13,6 +13,7 @@ from benchgate.trajectory.metrics.errors import displacement_errors, length
 COPY_ERROR_M = 0.008
 MOVING_M = 0.1
 BENT_M = 0.01
+FEWEST_FOR_A_HINT = 20
 
 # The kinds of agent, and the share of them that may be matched before the forecasts are a copy.
 _ALL, _MOVING = "agents", "moving agents"
@@ -29,6 +30,8 @@ class CopyCheck:
 
     def __init__(self) -> None:
         self._agents, self._matched = Counter[str](), Counter[str]()
+        # Over the agents that turn or change speed: the least first and last errors, and the bend.
+        self._sums_m = np.zeros(3)
 
     def add(self, scenes: Scenes) -> None:
         truth, m_per_unit = scenes.truth, scenes.m_per_unit
@@ -46,8 +49,11 @@ class CopyCheck:
             error_m <= np.minimum(COPY_ERROR_M, travelled_m / 100),
         )
         kinds = {_ALL: (np.ones_like(moving), error_m <= 1e-5), _MOVING: (moving, close)}
-        for kind, degree in ((_BENT, 1), (_IRREGULAR, 2)):
-            bend_m = _residual(truth, degree) * m_per_unit
+        bends_m = {
+            _BENT: _residual(truth, 1) * m_per_unit,
+            _IRREGULAR: _residual(truth, 2) * m_per_unit,
+        }
+        for kind, bend_m in bends_m.items():
             kinds[kind] = (
                 moving & shown.all(axis=1) & (bend_m >= BENT_M),
                 close & (error_m <= bend_m / 2),
@@ -55,6 +61,9 @@ class CopyCheck:
         for kind, (members, matched) in kinds.items():
             self._agents[kind] += int(members.sum())
             self._matched[kind] += int((members & matched).sum())
+        starts = displacement_errors(scenes.samples[:, :, :1], truth[:, :1])[..., 0]
+        sizes_m = [starts.min(axis=0) * m_per_unit, ends.min(axis=0) * m_per_unit, bends_m[_BENT]]
+        self._sums_m += np.sum(sizes_m, axis=1, where=kinds[_BENT][0])
 
     def finding(self, *, saved: bool) -> str | None:
         """A method that was run without the future is not suspected on straight paths."""
@@ -63,6 +72,16 @@ class CopyCheck:
             if matched > _ALLOWED[kind] * agents:
                 return f"the forecasts repeat the ground truth for {matched:,} of {agents:,} {kind}"
         return None
+
+    def hint(self) -> str | None:
+        """A note on forecasts that look like the truth with noise. It is no proof, so no fail."""
+        first_m, last_m, bend_m = self._sums_m
+        if self._agents[_BENT] < FEWEST_FOR_A_HINT or last_m >= min(1.5 * first_m, bend_m):
+            return None
+        return (
+            "The forecasts follow every turn, and their error hardly grows with the step. "
+            "Check that they were not made from the ground truth."
+        )
 
 
 def _residual(paths: Floats, degree: int) -> Floats:
