@@ -98,6 +98,18 @@ def test_a_bad_submission_is_an_error_that_names_the_place(submit, change, messa
         submit(change)
 
 
+@pytest.mark.parametrize("column", ["valid", "origin_x", "logits", "world_id", "mode"])
+def test_a_column_that_may_change_the_answer_is_refused(submit, column):
+    with pytest.raises(InputError, match=f"the column '{column}', which may change the answer"):
+        submit(lambda rows: [row | {column: 1} for row in rows])
+
+
+def test_other_columns_are_listed(submit):
+    result = submit(lambda rows: [row | {"model": "m", "__index_level_0__": 0} for row in rows])
+    assert result.notes == ["These columns of mine.parquet are not used: model."]
+    assert result.metrics == submit().metrics
+
+
 def test_a_bad_split(submit, split, tmp_path):
     split("b", steps=50)
     with pytest.raises(InputError, match=r"scenario_b\.parquet: .* test split has no future"):

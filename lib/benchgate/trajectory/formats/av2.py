@@ -1,6 +1,7 @@
 """Argoverse 2 motion forecasting: its scenario files, and a submission to its challenge."""
 
 import io
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from benchgate.model.errors import bad_input, check_limit
 from benchgate.model.wording import listing
 from benchgate.trajectory.data import MAX_AGENTS, MAX_COORDINATE, Names, Scenes
 from benchgate.trajectory.formats.archives import Spool
-from benchgate.trajectory.formats.arrays import as_positions
+from benchgate.trajectory.formats.arrays import as_positions, suspected_role
 
 OBSERVED_STEPS, PREDICTED_STEPS = 50, 60
 MOST_MODES = 6
@@ -29,6 +30,7 @@ _NUMBERS = ["object_category", "timestep", "position_x", "position_y"]
 _KEYS = ["scenario_id", "track_id", "probability"]
 _PATHS = ["predicted_trajectory_x", "predicted_trajectory_y"]
 _SUM_SLACK = 1e-5
+_WORLD_NUMBER = re.compile(r"(world|mode|sample|k)_?(id|idx|index|num|number)?", re.IGNORECASE)
 
 
 def scenario_files(root: Path, split: str) -> dict[str, Path]:
@@ -100,6 +102,7 @@ class Submission:
             pq.ParquetFile(path, buffer_size=2**20, pre_buffer=False) as file,
         ):
             _require(file.schema_arrow.names, _KEYS + _PATHS, path)
+            self.unused_columns = _harmless_extras(file.schema_arrow.names, path)
             check_limit(path, file.metadata.num_rows, MAX_SUBMISSION_ROWS, "rows")
             if not file.metadata.num_rows:
                 raise bad_input(path, "no rows", "forecasts for every scenario")
@@ -184,6 +187,20 @@ class Submission:
 def _require(present: Sequence[str], wanted: Sequence[str], path: Path) -> None:
     if absent := [name for name in wanted if name not in present]:
         raise bad_input(path, f"no column {listing(absent)}", listing(wanted, 8))
+
+
+def _harmless_extras(columns: Sequence[str], path: Path) -> list[str]:
+    """A submission's other columns, but for pandas' index. Refuses any that may matter."""
+    extras = [name for name in columns if name not in _KEYS + _PATHS and name[:2] != "__"]
+    for name in extras:
+        found = f"the column {name!r}, which may change the answer"
+        if _WORLD_NUMBER.fullmatch(name):
+            expected = "worlds in the order of the rows: sort by it, then leave it out"
+            raise bad_input(path, found, expected)
+        if suspected_role(name):
+            expected = "whole paths in the city's frame, and one column of probabilities"
+            raise bad_input(path, found, f"{expected}: apply it, or leave it out")
+    return extras
 
 
 def _whole(column: Any, key: str, path: Path) -> Any:

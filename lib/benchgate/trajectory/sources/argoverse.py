@@ -60,6 +60,8 @@ def submitted_scenes(
         count, truths = settings.samples or submission.most_modes, true_scenes(scenes, files)
         if count > submission.most_modes:
             raise bad_input(path, f"{submission.most_modes} modes", f"the {count} asked for")
+        if unused := submission.unused_columns:
+            scenes.notes += [f"These columns of {path.name} are not used: {listing(unused, 12)}."]
 
         def stream() -> Iterator[Scenes]:
             yield from (_with_modes(scene, submission, count) for scene in truths)
