@@ -10,10 +10,12 @@ import numpy as np
 import pytest
 
 from benchgate.model.errors import InputError, UnavailableError
-from benchgate.perception.backends.networks.weights import metric3d_code
+from benchgate.perception.backends.networks.weights import find_weights, metric3d_code
 from benchgate.perception.backends.runner import Model
 from benchgate.perception.depth_map.track import TRACK as DEPTH_MAP
 from benchgate.perception.track import DEPTH, DETECTION
+
+retried_download = pytest.mark.flaky(reruns=2, reruns_delay=10, only_rerun="not be downloaded")
 
 
 @pytest.fixture
@@ -33,6 +35,15 @@ def hub(transformers, tmp_path, monkeypatch):
 @pytest.fixture
 def downloading(transformers, context):
     return dataclasses.replace(context, allow_download=True)
+
+
+def test_a_failed_download_names_its_cause(hub, monkeypatch):
+    def dropped(*_, **__):
+        raise FileNotFoundError from ConnectionResetError()
+
+    monkeypatch.setattr("huggingface_hub.snapshot_download", dropped)
+    with pytest.raises(UnavailableError, match=r"not be downloaded \(ConnectionResetError\)"):
+        find_weights("sam", None, allow_download=True)
 
 
 def test_a_skip_imports_no_torch_and_opens_no_socket(cubes, tmp_path, monkeypatch):
@@ -163,6 +174,7 @@ def test_unidepth_from_a_folder_and_metric3d_by_name(
 
 
 @pytest.mark.slow
+@retried_download
 def test_trained_owlvit_finds_the_cube(loaded, downloading, so101, reference):
     keys = {"manifest": so101, "frames": [0, 44], "detector": "owlvit", "backend": "plane"}
     located = loaded(downloading, **keys)[-1]
@@ -174,6 +186,7 @@ def test_trained_owlvit_finds_the_cube(loaded, downloading, so101, reference):
 
 
 @pytest.mark.slow
+@retried_download
 def test_trained_owlvit_answers_every_prompt_in_one_pass(case, downloading, data):
     table = {"manifest": data / "so101/data_multi/manifest.json", "detector": "owlvit", "frames": 0}
     rates = {}
@@ -185,6 +198,7 @@ def test_trained_owlvit_answers_every_prompt_in_one_pass(case, downloading, data
 
 
 @pytest.mark.slow
+@retried_download
 def test_trained_sam_outlines_the_cube(case, downloading, so101, reference):
     keys = {"manifest": so101, "frames": [0, 22], "detector": "owlvit_sam", "plane_z_m": 0.015}
     plane, outline = (

@@ -91,7 +91,8 @@ def _download(network: str, name: str, patterns: list[str], allowed: bool) -> Pa
     try:
         return Path(snapshot_download(name, allow_patterns=patterns))
     except Exception as error:  # the hub's errors, its HTTP client's and the disk's
+        cause = type(error.__cause__ or error).__name__
         raise UnavailableError(
-            f"{name} could not be downloaded ({type(error).__name__}). Check the connection and, "
+            f"{name} could not be downloaded ({cause}). Check the connection and, "
             "for a gated model, accept its licence on the hub and set HF_TOKEN"
         ) from None
