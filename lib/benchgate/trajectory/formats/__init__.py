@@ -45,9 +45,8 @@ class Reader(Protocol):
     """One sequence's predictions. `frames` are its scenes' numbers as written, ascending.
 
     `read` yields the scenes as written, one or more at a time. Without `has_truth`, their truth has
-    no steps.
-    `place` names the file or folder for an error, and `place_of` one scene in it. `notes` say
-    what was odd about the input.
+    no steps. `place` names the file or folder for an error, and `place_of` one scene in it. `notes`
+    say what was odd about the input.
     """
 
     place: str
