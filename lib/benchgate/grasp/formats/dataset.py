@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from os.path import lexists  # true of a broken link too, so that reading it reports the fault
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from benchgate.grasp.geometry.objects import ObjectModel
 from benchgate.grasp.poses import as_rows, checked
 from benchgate.io.arrays import load_npy, save_npy
 from benchgate.io.files import plain_name, read_text, write_atomic
+from benchgate.io.table import Row, find_header, split_rows
 from benchgate.model.arrays import Bools, Floats
 from benchgate.model.errors import InputError, bad_input, check_limit
 
@@ -21,8 +23,7 @@ MAX_SHAPES = 100_000
 MAX_LIST_BYTES = 16 * 2**20
 SHAPE_LIST = "test_set.csv"
 
-_FILLER = re.compile(r"""[\s,;"]*|sep=.?|```\w*|#(?![A-Z/0]+[!?]|N/A).*""")
-_HEADING = re.compile(r"(shape|object|obj|model|mesh)?[ _-]?(id|name)?s?", re.IGNORECASE)
+_HEADING = re.compile(r"(shape|object|obj|model|mesh)?_?(id|name)?s?")
 
 
 def annotation_files(root: Path, shape: str) -> tuple[Path, Path, Path]:
@@ -31,20 +32,16 @@ def annotation_files(root: Path, shape: str) -> tuple[Path, Path, Path]:
     return candidates / f"{shape}_c.npy", candidates / f"{shape}_q.npy", labels / f"{shape}.npy"
 
 
-def is_filler(line: str) -> bool:
-    """Whether a line is empty, a comment or a spreadsheet's `sep=`. A cell like #N/A is data."""
-    return _FILLER.fullmatch(line.strip()) is not None
-
-
 def read_dataset(root: Path) -> Dataset:
-    """Without its models: see `with_models`."""
+    """The listed shapes and their annotations. `with_models` adds their models."""
     path = root / SHAPE_LIST
-    lines = read_text(path, MAX_LIST_BYTES).splitlines()
-    rows = [(n, line) for n, line in enumerate(lines, 1) if not is_filler(line)]
+    rows = list(islice(split_rows(read_text(path, MAX_LIST_BYTES), path), MAX_SHAPES + 1))
     check_limit(path, len(rows), MAX_SHAPES, "shapes")
-    names = [plain_name(_first_cell(line, root), f"{path}, line {n}") for n, line in rows]
-    if names and _HEADING.fullmatch(names[0]) and not _has_files(root, names[0]):
-        del names[0]
+    if header := find_header(rows, lambda names: _HEADING.fullmatch(names[0])):
+        opening = rows[: rows.index(header) + 1]
+        if not any(_has_files(root, _shape_id(row, root)) for row in opening):
+            rows = rows[len(opening) :]
+    names = [plain_name(_shape_id(row, root), f"{path}, line {row.line}") for row in rows]
     if not names:
         raise bad_input(path, "no shape", "one shape id on each line")
     shapes = tuple(dict.fromkeys(names))
@@ -58,7 +55,7 @@ def without_annotations(root: Path, shapes: Iterable[str]) -> Dataset:
 
 
 def with_models(dataset: Dataset, read: Callable[[str], ObjectModel]) -> Dataset:
-    """A model that cannot be read is its shape's fault, so that the others are still scored."""
+    """The dataset with each shape's model. An unreadable one is a fault of that shape alone."""
     models, faults = {}, {}
     for shape in dataset.shapes:
         try:
@@ -97,9 +94,12 @@ def _positives(root: Path, shape: str) -> Grasps:
     return Grasps(checked(positives, f"{files[0].parent}, positive annotations of {shape!r}"))
 
 
-def _first_cell(line: str, root: Path) -> str:
-    """One space may be part of an id, so it ends the cell only where the files say so."""
-    cell = re.split(r"[,;\t]| {2,}", line.lstrip(" "), maxsplit=1)[0].strip().strip('"').strip()
+def _shape_id(row: Row, root: Path) -> str:
+    """A row's first cell. One space may be part of an id, unless the files say otherwise."""
+    cell = row.cells[0]
+    if row.separator == " " and not row.text.startswith('"'):
+        cell = row.text
+    cell = cell.partition("  ")[0]
     word = cell.partition(" ")[0]
     return word if word != cell and _has_files(root, word) and not _has_files(root, cell) else cell
 

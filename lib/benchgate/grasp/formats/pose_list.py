@@ -9,10 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from benchgate.grasp.data import NO_GRASPS, Grasps, Predictions
-from benchgate.grasp.formats.dataset import MAX_SHAPES, is_filler
+from benchgate.grasp.formats.dataset import MAX_SHAPES
 from benchgate.grasp.formats.reading import Reading
 from benchgate.grasp.poses import MAX_GRASPS, USUAL_REACH_M, checked, lengths
 from benchgate.io.files import plain_name, read_text
+from benchgate.io.table import Row, are_names, column_name, split_rows, unit_of
 from benchgate.model.arrays import Floats
 from benchgate.model.errors import InputError, bad_input, check_limit
 from benchgate.model.wording import listing
@@ -21,9 +22,7 @@ MAX_TEXT_BYTES = 256 * 2**20
 
 _COLUMNS = ("x", "y", "z", "qw", "qx", "qy", "qz")
 _LAYOUT = ",".join(_COLUMNS)
-_NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
 _PART_OF_A_GRASP = re.compile(r"-?\d*\.\d+(\s|$)|-\d*\.?$")
-_HEADING = re.compile(r"(?!nan|inf)[a-z]", re.IGNORECASE)
 _WIDTH_HINT = ". If each line starts with a width, pass --width, or leading_width = true in a suite"
 _LONGEST_LINE = 4096
 
@@ -37,6 +36,7 @@ class _Block:
 
 
 def read_view(path: Path, reading: Reading) -> Predictions:
+    """The grasps of every shape in one view's pose list, in the simulator's frame."""
     shapes, notes = read_pose_list(
         path, leading_width=reading.leading_width, reach_m=reading.reach_m
     )
@@ -89,47 +89,41 @@ def format_pose_list(shapes: Mapping[str, Grasps]) -> str:
 
 
 def _records(path: Path) -> Iterator[tuple[int, str | list[float]]]:
-    """Line numbers with a shape's name or a row of values. Blanks and headers are passed over."""
-    for number, line in enumerate(read_text(path, MAX_TEXT_BYTES).splitlines(), 1):
-        if len(line) > _LONGEST_LINE:
-            check_limit(f"{path}, line {number}", len(line), _LONGEST_LINE, "characters")
-        try:
-            values = list(map(float, line.split(",")))
-        except ValueError:
-            values = []
-        if len(values) > 1 and "." in line and "_" not in line:
-            yield number, values
-        elif not is_filler(line) and (record := _irregular(line, f"{path}, line {number}")):
-            yield number, record
+    """Line numbers, each with a shape's name or a row of values. Headers are only checked."""
+    text = read_text(path, MAX_TEXT_BYTES)
+    for row in split_rows(text, path, comments=True, longest=_LONGEST_LINE):
+        values = row.numbers()
+        if row.is_comment or (len(values) >= 7 and values[0] is None and are_names(row.cells)):
+            _check_header(row, path)
+        elif len(values) < 7 and (name := _shape_name(row)):
+            yield row.line, name
+        elif None in values:
+            found = repr(row.cells[values.index(None)])
+            raise row.error(path, found, f"a finite number, in a line like {_LAYOUT}")
+        elif len(values) > 9 and "." not in row.text:
+            raise row.error(path, "decimal commas", "decimal points, as in 0.025")
+        else:
+            yield row.line, values
 
 
-def _irregular(line: str, where: str) -> str | list[float] | None:
-    """A name, a header (None), or values that are not plain decimals between commas."""
-    bare = line.replace('"', "").strip().rstrip(";\t, ")
-    separator = next((mark for mark in ";\t" if mark in bare), ",")
-    cells = [cell.strip() for cell in bare.split(separator)]
-    if len(cells) == 1:
-        words = bare.split()
-        if len(words) < len(_COLUMNS) and not _PART_OF_A_GRASP.match(bare):
-            return bare
-        cells = words
-    if len(cells) >= len(_COLUMNS) and all(map(_HEADING.match, cells)):
-        _check_header(cells, where)
+def _shape_name(row: Row) -> str | None:
+    """The name on a short line, which may hold spaces. None if it is the start of a grasp."""
+    if len(row.cells) > 1 and row.separator != " ":
         return None
-    split_numbers = "." not in bare and len(cells) > 9
-    if split_numbers or any(re.fullmatch(r"-?\d+,\d+|\d+\s+-?\d+", cell) for cell in cells):
-        raise bad_input(where, "decimal commas", "decimal points, as in 0.025")
-    for cell in cells:
-        if not _NUMBER.fullmatch(cell):
-            raise bad_input(where, repr(cell), f"a finite number, in a line like {_LAYOUT}")
-    return [float(cell) for cell in cells]
+    name = row.cells[0] if len(row.cells) == 1 else row.text.replace('"', "")
+    return None if _PART_OF_A_GRASP.match(name) else name
 
 
-def _check_header(cells: list[str], where: str) -> None:
-    names = [cell.lower().replace("_", "") for cell in cells]
-    order = [name for name in names if name in _COLUMNS]
-    if order != sorted(order, key=_COLUMNS.index):
-        raise bad_input(where, f"the columns {','.join(cells)}", f"the order {_LAYOUT}")
+def _check_header(row: Row, path: Path) -> None:
+    """Refuse another order or unit. A comment is a header if it names all seven columns."""
+    names = [column_name(cell) for cell in row.cells]
+    bare = [(name.rpartition("_")[0] if unit_of(name) else name).replace("_", "") for name in names]
+    order = [name for name in bare if name in _COLUMNS]
+    if row.is_comment and set(order) != set(_COLUMNS):
+        return
+    units = {unit_of(name) for name, axis in zip(names, bare, strict=True) if axis in _COLUMNS}
+    if order != sorted(order, key=_COLUMNS.index) or units - {None, "m"}:
+        raise row.error(path, f"the columns {row.text[:80]}", f"the order {_LAYOUT}, in metres")
 
 
 def _add(block: _Block, values: list[float], number: int, where: str, lenient: bool) -> None:
