@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from functools import partial
+from pathlib import Path
 
 from benchgate.grasp import figures
 from benchgate.grasp.data import ByShape, Dataset, Predictions
@@ -15,6 +16,7 @@ from benchgate.grasp.formats.dataset import read_dataset, with_models, without_a
 from benchgate.grasp.formats.layout import View, find_epochs, find_views, has_epochs
 from benchgate.grasp.formats.models import find_model, list_models, read_model_file
 from benchgate.grasp.formats.predictions import find_files, read_predictions
+from benchgate.grasp.metrics.rates import count_distinct
 from benchgate.grasp.metrics.specs import METRICS, score_view
 from benchgate.model.digest import digest
 from benchgate.model.errors import bad_input
@@ -48,12 +50,19 @@ def expand(name: str, entry: GraspEntry) -> list[Case[GraspEntry]]:
 
 
 def load_dataset(case: Case[GraspEntry], context: Context) -> Dataset:
-    entry, root, objects = case.entry, case.entry.dataset_root, case.entry.objects
+    entry = case.entry
+    root = entry.dataset_root or (case.detail.source if entry.on_acronym else None)
+    return context.once(partial(_read_dataset, entry, root), root, entry.objects)
+
+
+def _read_dataset(entry: GraspEntry, root: Path | None) -> Dataset:
+    objects = entry.objects
     if objects is not None:
         entry.simulator.version()  # without the simulator, skip before reading anything
     if entry.on_acronym:
         _check_meshes(entry, [])
-        return acronym.read_dataset(root or case.detail.source, objects)
+        assert root is not None
+        return acronym.read_dataset(root, objects)
     if objects is None:
         assert root is not None
         return read_dataset(root)
@@ -79,6 +88,8 @@ def score(
     evaluation = evaluate_views(dataset, [predictions], entry.matching, engine, context, True)
     [outcomes], [simulations] = evaluation.views, evaluation.simulations
     metrics = score_view(list(outcomes.values()), entry.missing_shapes == "skip")
+    distinct = [count_distinct(predictions.grasps[shape].poses) for shape in dataset.shapes]
+    metrics["distinct_grasps"] = METRICS["distinct_grasps"].of_items(distinct)
     hint = frame_hint(case.detail.source, dataset, entry.reading, simulations, context)
     notes = [*hint, *dataset.notes, *predictions.notes, *_missing(entry, outcomes)]
     labels = {"epoch": str(case.detail.epoch)} if case.parts[:1] == ("last",) else {}
@@ -86,10 +97,14 @@ def score(
         labels |= {"engine": engine.name, "gripper": engine.gripper.name}
     rule = entry.matching
     settings = {"missing_shapes": entry.missing_shapes, "rule": rule and asdict(rule)}
+    models = {shape: model.fingerprint for shape, model in dataset.models.items()}
+    truths = {s: [evaluation.annotated.get(s), models.get(s)] for s in dataset.shapes}
+    # The engine decides what a success is, so rows of two engines are never ranked together.
+    judge = [] if engine.name == "gpnet" else [engine.name]
     return Measurement(
-        items=Items("shape", dataset.shapes),
+        items=Items("shape", dataset.shapes, truths=[digest(t, *judge) for t in truths.values()]),
         metrics=metrics,
-        truth=_truth(dataset, evaluation.annotated, engine.name),
+        truth=digest(truths, *judge),
         settings={**settings, **(engine.settings if dataset.models else {})},
         labels=labels,
         notes=[*notes, *evaluation.notes, *figures.outcome_note(outcomes)],
@@ -118,13 +133,6 @@ def _missing(entry: GraspEntry, outcomes: ByShape) -> list[str]:
     share = f"{len(missing)} of {len(outcomes)} shapes"
     fate = "left out" if entry.missing_shapes == "skip" else "scored 0"
     return [f"No predictions for {share}, {fate}: {listing(missing)}."] if missing else []
-
-
-def _truth(dataset: Dataset, annotated: Mapping[str, str], engine: str) -> str:
-    """The engine decides what a success is, so rows of two engines are never ranked together."""
-    models = {shape: model.fingerprint for shape, model in dataset.models.items()}
-    shapes = {shape: [annotated.get(shape), models.get(shape)] for shape in dataset.shapes}
-    return digest(shapes) if engine == "gpnet" else digest(shapes, engine)
 
 
 TRACK = Track(

@@ -27,8 +27,9 @@ def expand(name: str, entry: GraspNetEntry) -> list[GraspNetCase]:
     ]
 
 
-def load_scenes(case: GraspNetCase, _: Context) -> list[Scene]:
-    return read_scenes(case.entry.dataset_root, case.detail, case.parts[0])
+def load_scenes(case: GraspNetCase, context: Context) -> list[Scene]:
+    root = case.entry.dataset_root
+    return context.once(partial(read_scenes, root, case.detail, case.parts[0]), root)
 
 
 def rank_grasps(case: GraspNetCase, context: Context, scenes: list[Scene]) -> list[RankedScene]:
@@ -41,7 +42,7 @@ def score(
     if all((scene.ranking.rows < 0).all() for scene in ranked):
         raise bad_input(case.entry.predictions, "no grasp in any view", "at least one")
     return Measurement(
-        Items("scene", [scene.name for scene in scenes]),
+        Items("scene", [scene.name for scene in scenes], truths=[r.truth for r in ranked]),
         pooled(ranked),
         truth=digest([scene.truth for scene in ranked]),
         labels={"scenes": extent(scenes, case.parts[1])},

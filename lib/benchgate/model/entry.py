@@ -3,7 +3,7 @@
 import os
 import re
 from pathlib import Path
-from typing import Annotated, Self, TypeVar
+from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -11,6 +11,8 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    JsonValue,
+    ModelWrapValidatorHandler,
     PrivateAttr,
     ValidationInfo,
     model_validator,
@@ -20,6 +22,10 @@ from benchgate.model.errors import BenchgateError
 
 T = TypeVar("T")
 
+MAX_SEEDS = 100
+
+_PLACEHOLDER = re.compile(r"(?<!\$)\{(seed|dataset)\}")
+
 
 class UnsetVariableError(BenchgateError):
     """A path names an environment variable that has no value. Only its entry is affected."""
@@ -27,6 +33,25 @@ class UnsetVariableError(BenchgateError):
 
 def _folder(info: ValidationInfo) -> Path:
     return Path((info.context or {}).get("folder", Path.cwd()))
+
+
+def placeholders(info: ValidationInfo) -> dict[str, int | str]:
+    """What `{seed}` and `{dataset}` stand for in the entry that is being read, if that is known."""
+    return dict((info.context or {}).get("placeholders", {}))
+
+
+def _fill(value: Any, info: ValidationInfo) -> Any:
+    """Fill the placeholders in text, at any depth. A bare "{seed}" becomes the number."""
+    known = placeholders(info)
+    if isinstance(value, dict):
+        return {key: _fill(inner, info) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_fill(inner, info) for inner in value]
+    if not isinstance(value, str):
+        return value
+    if whole := _PLACEHOLDER.fullmatch(value):
+        return known.get(whole[1], value)
+    return _PLACEHOLDER.sub(lambda match: str(known.get(match[1], match[0])), value)
 
 
 def _resolve(path: Path, info: ValidationInfo) -> Path:
@@ -41,7 +66,8 @@ def _resolve(path: Path, info: ValidationInfo) -> Path:
 
     if "\0" in str(path):
         raise ValueError("a path cannot hold a NUL character")
-    expanded = os.path.expanduser(re.sub(r"\$\{(\w+)\}", value, str(path)))  # noqa: PTH111
+    filled = str(_fill(str(path), info))
+    expanded = os.path.expanduser(re.sub(r"\$\{(\w+)\}", value, filled))  # noqa: PTH111
     return _folder(info) / expanded
 
 
@@ -53,7 +79,10 @@ def _distinct(values: list[T]) -> list[T]:
 
 
 SuitePath = Annotated[Path, AfterValidator(_resolve)]
-"""A path relative to the suite file, with `~` and `${VARIABLE}` expanded."""
+"""A path relative to the suite file, with `~`, `${VARIABLE}` and the placeholders expanded."""
+
+Options = Annotated[dict[str, JsonValue], AfterValidator(_fill)]
+"""The keywords for a user's callable."""
 
 OneOrMore = Annotated[
     list[T],
@@ -75,6 +104,7 @@ class Gate(Section):
 
     `min` and `max` are limits. `tolerance` is the worsening allowed against the baseline. `beats`
     names an entry that must be worse, at least `by` so much. Amounts are absolute, or like "2%".
+    `known_miss` excuses a miss up to `ceiling`, or down to `floor`.
     """
 
     min: Annotated[float, Field(strict=True)] | None = None
@@ -83,6 +113,8 @@ class Gate(Section):
     beats: Annotated[str, Field(min_length=1)] | None = None
     by: Annotated[float, Field(strict=True)] | str | None = None
     known_miss: Annotated[str, Field(min_length=1)] | None = None
+    ceiling: Annotated[float, Field(strict=True)] | None = None
+    floor: Annotated[float, Field(strict=True)] | None = None
 
     @property
     def limits(self) -> bool:
@@ -94,6 +126,12 @@ class Gate(Section):
             raise ValueError("a gate needs min, max, beats or tolerance")
         if self.known_miss and not (self.limits or self.beats):
             raise ValueError("known_miss needs the min, max or beats that is missed")
+        if (self.ceiling, self.floor) != (None, None) and not self.known_miss:
+            raise ValueError("ceiling and floor bound a known_miss; otherwise write max or min")
+        if self.ceiling is not None and self.limits and self.max is None:
+            raise ValueError("a ceiling goes with max; with min, write floor")
+        if self.floor is not None and self.limits and self.min is None:
+            raise ValueError("a floor goes with min; with max, write ceiling")
         if self.by is not None and not self.beats:
             raise ValueError("by needs beats")
         if self.min is not None and self.max is not None and self.min > self.max:
@@ -113,14 +151,35 @@ class Entry(Section):
     gates: dict[str, Gate] = {}
     synthetic: bool = False
     repeatable: bool = False
+    seeds: OneOrMore[Annotated[int, Field(strict=True, ge=0, lt=2**32)]] | None = None
+    _table: Any = PrivateAttr(default=None)
     _folder: Path = PrivateAttr(default_factory=Path.cwd)
+    _placeholders: dict[str, int | str] = PrivateAttr(default_factory=dict)
 
-    @model_validator(mode="after")
-    def _remember_folder(self, info: ValidationInfo) -> Self:
-        self._folder = _folder(info)
-        return self
+    @model_validator(mode="wrap")
+    @classmethod
+    def _remember_source(
+        cls, table: Any, validate: ModelWrapValidatorHandler[Self], info: ValidationInfo
+    ) -> Self:
+        entry = validate(table)
+        if not entry.seeds and "seed" in _PLACEHOLDER.findall(str(table)):
+            raise ValueError("{seed} needs the key seeds, such as seeds = [0, 1, 2]")
+        if len(entry.seeds or ()) > MAX_SEEDS:
+            raise ValueError(f"seeds: at most the limit of {MAX_SEEDS} can be listed")
+        entry._table, entry._folder, entry._placeholders = table, _folder(info), placeholders(info)
+        return entry
+
+    def filled(self, **values: int | str) -> Self:
+        """The entry for one `seed` or one `dataset`, with that placeholder filled."""
+        context = {"folder": self._folder, "placeholders": self._placeholders | values}
+        return self.model_validate(self._table, context=context)
 
     @property
     def folder(self) -> Path:
         """The suite file's folder."""
         return self._folder
+
+    @property
+    def current_seed(self) -> int | None:
+        """The one of `seeds` that this copy of the entry is filled for."""
+        return int(self._placeholders["seed"]) if "seed" in self._placeholders else None

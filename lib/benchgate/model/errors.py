@@ -1,7 +1,8 @@
 """benchgate's own errors. Each is shown as its message alone, without a traceback."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class BenchgateError(Exception):
@@ -27,6 +28,15 @@ class CrashError(BenchgateError):
 def bad_input(where: object, found: str, expected: str) -> InputError:
     """Name the file, line or item, what was found there and what was expected."""
     return InputError(f"{where}: found {found}; expected {expected}")
+
+
+@contextmanager
+def prefixed(where: str) -> Iterator[None]:
+    """Put `where` in front of the message of any of these errors, which keeps its kind."""
+    try:
+        yield
+    except BenchgateError as error:
+        raise type(error)(f"{where}: {error}") from None
 
 
 def check_limit(where: object, found: int, limit: int, what: str) -> None:

@@ -12,12 +12,14 @@ class Items:
     """The units that a case is scored on. Ids are unique and the same from run to run.
 
     `overlapping` items, such as windows of one recording, are in time order and are compared in
-    contiguous blocks. Others count as independent.
+    contiguous blocks. Others count as independent. `truths` has a digest of each item's ground
+    truth, by which the old items of a test set that has grown are recognised.
     """
 
     noun: str
     ids: Sequence[str]
     overlapping: bool = False
+    truths: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,9 @@ class Measurement:
     still shown. `ineligible` says why no threshold can be met, as when labels fed the estimate.
     `used_labels` says that they only helped, as a detector's stand-in does: the case may pass, but
     is never ranked.
+
+    `headline` takes the place of the track's. The metrics in `held` are gated against the baseline
+    as the headline is, within these tolerances unless the entry sets others.
 
     `draw` makes the pictures, and is called only if someone will look at them. It gets the ids of
     the items to draw, worst first, or none to leave the choice to the track.
@@ -52,3 +57,5 @@ class Measurement:
     faults: Sequence[str] = ()
     ineligible: str | None = None
     used_labels: bool = False
+    headline: str | None = None
+    held: Mapping[str, float | str] = field(default_factory=dict)

@@ -168,6 +168,12 @@ class Frames:
         centres = np.rint(self.true_centres_m * 1e6).astype(int).tolist()
         return digest(self.ids, centres, *(() if self.true_boxes is None else [self.true_boxes]))
 
+    @property
+    def truths(self) -> list[str]:
+        """The same for each item."""
+        boxes = np.empty((len(self.ids), 0)) if self.true_boxes is None else self.true_boxes
+        return list(map(digest, np.rint(self.true_centres_m * 1e6).astype(int).tolist(), boxes))
+
 
 @dataclass(frozen=True, eq=False)
 class Detection:

@@ -14,7 +14,7 @@ from pydantic import (
     model_validator,
 )
 
-from benchgate.model.entry import Entry, Gate, OneOrMore, Section, SuitePath
+from benchgate.model.entry import Entry, OneOrMore, Options, Section, SuitePath
 from benchgate.model.errors import InputError, suggest
 from benchgate.model.track import Case
 from benchgate.perception.backends.registry import (
@@ -32,7 +32,6 @@ from benchgate.runtime.callables import is_reference
 
 DEVICE_PATTERN = r"^(auto|cpu|mps|cuda(:\d+)?)$"
 MAX_SIZE_M = 5
-AP_TOLERANCE = 0.01
 
 
 def one_of(*names: str, or_callable: bool = True) -> AfterValidator:
@@ -137,6 +136,20 @@ class ModelKeys(Entry):
     cache: Flag | None = None
     depends_on: OneOrMore[SuitePath] | None = None
     timeout_s: Annotated[Positive, Field(le=86_400)] = 600.0
+    options: Options = Field(default={})
+
+    @model_validator(mode="after")
+    def _options_have_a_taker(self) -> Self:
+        named = [*getattr(self, "detector", ()), getattr(self, "backend", "")]
+        if self.options and not any(map(is_reference, named)):
+            raise ValueError(
+                "`options` are for a callable of your own, like package.module:callable"
+            )
+        return self
+
+    def options_for(self, reference: str) -> Options:
+        """The keywords for one of the entry's callables."""
+        return self.options
 
 
 class DetectionEntry(ModelKeys):
@@ -188,7 +201,12 @@ class DepthEntry(DetectionEntry):
     depth_kind: DepthKind = "z"
     positions: SuitePath | None = None
     detector_python: SuitePath | None = None
+    detector_options: Options | None = None
     basin_mm: Positive = 2.0
+
+    def options_for(self, reference: str) -> Options:
+        own = self.detector_options if reference in self.detector else None
+        return self.options if own is None else own
 
     def plane_of(self, name: str | None) -> float | None:
         """The declared height of an object's centre."""
@@ -206,6 +224,7 @@ class DepthEntry(DetectionEntry):
             "map_unit_m": backend == "recorded",
             "depth_kind": backend == "recorded" or own,
             "python": backend in DEPTH_NETWORKS or own,
+            "detector_options": own,  # with a built-in backend, the detector gets `options`
             "plane_z_m": backend in {"plane", "silhouette"},
             "anchor": backend not in {*GEOMETRIC, "positions"} or self.anchor == ["raw"],
         }
@@ -281,17 +300,4 @@ def expand(name: str, entry: DetectionEntry) -> list[Case[Any]]:
     anchors: Any = entry.anchor if isinstance(entry, DepthEntry) and entry.detector else [None]
     choices = itertools.product(entry.detector or ["positions"], anchors, objects or [None])
     discovered = bool(objects and not declared)
-    return [
-        Case(track, name, _holding_ap(entry, c[0]), (*filter(None, c),), Choice(*c), discovered)
-        for c in choices
-    ]
-
-
-def _holding_ap(entry: DetectionEntry, detector: str) -> DetectionEntry:
-    """AP is the figure that BOP reports, so it is held to the baseline wherever there are boxes."""
-    gate = entry.gates.get("ap", Gate(tolerance=AP_TOLERANCE))
-    if isinstance(entry, DepthEntry) or not entry.bop or detector not in DETECTORS:
-        return entry
-    if gate.tolerance is None:
-        gate = gate.model_copy(update={"tolerance": AP_TOLERANCE})
-    return entry.model_copy(update={"gates": entry.gates | {"ap": gate}})
+    return [Case(track, name, entry, (*filter(None, c),), Choice(*c), discovered) for c in choices]

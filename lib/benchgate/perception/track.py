@@ -10,7 +10,7 @@ from benchgate.model.entry import Gate
 from benchgate.model.errors import InputError, bad_input
 from benchgate.model.measurement import Items, Measurement
 from benchgate.model.track import Case, Track
-from benchgate.model.wording import number, span
+from benchgate.model.wording import number
 from benchgate.perception import figures
 from benchgate.perception.backends import locate
 from benchgate.perception.backends.detect import detect
@@ -30,6 +30,8 @@ from benchgate.runtime.context import Context
 
 DepthCase = Case[DepthEntry]
 
+AP_TOLERANCE = 0.01
+
 _MEDIAN = "pixel_error_median_px"
 _LABELS = {
     "priors": "What the method was told beside the image, such as the object's colour or size.",
@@ -38,6 +40,10 @@ _LABELS = {
 
 
 def load_frames(case: Case[Any], context: Context) -> Frames:
+    return context.once(partial(_read_frames, case), case.entry.bop, case.entry.manifest)
+
+
+def _read_frames(case: Case[Any]) -> Frames:
     entry, (detector, _, name) = case.entry, case.detail
     if entry.bop:
         frames = read_bop(entry.bop, entry.split, entry.scenes, entry.frames).select(None, name)
@@ -59,12 +65,10 @@ def load_detections(case: Case[DetectionEntry], context: Context, frames: Frames
 def score_detections(case: Case[Any], _: Context, frames: Frames, found: Detections) -> Measurement:
     errors_px, detector = distances(found.uv, frames.true_uv), case.detail.detector
     truth = None if found.boxes is None else true_boxes(frames.searched, frames.kinds)
-    ranked, count = rankings(found.boxes or (), truth or ()), len(frames.searched)
-    notes = scoring.miss_notes(found)
-    if ranked and frames.true_boxes is not None and count > 1:
-        interval = scoring.precision_interval(ranked, count).tolist()
-        notes.append(f"AP's 95% interval over frames is {span(interval)}")
-    metrics = scoring.detection_metrics(found, errors_px) | scoring.precision_metrics(ranked, count)
+    ranked, notes = rankings(found.boxes or (), truth or ()), scoring.miss_notes(found)
+    metrics = scoring.detection_metrics(found, errors_px) | scoring.precision_metrics(
+        ranked, frames
+    )
     if case.entry.bop and ranked and found.hit.any() and np.isinf(metrics[_MEDIAN].value):
         del metrics[_MEDIAN]  # common on BOP, whose own figure then becomes the headline
         notes.append("half of the instances or more are missed, so there is no median pixel error")
@@ -80,6 +84,8 @@ def score_detections(case: Case[Any], _: Context, frames: Frames, found: Detecti
         draw=partial(figures.draw, frames, found, errors_px, None, None),
         faults=found.faults,
         ineligible="the detector 'truth' returns the label" if detector == "truth" else None,
+        # AP is the figure that BOP reports, so it is held wherever there are boxes.
+        held={"ap": AP_TOLERANCE} if case.entry.bop and ranked else {},
     )
 
 
@@ -152,7 +158,7 @@ def score_depth(
 
 
 def _items(frames: Frames) -> Items:
-    return Items("instance" if frames.dataset.is_bop else "frame", frames.ids)
+    return Items("instance" if frames.dataset.is_bop else "frame", frames.ids, truths=frames.truths)
 
 
 def _detector_priors(case: Case[Any]) -> list[str]:

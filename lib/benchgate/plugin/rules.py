@@ -28,6 +28,11 @@ def rules_of(run: Run, case: Case[Any], measurement: Measurement) -> Rules:
                 kept["known_miss"] = "shown for reference"
             gates[name] = default.model_copy(update=kept)
             defaults |= {name} if default == untouched.get(name) else set()
+    for name, tolerance in measurement.held.items():
+        gate = gates.get(name, Gate(tolerance=tolerance))
+        gates[name] = (
+            gate.model_copy(update={"tolerance": tolerance}) if gate.tolerance is None else gate
+        )
     beaten = {gate.beats for gate in gates.values() if gate.beats}
     return Rules(
         gates,

@@ -3,6 +3,7 @@
 import importlib
 import importlib.util
 import os
+import random
 import re
 import sys
 import traceback
@@ -13,6 +14,8 @@ from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import ModuleType
 from typing import Any
+
+import numpy as np
 
 from benchgate.model.errors import BenchgateError, InputError, bad_input
 
@@ -31,23 +34,34 @@ def is_reference(text: str) -> bool:
     return re.fullmatch(r"[\w.]+:[\w.]+", text) is not None
 
 
-def load_callable(reference: str, folder: Path) -> Callable[..., Any]:
+def load_callable(
+    reference: str, folder: Path, in_folder: bool = False, seed: int | None = None
+) -> Callable[..., Any]:
     """Import from `folder`, the suite file's; else from the environment or the current folder.
 
     The standard library stays first on the path, so that a user's `random.py` breaks nothing.
+    `in_folder` makes that folder the current one, for a callable whose options may be paths.
+    `seed` seeds the global generators of Python, numpy and torch. Call this in a worker only.
     """
-    module, _, attribute = reference.partition(":")
+    (module, _, attribute), folder = reference.partition(":"), folder.absolute()
     library = [path for path in sys.path if _is_standard_library(path)]
     rest = [path for path in sys.path if Path(path).absolute() != Path.cwd()]
-    sys.path[:] = dict.fromkeys([*library, str(folder.absolute()), *rest])
+    sys.path[:] = dict.fromkeys([*library, str(folder), *rest])
     _CurrentFolder.folder = str(Path.cwd())
     if _CurrentFolder not in sys.meta_path:
         sys.meta_path.append(_CurrentFolder)
     sys.dont_write_bytecode = True  # bytecode hides an edit made within the same second
+    if in_folder:
+        os.chdir(folder)
     with users_code(f"importing {reference}"):
         found: Any = reduce(getattr, attribute.split("."), _import(module, folder))
     if not callable(found):
         raise bad_input(reference, f"a {type(found).__name__}", "a callable")
+    if seed is not None:
+        random.seed(seed)
+        np.random.seed(seed)  # noqa: NPY002 (the user's code may draw from it)
+        if torch := sys.modules.get("torch"):
+            torch.manual_seed(seed)
     function: Callable[..., Any] = found
     return function
 

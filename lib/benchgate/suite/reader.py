@@ -53,7 +53,7 @@ def load_suite(path: Path, tracks: Mapping[str, Track[Any]]) -> list[Case[Any] |
                 found = "beats on a metric with no better direction"
                 raise bad_input(f"{where} gates.{metric}", found, "min, max or tolerance")
         try:
-            expanded = track.expand(name, entry)
+            expanded = track.cases(name, entry)
             if not expanded:
                 raise bad_input(where, "no case", "at least one")
             cases += expanded

@@ -19,6 +19,7 @@ from benchgate.trajectory.evaluation import Evaluation, evaluate_scenes
 from benchgate.trajectory.figures import draw_scene
 from benchgate.trajectory.formats.arrays import as_paths, known_axes
 from benchgate.trajectory.formats.padded import read_padded
+from benchgate.trajectory.methods.query import Own
 from benchgate.trajectory.sources import saved_scenes
 from benchgate.trajectory.sources.forecast import forecast_scenes
 from benchgate.trajectory.sources.recordings import load_tracks
@@ -74,7 +75,7 @@ def evaluate(
             return evaluate_scenes(scenes)
     if method is not None and predictions is None:
         method = method if callable(method) else known_method(method)
-        return evaluate_scenes(forecast_scenes(method, dataset, settings, context, Path.cwd()))
+        return evaluate_scenes(forecast_scenes(method, dataset, settings, context, Own(Path.cwd())))
     raise bad_input("evaluate", "neither" if method is None else "both", "predictions or method")
 
 

@@ -2,10 +2,10 @@
 
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import AfterValidator, Field, ValidationError, model_validator
+from pydantic import AfterValidator, Field, ValidationError, ValidationInfo, model_validator
 
 from benchgate.io.files import plain_name
-from benchgate.model.entry import Entry, OneOrMore, Section, SuitePath
+from benchgate.model.entry import Entry, OneOrMore, Options, Section, SuitePath, placeholders
 from benchgate.model.errors import InputError, bad_input, suggest
 from benchgate.runtime.callables import is_reference
 from benchgate.trajectory import datasets
@@ -148,15 +148,16 @@ class TrajectoryEntry(Entry, Settings):
     datasets: OneOrMore[Annotated[str, AfterValidator(lambda name: plain_name(name, "datasets"))]]
     predictions: SuitePath | None = None
     method: Annotated[str, AfterValidator(known_method)] | None = None
+    options: Options = Field(default={})
 
     @model_validator(mode="before")
     @classmethod
-    def _gate_the_ranking_metric(cls, keys: Any) -> Any:
-        """Argoverse 2 ranks by a metric that sees the probabilities, which JADE does not."""
-        ranked = isinstance(keys, dict) and keys.get("format") == "av2" and "predictions" in keys
-        if not ranked or not isinstance(gates := keys.get("gates", {}), dict):
+    def _each_seed_seeds_the_method(cls, keys: Any, info: ValidationInfo) -> Any:
+        if not isinstance(keys, dict) or "seeds" not in keys:
             return keys
-        return keys | {"gates": {"brier_min_jfde": {"tolerance": "2%"}} | gates}
+        if "seed" in keys:
+            raise ValueError("give seed or seeds, not both")
+        return keys | {"seed": placeholders(info).get("seed", 0)} if "method" in keys else keys
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -166,6 +167,8 @@ class TrajectoryEntry(Entry, Settings):
             raise ValueError("a method needs tracks to run on")
         if self.predictions is not None and "seed" in self.model_fields_set:
             raise ValueError("seed has no effect on predictions that were saved")
+        if self.options and not is_reference(self.method or ""):
+            raise ValueError("options are for a method of your own, like package.module:callable")
         return self
 
     def steps_to_report(self) -> list[int]:

@@ -2,6 +2,8 @@
 
 from functools import partial
 
+import numpy as np
+
 from benchgate.model.digest import digest
 from benchgate.model.measurement import Items, Measurement
 from benchgate.model.metrics import Metric
@@ -12,6 +14,7 @@ from benchgate.trajectory.datasets import sequences_of
 from benchgate.trajectory.entry import TrajectoryEntry
 from benchgate.trajectory.evaluation import Evaluation, evaluate_scenes
 from benchgate.trajectory.methods import GROUND_TRUTH
+from benchgate.trajectory.methods.query import Own
 from benchgate.trajectory.metrics import METRICS
 from benchgate.trajectory.paper_tables import methods_by_datasets
 from benchgate.trajectory.scene_set import SceneSet
@@ -23,13 +26,14 @@ _DEPARTURES = {"format", "task", "stride", "subsample", "classes"}
 
 
 def expand(name: str, entry: TrajectoryEntry) -> list[Case[TrajectoryEntry]]:
-    return [Case("trajectory", name, entry, (dataset,)) for dataset in entry.datasets]
+    return [Case("trajectory", name, entry.filled(dataset=d), (d,)) for d in entry.datasets]
 
 
 def load_scenes(case: Case[TrajectoryEntry], context: Context) -> SceneSet:
     entry, (dataset,), spare = case.entry, case.parts, context.run_cache.folder
     if entry.predictions is None:
-        return forecast_scenes(str(entry.method), dataset, entry, context, entry.folder).keep(spare)
+        own = Own(entry.folder, entry.options, entry.current_seed)
+        return forecast_scenes(str(entry.method), dataset, entry, context, own).keep(spare)
     with saved_scenes(entry.predictions, dataset, entry, context) as scenes:
         return scenes.keep(spare)
 
@@ -40,7 +44,10 @@ def score(case: Case[TrajectoryEntry], context: Context, scenes: SceneSet) -> Me
     draw = partial(figures.pictures, scenes, evaluation.unit, evaluation.shown.id)
     return Measurement(
         items=Items(
-            "scenario" if entry.format else "scene", evaluation.scene_ids, not entry.format
+            "scenario" if entry.format else "scene",
+            evaluation.scene_ids,
+            not entry.format,
+            _truths(scenes),
         ),
         metrics={name: _metric(evaluation, name) for name in evaluation.scores.values},
         truth=digest(evaluation.fingerprint, entry.min_agents, evaluation.unit),
@@ -51,7 +58,20 @@ def score(case: Case[TrajectoryEntry], context: Context, scenes: SceneSet) -> Me
         curves=[] if is_truth else figures.curves(evaluation),
         draw=None if is_truth else draw,
         ineligible="the forecast is the ground truth itself" if is_truth else evaluation.copied,
+        # Argoverse 2 ranks by a metric that sees the probabilities, which JADE does not.
+        held={"brier_min_jfde": "2%"} if entry.format == "av2" and entry.predictions else {},
     )
+
+
+def _truths(scenes: SceneSet) -> list[str]:
+    """A digest of each scene's true paths, to three decimals."""
+    digests: list[str] = []
+    for batch in scenes.batches():
+        rounded = np.rint((batch.truth if batch.paths is None else batch.paths) * 1e3)
+        if batch.mask is not None:
+            rounded[:, -batch.mask.shape[1] :][~batch.mask] = 0
+        digests += map(digest, np.split(rounded.astype(np.int64), np.cumsum(batch.sizes)[:-1]))
+    return digests
 
 
 def _metric(evaluation: Evaluation, name: str) -> Metric:

@@ -38,6 +38,13 @@ def by_rank(shape: Outcomes) -> Floats:
     return np.array([counts, top_rates(shape.lifted), top_rates(shape.matched), coverage])
 
 
+def count_distinct(poses: Floats) -> int:
+    """How many of (N, 7) poses differ, once rounded to a millimetre and about a degree."""
+    signs = np.where(poses[:, 3:].sum(axis=1, keepdims=True) < 0, -1, 1)  # q and -q are one turn
+    rounded = np.rint(np.hstack([poses[:, :3] * 1e3, poses[:, 3:] * signs * 1e2])).astype(np.int64)
+    return len({row.tobytes() for row in rounded})
+
+
 def confident_counts(shapes: Iterable[Outcomes]) -> Ints:
     """(4,): the number of pooled grasps that score strictly above each confidence level."""
     counts = np.zeros(len(CONFIDENCE_LEVELS), dtype=np.int64)

@@ -1,11 +1,15 @@
 """The track's metrics, and how a view's outcomes become them, with one item for each shape."""
 
+import math
 from collections.abc import Sequence
+from functools import partial
+from itertools import compress
 
 import numpy as np
 
 from benchgate.grasp.data import Outcomes
 from benchgate.grasp.metrics import rates
+from benchgate.model.arrays import Bools
 from benchgate.model.metrics import Metric, MetricSpec, by_name
 
 _KINDS = {
@@ -25,15 +29,18 @@ def _ranked(kind: str, top: str) -> MetricSpec:
     heading = f"{heading} {part}".replace("coverage all", "coverage")
     definition = f"{definition.format(grasps).rstrip(',')}, as a mean over shapes."
     shown = top == "top100" or (top == "top10" and kind != "coverage")
-    return MetricSpec(f"{kind}_{top}", heading, "", "higher", definition, column=shown, guard=shown)
+    guard = shown or (top == "best" and kind != "coverage")
+    return MetricSpec(f"{kind}_{top}", heading, "", "higher", definition, column=shown, guard=guard)
 
 
 _MISSING = "The number of listed shapes for which no grasp was predicted."
+_DISTINCT = "The number of a shape's grasps that are not repeats, as a mean over shapes."
 _AGREEMENT = "The share of grasps on which the rule and the simulation agree."
 _CALIBRATION = "The mean gap between score and success rate, over ten bins of score."
 METRICS = by_name(
     *(_ranked(kind, top) for kind in _KINDS for top in _TOPS),
     MetricSpec("shapes_without_predictions", "missing", "shapes", "lower", _MISSING),
+    MetricSpec("distinct_grasps", "distinct", "grasps", "higher", _DISTINCT, guard=True),
     MetricSpec("rule_sim_agreement", "agreement", "", "higher", _AGREEMENT),
     MetricSpec("calibration_error", "calibration error", "", "lower", _CALIBRATION),
 )
@@ -59,8 +66,12 @@ def score_view(shapes: Sequence[Outcomes], skip_missing: bool) -> dict[str, Metr
         agreed = [np.sum(s.lifted == s.matched) / max(1, s.count) for s in shapes] * (weights > 0)
         name = "rule_sim_agreement"
         metrics[name] = METRICS[name].of_items(agreed, weights=weights)
-    scores, success = rates.probabilities(shapes)
-    if len(scores):
-        name, error = "calibration_error", rates.calibration_error(scores, success)
-        metrics[name] = METRICS[name].of_value(error, len(scores))
+    if len(rates.probabilities(shapes)[0]):
+        name, clusters = "calibration_error", [str(index) for index in range(len(shapes))]
+        metrics[name] = METRICS[name].of_whole(partial(_calibration_error, shapes), clusters)
     return metrics
+
+
+def _calibration_error(shapes: Sequence[Outcomes], kept: Bools) -> float:
+    scores, success = rates.probabilities(list(compress(shapes, kept)))
+    return rates.calibration_error(scores, success) if len(scores) else math.nan

@@ -1,5 +1,6 @@
 """Running a network or a user's callable on frames: in a worker, once, through the cache."""
 
+import json
 import os
 import platform
 import sys
@@ -48,7 +49,10 @@ class Model:
         weights = tuple(self._find(one, context.allow_download) for one in method(name).weights)
         lasting = bool(weights) if keys.cache is None else keys.cache
         self._cache = context.cache if lasting else context.run_cache
-        self._job = serve.Job(name, weights, keys.device, str(keys.folder.absolute()), lasting)
+        own = () if weights else (json.dumps(keys.options_for(name)), keys.current_seed)
+        self._job = serve.Job(
+            name, weights, keys.device, str(keys.folder.absolute()), lasting, *own
+        )
         for path in keys.depends_on or ():
             if not path.exists():
                 raise bad_input(path, "nothing", "a file or folder, as `depends_on` lists it")
@@ -57,7 +61,7 @@ class Model:
         places += [] if weights else [self._job.folder, str(Path.cwd())]
         self._contents = self._declared_contents()
         self._identity = digest(
-            _VERSION, name, keys.device, lasting, places, [*self._contents.values()]
+            _VERSION, name, keys.device, lasting, places, [*self._contents.values()], *own
         )
 
     def __enter__(self) -> Self:

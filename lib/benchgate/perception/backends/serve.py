@@ -1,6 +1,7 @@
 """The worker's side: load one model, and answer for one image at a time."""
 
 import functools
+import json
 import sys
 import time
 from collections.abc import Callable
@@ -26,6 +27,7 @@ class Job:
     """An adapter with its weights, or a user's callable with the folder to import it from.
 
     The answers of a `lasting` job are kept across runs, so what they depend on is watched.
+    `options` are the callable's keywords, as JSON.
     """
 
     name: str
@@ -33,6 +35,8 @@ class Job:
     device: str
     folder: str
     lasting: bool
+    options: str = "{}"
+    seed: int | None = None
 
 
 def answer(
@@ -72,7 +76,9 @@ def _load(job: Job) -> tuple[Any, Callable[[], AbstractContextManager[Any]]]:
         if job.lasting:
             watching.watch_opened_files()
             watching.watch_lookups()
-        return load_callable(job.name, Path(job.folder)), nullcontext
+        options = json.loads(job.options)
+        function = load_callable(job.name, Path(job.folder), bool(options), job.seed)
+        return functools.partial(function, **options), nullcontext
     with users_code(f"loading {job.name}"):
         import torch
 

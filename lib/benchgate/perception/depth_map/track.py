@@ -27,6 +27,8 @@ from benchgate.runtime.context import Context
 
 MapCase = Case[DepthMapEntry]
 
+_MOST_COPIES = 0.05  # an honest method can be exact on the odd flat wall
+
 
 def load_truth(case: MapCase, context: Context) -> TrueMaps:
     entry = case.entry
@@ -47,12 +49,15 @@ def load_predictions(case: MapCase, context: Context, truth: TrueMaps) -> DepthM
 
 def score(case: MapCase, context: Context, truth: TrueMaps, maps: DepthMaps) -> Measurement:
     entry, rows, checksums, slopes, faults = case.entry, [], [], [], list[str]()
-    resized = saturated = 0
+    resized = saturated = copies = 0
     with context.progress(entry.backend, len(truth.ids), "map") as advance:
         for index, depth in enumerate(maps):
             counted, true_m = truth.read(index)
             depth_m, slope = in_metres(entry, depth, counted, true_m, truth.ids[index])
             rows.append(benchmark.depth_map_errors(depth_m, true_m, truth.cap_m))
+            copies += rows[-1]["abs_rel"] < 0.01 and benchmark.is_copy(
+                depth_m, true_m, truth.rules.unit_m
+            )
             checksums.append(checksum(counted, true_m))
             slopes.append(slope)
             faults += filter(None, [depth.fault])
@@ -89,6 +94,10 @@ def score(case: MapCase, context: Context, truth: TrueMaps, maps: DepthMaps) -> 
         )
     if method(entry.backend).adapter and any(s.camera and s.camera.lens for s in maps.sources):
         notes.append(UNDISTORTED_NETWORK)
+    copied = None
+    if copies > _MOST_COPIES * len(rows):
+        copied = f"{copies} of {len(rows)} maps repeat their ground truth"
+        notes.append(copied)
     cap_m = truth.cap_m if math.isfinite(truth.cap_m) else None
     settings = {"crop": truth.rules.crop, "cap_m": cap_m, "align": entry.align}
     told = (
@@ -97,7 +106,7 @@ def score(case: MapCase, context: Context, truth: TrueMaps, maps: DepthMaps) -> 
         and (is_reference(entry.backend) or method(entry.backend).focal != "unused")
     )
     return Measurement(
-        Items("image", truth.ids),
+        Items("image", truth.ids, truths=list(map(digest, checksums))),
         metrics,
         digest(truth.ids, checksums, settings),  # rows that are aligned differently do not compete
         settings=settings,
@@ -110,6 +119,7 @@ def score(case: MapCase, context: Context, truth: TrueMaps, maps: DepthMaps) -> 
         if faults
         else partial(_draw, entry, truth, maps, [row["abs_rel"] for row in rows]),
         faults=faults,
+        ineligible=copied,
     )
 
 

@@ -121,6 +121,15 @@ def depth_map_errors(
     return {name: float(value) for name, value in errors.items()}
 
 
+def is_copy(depth_m: Floats, true_m: Floats, unit_m: float | None) -> bool:
+    """Whether a prediction (K,) is the truth (K,), but for holes and rounding.
+
+    That is rounding to half precision, and to millimetres or the truth's `unit_m` if coarser.
+    """
+    rounding_m = max(unit_m or 0.0, 0.001) + true_m / 2**11
+    return not (np.abs(depth_m - true_m) > rounding_m).any()
+
+
 def _sums(predicted: Floats, true: Floats, cap_m: float) -> list[float]:
     predicted = predicted.clip(NEAREST_M, cap_m)
     gaps, ratios = np.abs(predicted - true), predicted / true

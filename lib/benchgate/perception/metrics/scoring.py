@@ -1,11 +1,11 @@
 """From a case's detections or estimates to its metrics."""
 
 from collections.abc import Mapping
+from functools import partial
 
 import numpy as np
 
-from benchgate.model.arrays import Bools, Floats
-from benchgate.model.digest import seeded
+from benchgate.model.arrays import Bools, Floats, Ints
 from benchgate.model.errors import InputError
 from benchgate.model.metrics import Metric
 from benchgate.model.track import Case
@@ -16,7 +16,6 @@ from benchgate.perception.metrics.boxes import Ranking
 from benchgate.perception.metrics.specs import DEPTH_METRICS, DETECTION_METRICS, SHARES_MM
 
 _RESTING_M = 0.002
-_RESAMPLES = 200
 
 
 def detection_metrics(detections: Detections, errors_px: Floats) -> dict[str, Metric]:
@@ -61,21 +60,25 @@ def depth_metrics(
     return metrics | _time(estimates.time_s)
 
 
-def precision_metrics(ranked: Mapping[str, Ranking], count: int) -> dict[str, Metric]:
-    """Average precision, as the mean over the kinds that have a true box, in `count` frames."""
-    if not ranked:
-        return {}
-    by_threshold = np.mean([one.average_precision() for one in ranked.values()], axis=0)
-    values = {"ap": by_threshold.mean(), "ap50": by_threshold[0], "ap75": by_threshold[5]}
-    return {name: DETECTION_METRICS[name].of_value(float(x), count) for name, x in values.items()}
+def precision_metrics(ranked: Mapping[str, Ranking], frames: Frames) -> dict[str, Metric]:
+    """Average precision, as the mean over the kinds that have a true box."""
+    places = {frame.id: place for place, frame in enumerate(frames.searched)}
+    clusters = [frame.id for frame in frames.frames]
+    of_items = np.array([places[name] for name in clusters])
+    thresholds = {"ap": slice(None), "ap50": slice(0, 1), "ap75": slice(5, 6)} if ranked else {}
+    return {
+        name: DETECTION_METRICS[name].of_whole(partial(_ap, ranked, at, of_items), clusters)
+        for name, at in thresholds.items()
+    }
 
 
-def precision_interval(ranked: Mapping[str, Ranking], count: int) -> Floats:
-    """The central 95% of `ap` when frames are drawn again. It is no mean over them."""
-    draws = seeded("ap").multinomial(count, np.full(count, 1 / count), _RESAMPLES).astype(float)
-    by_kind = np.array([[r.average_precision(w).mean() for r in ranked.values()] for w in draws])
-    by_kind = by_kind[np.isfinite(by_kind).any(axis=1)]
-    return np.quantile(np.nanmean(by_kind, axis=1), (0.025, 0.975))
+def _ap(ranked: Mapping[str, Ranking], thresholds: slice, frames: Ints, kept: Bools) -> float:
+    """AP without the frames (N,) of the items that are not kept."""
+    weights = np.ones(len(next(iter(ranked.values())).wanted))
+    weights[frames[~kept]] = 0
+    present = [one for one in ranked.values() if weights @ one.wanted]
+    by_kind = [one.average_precision(weights)[thresholds].mean() for one in present]
+    return float(np.mean(by_kind)) if by_kind else np.nan
 
 
 def raised(case: Case[DepthEntry], frames: Frames) -> Bools:
@@ -98,4 +101,4 @@ def miss_notes(detections: Detections) -> list[str]:
 def _time(times_s: Floats) -> dict[str, Metric]:
     """A median, since a network's first frame includes warming up."""
     spec = DEPTH_METRICS["time_per_frame_s"]
-    return {spec.name: spec.of_value(float(np.median(times_s)), len(times_s), volatile=True)}
+    return {spec.name: spec.of_items(times_s)}

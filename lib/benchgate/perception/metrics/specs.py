@@ -23,7 +23,7 @@ def _p95(median: MetricSpec) -> MetricSpec:
 
 
 _FOUND = _rate("detection_rate", "found", "labelled objects with a detection on them")
-_TIME = _median("time_per_frame_s", "time", "time for one frame")
+_TIME = replace(_median("time_per_frame_s", "time", "time for one frame"), volatile=True)
 _PIXEL = _median("pixel_error_median_px", "median", "distance from the labelled pixel")
 _ERROR = _median("error_median_mm", "median", "distance from the estimated centre to the true one")
 _BASIN = _rate("within_basin", "in basin", "frames whose error is within `basin_mm`")

@@ -23,6 +23,7 @@ from benchgate.trajectory.legacy import stats_files
 from benchgate.trajectory.legacy.masks import stored_labels
 from benchgate.trajectory.legacy.stats_files import Record, Statistic
 from benchgate.trajectory.methods import BUILT_IN
+from benchgate.trajectory.methods.query import Own
 from benchgate.trajectory.scene_set import SceneSet
 from benchgate.trajectory.sources.forecast import forecast_scenes
 from benchgate.trajectory.sources.saved import read_scenes
@@ -115,7 +116,7 @@ class Job:
         settings, is_truth = self.settings_for(dataset), self.method == TRUTH_METHOD
         if saved is None:
             context = Context(Cache(default_folder()), progress=progress)
-            return forecast_scenes(self.method, dataset, settings, context, Path.cwd())
+            return forecast_scenes(self.method, dataset, settings, context, Own(Path.cwd()))
         past = not self.statistics or any(one.by_category for one in self.statistics)
         return read_scenes(
             saved, dataset, settings, progress, past=past, truth_only=is_truth, fingerprint=False

@@ -3,13 +3,12 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from benchgate.runtime.worker import Worker
 from benchgate.trajectory.methods import users
 from benchgate.trajectory.methods.constant_velocity import constant_velocity, with_noise
-from benchgate.trajectory.methods.query import Forecaster
+from benchgate.trajectory.methods.query import Forecaster, Own
 
 GROUND_TRUTH = "ground_truth"
 FORECASTERS = {"constant_velocity": constant_velocity, "constant_velocity_sampled": with_noise}
@@ -21,15 +20,15 @@ Method = str | Callable[..., Any]
 
 
 @contextmanager
-def forecaster(method: Method, folder: Path, timeout_s: float) -> Iterator[Forecaster]:
-    """A method named as `package.module:callable` is imported from `folder`, in its own process.
+def forecaster(method: Method, own: Own, timeout_s: float) -> Iterator[Forecaster]:
+    """A method named as `package.module:callable` runs in a process of its own.
 
     That process holds no future positions, and its crash or hang costs one case.
     """
     if not isinstance(method, str):
-        yield partial(users.ask, method, getattr(method, "__name__", "the method"))
+        yield partial(users.ask, method, getattr(method, "__name__", "the method"), own.options)
     elif method in FORECASTERS:
         yield FORECASTERS[method]
     else:
         with Worker() as worker:
-            yield partial(users.ask_apart, worker, method, folder, timeout_s)
+            yield partial(users.ask_apart, worker, method, own, timeout_s)

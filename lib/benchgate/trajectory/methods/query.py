@@ -1,12 +1,21 @@
 """The protocol of a method: a query in, samples and their probabilities out."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from benchgate.model.arrays import Floats
 from benchgate.model.digest import seeded
+
+
+class Own(NamedTuple):
+    """How to call a user's own method: the folder of its module, its keywords, and its seed."""
+
+    folder: Path
+    options: Mapping[str, Any] = {}
+    seed: int | None = None
 
 
 class Query(NamedTuple):

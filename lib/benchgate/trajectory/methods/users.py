@@ -5,7 +5,6 @@ import sys
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,24 +14,27 @@ from benchgate.runtime.callables import load_callable, users_code
 from benchgate.runtime.worker import Worker
 from benchgate.trajectory.formats.arrays import FLOAT32_REACH, as_samples
 from benchgate.trajectory.formats.padded import scene_probabilities
-from benchgate.trajectory.methods.query import Forecast, Query
+from benchgate.trajectory.methods.query import Forecast, Own, Query
 
 _load = cache(load_callable)
 
 
-def ask_apart(worker: Worker, name: str, folder: Path, timeout_s: float, query: Query) -> Forecast:
+def ask_apart(worker: Worker, name: str, own: Own, timeout_s: float, query: Query) -> Forecast:
     try:
-        return worker.call(_ask_named, name, folder, query, timeout_s=timeout_s)
+        return worker.call(_ask_named, name, own, query, timeout_s=timeout_s)
     except CrashError as crash:
         raise CrashError(f"{name} on scene {query.scene}: {crash}") from None
 
 
-def _ask_named(reference: str, folder: Path, query: Query) -> Forecast:
-    return ask(_load(reference, folder), reference, query)
+def _ask_named(reference: str, own: Own, query: Query) -> Forecast:
+    function = _load(reference, own.folder, bool(own.options), own.seed)
+    return ask(function, reference, own.options, query)
 
 
-def ask(function: Callable[..., Any], name: str, query: Query) -> Forecast:
-    """Pass `steps`, `samples` and `rng` to a function that has parameters of those names.
+def ask(
+    function: Callable[..., Any], name: str, options: Mapping[str, Any], query: Query
+) -> Forecast:
+    """Call a method with its options, and `steps`, `samples` and `rng` if it takes them.
 
     It returns samples, or a dict of `samples` and `probabilities`.
     """
@@ -44,6 +46,7 @@ def ask(function: Callable[..., Any], name: str, query: Query) -> Forecast:
     with suppress(ValueError, TypeError):  # compiled functions may have no signature
         parameters = inspect.signature(function if module is None else module.forward).parameters
     extras = {key: getattr(query, key) for key in ("steps", "samples", "rng") if key in parameters}
+    extras |= options
     with users_code(where):
         if module is None:
             answer = function(query.observed.copy(), **extras)

@@ -27,4 +27,4 @@ def saved_scenes(
         raise bad_input(path, "a parquet file", 'format = "av2" and a task, for a submission')
     else:
         with PredictionSet(path, settings.axes) as predictions:
-            yield read_scenes(predictions, dataset, settings, context.progress)
+            yield read_scenes(predictions, dataset, settings, context.progress, context=context)

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from benchgate.trajectory.data import Scenes
 from benchgate.trajectory.entry import Settings
 from benchgate.trajectory.formats import Request
 from benchgate.trajectory.methods import BUILT_IN, GROUND_TRUTH, LEARNED, Method, forecaster
-from benchgate.trajectory.methods.query import Forecaster, Query
+from benchgate.trajectory.methods.query import Forecaster, Own, Query
 from benchgate.trajectory.scene_set import SceneSet
 from benchgate.trajectory.sources import argoverse
 from benchgate.trajectory.sources.recordings import in_batches, load_tracks, raw_scenes, register
@@ -21,9 +20,9 @@ from benchgate.trajectory.sources.training import trained
 
 
 def forecast_scenes(
-    method: Method, dataset: str, settings: Settings, context: Context, folder: Path
+    method: Method, dataset: str, settings: Settings, context: Context, own: Own
 ) -> SceneSet:
-    """Run a method on the raw tracks. Its module may lie in `folder`."""
+    """Run a method on the raw tracks."""
     built_in = isinstance(method, str) and method in BUILT_IN
     name = str(method) if built_in else None
     _check_keys(name, settings)
@@ -39,7 +38,7 @@ def forecast_scenes(
     truths: list[Iterator[Scenes]] = []
     if settings.format == "av2":
         truths.append(argoverse.true_scenes(scenes))
-    for tracks in [] if truths else load_tracks(dataset, settings):
+    for tracks in [] if truths else load_tracks(dataset, settings, context):
         register(tracks, scenes)
         truths.append(raw_scenes(tracks, settings))
 
@@ -63,9 +62,7 @@ def forecast_scenes(
 
     def stream() -> Iterator[Scenes]:
         ready = learned or name == GROUND_TRUTH
-        with (
-            nullcontext(learned) if ready else forecaster(method, folder, settings.timeout_s) as run
-        ):
+        with nullcontext(learned) if ready else forecaster(method, own, settings.timeout_s) as run:
             yield from in_batches(
                 scenes, (forecasts(t, run) for t in truths), request, context.progress
             )

@@ -1,5 +1,6 @@
 """A dataset's raw tracks, with notes on whatever is odd about them or left out."""
 
+import copy
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -9,6 +10,7 @@ import numpy as np
 from benchgate.model.digest import digest
 from benchgate.model.errors import bad_input
 from benchgate.model.wording import listing
+from benchgate.runtime.context import Context
 from benchgate.runtime.progress import Progress
 from benchgate.trajectory.data import Scenes, batched
 from benchgate.trajectory.datasets import PUBLISHED, sequences_of
@@ -21,13 +23,18 @@ from benchgate.trajectory.verification.numbering import OTHER_ETH
 from benchgate.trajectory.verification.units import UnitCheck
 
 
-def load_tracks(dataset: str, settings: Settings) -> list[Tracks]:
+def load_tracks(dataset: str, settings: Settings, context: Context | None = None) -> list[Tracks]:
     root, sequences = settings.tracks, sequences_of(dataset, settings.split)
     if root is None:
         raise bad_input("tracks", "none", f"the raw tracks of {dataset}")
     if root.is_file() and len(sequences) > 1:
         raise bad_input(root, "one file", f"a folder with the sequences of {dataset}")
-    return [read_tracks(require_tracks(root, name), name, settings) for name in sequences]
+
+    def read() -> list[Tracks]:
+        return [read_tracks(require_tracks(root, name), name, settings) for name in sequences]
+
+    # Copies, since each seed's predictions may start the stride at another window.
+    return list(map(copy.copy, context.once(read, root))) if context else read()
 
 
 def check_tracks_unit(tracks: Tracks, settings: Settings) -> str | None:

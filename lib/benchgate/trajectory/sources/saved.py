@@ -10,6 +10,7 @@ import numpy as np
 
 from benchgate.model.digest import digest
 from benchgate.model.errors import InputError, bad_input
+from benchgate.runtime.context import Context
 from benchgate.runtime.progress import Progress
 from benchgate.trajectory.data import Scenes, batched
 from benchgate.trajectory.datasets import sequences_of
@@ -35,6 +36,7 @@ def read_scenes(
     past: bool = True,
     truth_only: bool = False,
     fingerprint: bool = True,
+    context: Context | None = None,
 ) -> SceneSet:
     """Every sequence's list of scenes is checked before any scene is read.
 
@@ -43,7 +45,9 @@ def read_scenes(
     scenes = SceneSet(dataset, settings, saved=True)
     observed_steps = settings.observed_steps if past and settings.tracks is None else None
     request = Request(settings.predicted_steps, observed_steps, settings.samples, truth_only)
-    tracks = {t.sequence: t for t in load_tracks(dataset, settings)} if settings.tracks else {}
+    tracks = (
+        {t.sequence: t for t in load_tracks(dataset, settings, context)} if settings.tracks else {}
+    )
     streams = []
     for sequence, reader, frames in _readers(predictions, scenes, tracks):
         if raw := tracks.get(sequence):

@@ -1,0 +1,42 @@
+"""Several runs of one case, each with its own seed, pooled into one measurement."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from benchgate.model.errors import InputError
+from benchgate.model.measurement import Measurement
+from benchgate.model.metrics import Metric
+
+
+def pooled(runs: Mapping[int, Measurement]) -> Measurement:
+    """Each metric's mean over the seeds. A metric that any seed lacks is absent.
+
+    Tables, curves and pictures are those of the first seed.
+    """
+    (first_seed, first), *others = runs.items()
+    for seed, run in others:
+        same = {
+            "ground truth": (run.truth, [*run.items.ids]) == (first.truth, [*first.items.ids]),
+            "settings": run.settings == first.settings,
+        }
+        if differing := [what for what, equal in same.items() if not equal]:
+            raise InputError(f"seeds {first_seed} and {seed} differ in their {differing[0]}")
+    measured = [name for name in first.metrics if all(name in r.metrics for r in runs.values())]
+    notes = [note for note in first.notes if all(note in run.notes for run in runs.values())]
+    notes += [f"seed {s}: {n}" for s, run in runs.items() for n in run.notes if n not in notes]
+    ineligible = (f"seed {s}: {run.ineligible}" for s, run in runs.items() if run.ineligible)
+    return replace(
+        first,
+        metrics={n: Metric.of_seeds({s: r.metrics[n] for s, r in runs.items()}) for n in measured},
+        labels={name: _label(name, runs) for run in runs.values() for name in run.labels},
+        notes=notes,
+        tables=[
+            t.model_copy(update={"title": f"{t.title}, seed {first_seed}"}) for t in first.tables
+        ],
+        faults=[f"seed {seed}: {fault}" for seed, run in runs.items() for fault in run.faults],
+        ineligible=next(ineligible, None),
+    )
+
+
+def _label(name: str, runs: Mapping[int, Measurement]) -> str:
+    return ", ".join(dict.fromkeys(run.labels[name] for run in runs.values() if name in run.labels))
