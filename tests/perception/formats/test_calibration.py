@@ -1,5 +1,6 @@
 import json
 
+import cv2
 import numpy as np
 import pytest
 
@@ -54,6 +55,23 @@ def test_every_form_gives_the_same_camera_with_half_a_pixel_added(camera_from, n
     camera = camera_from(FILES[name])
     assert (camera.fx, camera.fy, camera.cx, camera.cy) == pytest.approx((500, 510, 320, 240))
     assert camera.distortion == (-0.2, 0.1, 0, 0, 0)
+
+
+@pytest.mark.parametrize("suffix", [".yml", ".xml", ".json"])
+@pytest.mark.parametrize("count", [5, 8, 12, 14])
+def test_files_that_opencv_writes(camera_from, suffix, count):
+    distortion = np.random.default_rng(count).normal(0, 0.01, (1, count))
+    file = cv2.FileStorage(suffix, cv2.FILE_STORAGE_WRITE | cv2.FILE_STORAGE_MEMORY)
+    file.writeComment("flags: +fix_principal_point")
+    file.write("calibration_time", "Mon 5 May 11:18:49 2025")
+    file.write("image_width", 640)
+    file.write("image_height", 480)
+    file.write("camera_matrix", np.float32([[500.25, 0, 319.5], [0, 510, 239.5], [0, 0, 1]]))
+    file.write("distortion_coefficients", distortion)
+    file.write("image_points", np.zeros((2, 3, 2), np.float32))
+    camera = camera_from(file.releaseAndGetString(), width=None, height=None)
+    assert (camera.fx, camera.fy, camera.cx, camera.cy) == pytest.approx((500.25, 510, 320, 240))
+    assert (camera.distortion, camera.shape) == (tuple(distortion[0]), (480, 640))
 
 
 def test_rectified_images_have_the_projection_matrix_and_turned_axes(camera_from):

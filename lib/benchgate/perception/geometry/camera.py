@@ -2,14 +2,14 @@
 
 import functools
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Self, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from benchgate.model.arrays import Floats
+from benchgate.model.errors import bad_input
 from benchgate.perception.geometry.lens import Lens, LensModel
 
 OPENCV_AXES = np.diag([1.0, -1.0, -1.0])
@@ -51,14 +51,17 @@ class Camera:
         *,
         fx: float | None = None,
         fy: float | None = None,
-        distortion: Sequence[float] = (),
+        distortion: ArrayLike = (),
         distortion_model: LensModel = "plumb_bob",
         aspect: float = 1.0,
     ) -> None:
+        if distortion_model not in get_args(LensModel):
+            raise bad_input("distortion_model", repr(distortion_model), str(get_args(LensModel)))
         fields: dict[str, Any] = vars(self)
         fields.update(f=fx or f, cx=cx, cy=cy, width=width, height=height)
         fields.update(cam_pos=np.asarray(cam_pos, float), R_cw=np.asarray(R_cw, float))
-        fields.update(distortion=tuple(map(float, distortion)), distortion_model=distortion_model)
+        coefficients = tuple(map(float, np.ravel(distortion)))
+        fields.update(distortion=coefficients, distortion_model=distortion_model)
         fields.update(aspect=(fy or f) / self.f if fx or fy else aspect)
         _ = self.lens  # refuses a list of the wrong length
 

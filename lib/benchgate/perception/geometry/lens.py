@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from benchgate.model.arrays import Floats
 from benchgate.model.errors import InputError
@@ -17,11 +18,18 @@ LensModel = Literal["plumb_bob", "rational_polynomial", "equidistant"]
 
 _ROUND_TRIP = 1e-10
 _STEP = 1e-7
+_RADII = np.tan(np.linspace(0, math.radians(89.9), 8000))
+_RING = 400  # steps of _RADII, or 4.5°; a fall for less than half of that is a ring, not a fold
 
 
 @dataclass(frozen=True)
 class Lens:
-    """The list is k1, k2, p1, p2, k3 to k6, s1 to s4, tau x and y; for a fisheye k1 to k4."""
+    """A lens, by OpenCV's k1, k2, p1, p2, k3 to k6, s1 to s4, tau x and y, or a fisheye's k1 to k4.
+
+    The model holds out to the radius at which it folds back into the image. A rational model often
+    has a pole that a root of its numerator nearly cancels. That disturbs only a thin ring, and the
+    model holds on both sides of it.
+    """
 
     coefficients: tuple[float, ...]
     fisheye: bool
@@ -34,17 +42,19 @@ class Lens:
             raise InputError(f"{count} distortion coefficients, where {model} has {list(lengths)}")
 
     def distort(self, ideal: Floats) -> Floats:
-        """NaN beyond the radius at which the model folds back into the image."""
+        """Where ideal points are seen. NaN beyond the fold."""
         inside = np.hypot(ideal[..., 0], ideal[..., 1]) <= self._radii[0][-1]
         return np.where(inside[..., None], self._apply(ideal), np.nan)
 
     def undistort(self, seen: Floats) -> Floats:
-        """By Newton's method, from the inverse of the radial part. NaN where no ray lands."""
+        """The ideal points that are seen at these, by Newton's method. NaN where no ray lands."""
         targets = seen.reshape(-1, 2)
         ideal_radii, seen_radii = self._radii
         radii = np.maximum(np.hypot(*targets.T), 1e-300)
-        ideal = targets * (np.interp(radii, seen_radii, ideal_radii) / radii)[:, None]
-        pending = np.arange(len(ideal))
+        # At the fold the model is flat, and a step from there could go anywhere.
+        start = np.interp(radii, seen_radii, ideal_radii, right=0.98 * ideal_radii[-1])
+        ideal = targets * (start / radii)[:, None]
+        pending, stretch = np.arange(len(ideal)), np.ones(len(ideal))
         with np.errstate(all="ignore"):
             for _ in range(30):
                 reached = self._apply(ideal[pending])
@@ -57,17 +67,26 @@ class Lens:
                     for step in _STEP * np.eye(2)
                 )
                 x, y = (reached - targets[pending]).T
-                ideal[pending] -= (np.array([d * x - b * y, a * y - c * x]) / (a * d - b * c)).T
+                stretch[pending] = a * d - b * c
+                ideal[pending] -= (np.array([d * x - b * y, a * y - c * x]) / stretch[pending]).T
             landed = np.abs(self.distort(ideal) - targets).max(axis=1) <= _ROUND_TRIP
+            landed &= stretch > 0  # tangential terms can bring the fold inwards
+            # A pole sends some ray to every pixel, but only those near its ring are meant.
+            found = np.hypot(*ideal.T)
+            usual = np.interp(found * self._radial(found**2), seen_radii, ideal_radii)
+            landed &= np.abs(np.arctan(found) - np.arctan(usual)) < np.arctan(_RADII[_RING])
         return np.where(landed[:, None], ideal, np.nan).reshape(seen.shape)
 
     @cached_property
     def _radii(self) -> tuple[Floats, Floats]:
-        """Ideal radii and their distorted ones, as far as the second rise with the first."""
-        ideal = np.tan(np.linspace(0, math.radians(89.9), 8000))
-        seen = ideal * self._radial(ideal**2)
-        end = np.argmin(np.append(np.diff(seen) > 0, False)) + 1
-        return ideal[:end], seen[:end]
+        """Ideal radii up to the fold, and the distorted ones, sorted so as to bridge any ring."""
+        seen = _RADII * self._radial(_RADII**2)
+        rises = np.append(np.diff(seen) > 0, False)
+        goes_on = rises & np.append(seen[_RING:] > seen[:-_RING], np.zeros(_RING, bool))
+        near_fold = sliding_window_view(goes_on, _RING // 2).any(axis=1).argmin()
+        fold = near_fold + rises[near_fold:].argmin()
+        kept = np.append(np.flatnonzero(rises[:fold]), fold)
+        return _RADII[kept], np.sort(seen[kept])
 
     def _radial(self, s: Floats) -> Floats:
         if self.fisheye:
