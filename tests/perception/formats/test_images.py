@@ -3,15 +3,24 @@
 import struct
 import zlib
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
 
 from benchgate.model.errors import InputError
 from benchgate.perception import Camera
-from benchgate.perception.formats.images import png_bytes, read_depth, read_frame, read_mask
+from benchgate.perception.formats.images import (
+    image_size,
+    png_bytes,
+    read_depth,
+    read_frame,
+    read_mask,
+    read_stored,
+)
 
 SMALL = Camera.orbit(width=16, height=12)
+NOISE = np.random.default_rng(0).integers(0, 256, (12, 16, 3), dtype=np.uint8)
 
 
 def test_maps_in_any_precision_shape_and_unit_are_the_same(tmp_path):
@@ -102,16 +111,75 @@ def test_65535_is_a_counted_hole_except_in_a_relative_map(tmp_path, suffix):
     assert (read_depth(path, SMALL, None, "relative").values == stored).all()
 
 
+def exif(orientation, order="<"):
+    header = b"II" if order == "<" else b"MM"
+    return header + struct.pack(f"{order}HIHHHIHHI", 42, 8, 1, 0x0112, 3, 1, orientation, 0, 0)
+
+
+def jpeg_with(*segments):
+    data = cv2.imencode(".jpg", NOISE)[1].tobytes()
+    marked = (b"\xff\xe1" + struct.pack(">H", len(one) + 2) + one for one in segments)
+    return data[:2] + b"".join(marked) + data[2:]
+
+
+def png_with(chunk, at=33):
+    data = png_bytes(NOISE)
+    size, check = struct.pack(">I", len(chunk) - 4), struct.pack(">I", zlib.crc32(chunk))
+    return data[:at] + size + chunk + check + data[at:]
+
+
+def xmp(orientation):
+    return b'<x:xmpmeta><rdf:Description tiff:Orientation="%d"/></x:xmpmeta>' % orientation
+
+
+XMP, EXIF = b"http://ns.adobe.com/xap/1.0/\0", b"Exif\0\0"
+PROFILE = b"tEXtRaw profile type exif\0\nexif\n32\n"
+TAGGED = {
+    "jpeg": lambda n: jpeg_with(EXIF + exif(n)),
+    "jpeg, big-endian": lambda n: jpeg_with(EXIF + exif(n, ">")),
+    "jpeg, xmp": lambda n: jpeg_with(XMP + xmp(n)),
+    "jpeg, xmp that disagrees": lambda n: jpeg_with(XMP + xmp(3), EXIF + exif(n)),
+    "jpeg, xmp and empty exif": lambda n: jpeg_with(EXIF + exif(n)[:8] + bytes(6), XMP + xmp(n)),
+    "jpeg, damaged": lambda n: jpeg_with(EXIF + (exif(6)[:n] or b"no TIFF header")),
+    "png": lambda n: png_with(b"eXIf" + exif(n, ">")),
+    "png, after the pixels": lambda n: png_with(b"eXIf" + exif(n), at=-12),
+    "png, xmp": lambda n: png_with(b"iTXtXML:com.adobe.xmp" + bytes(5) + xmp(n)),
+    "png, ImageMagick's text": lambda n: png_with(PROFILE + (EXIF + exif(n)).hex().encode()),
+}
+
+
+@pytest.mark.parametrize("name", TAGGED)
+def test_every_orientation_is_read_as_opencv_reads_it(tmp_path, name):
+    path = tmp_path / "image"
+    for orientation in range(10):  # 0 and 9 mean nothing
+        path.write_bytes(TAGGED[name](orientation))
+        theirs = cv2.imread(str(path))[..., ::-1].astype(int)
+        assert image_size(path) == theirs.shape[1::-1]
+        assert np.abs(read_frame(path, None) - theirs).max() <= 3  # JPEG decoders round apart
+
+
+def test_a_size_that_the_orientation_spoils_is_explained(tmp_path):
+    (tmp_path / "a.jpg").write_bytes(TAGGED["jpeg"](6))
+    with pytest.raises(InputError, match="12×16 pixels once turned by its EXIF orientation 6"):
+        read_frame(tmp_path / "a.jpg", SMALL)
+
+
 @pytest.mark.parametrize(
-    ("orientation", "store"),
-    [(2, np.fliplr), (3, lambda a: a[::-1, ::-1]), (6, np.rot90), (8, lambda a: np.rot90(a, -1))],
+    "name", ["1.png", "L.png", "LA.png", "P.png", "RGBA.png", "L.jpg", "RGB.jpg", "CMYK.jpg"]
 )
-def test_an_image_is_turned_as_its_exif_says(tmp_path, orientation, store):
-    upright = np.dstack([*(10 * np.indices((12, 16))), np.zeros((12, 16))]).astype(np.uint8)
-    exif = Image.Exif()
-    exif[0x0112] = orientation
-    Image.fromarray(store(upright)).save(tmp_path / "a.jpg", exif=exif, quality=100, subsampling=0)
-    assert np.abs(read_frame(tmp_path / "a.jpg", SMALL) - upright.astype(int)).max() < 5
-    if orientation > 4:
-        with pytest.raises(InputError, match=f"EXIF orientation {orientation}"):
-            read_frame(tmp_path / "a.jpg", Camera.orbit(width=12, height=16))
+def test_every_kind_of_pixel_is_read_as_opencv_reads_it(tmp_path, name):
+    image = Image.fromarray(np.dstack([NOISE, NOISE[::-1, :, 0]]))
+    image.convert(name.partition(".")[0]).save(tmp_path / name)
+    theirs = cv2.imread(str(tmp_path / name))[..., ::-1].astype(int)
+    assert np.abs(read_frame(tmp_path / name, SMALL) - theirs).max() <= 3
+
+
+def test_16_bits_as_opencv_writes_them(tmp_path):
+    values, path = (
+        np.random.default_rng(0).integers(0, 2**16, (12, 16, 3), np.uint16),
+        tmp_path / "a.png",
+    )
+    cv2.imwrite(str(path), values)
+    assert np.array_equal(read_frame(path, SMALL), cv2.imread(str(path))[..., ::-1])
+    cv2.imwrite(str(path), values[..., 0])
+    assert np.array_equal(read_stored(path), values[..., 0])

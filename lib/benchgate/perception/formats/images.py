@@ -1,15 +1,15 @@
 """Frames, masks and depth maps, from files and to them."""
 
 import io
+import struct
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image
 
 from benchgate.io.arrays import load_npy
 from benchgate.io.files import read_bytes, unpacking
@@ -23,7 +23,15 @@ MAX_DISTANCE_M = 100.0
 
 _FORMATS = ("PNG", "JPEG")
 _SIXTEEN_BIT = {"I", "I;16"}
-_ORIENTATION = 0x0112
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 
 def read_frame(path: Path, camera: Camera | None) -> Rgb:
@@ -35,10 +43,8 @@ def read_frame(path: Path, camera: Camera | None) -> Rgb:
 
 
 def image_size(path: Path) -> tuple[int, int]:
-    """The width and height, as `read_frame` gives them, from the header alone."""
-    with _decoding(path), Image.open(io.BytesIO(read_bytes(path)), formats=_FORMATS) as image:
-        sideways = "exif" in image.info and image.getexif().get(_ORIENTATION) in {5, 6, 7, 8}
-        return (image.height, image.width) if sideways else image.size
+    """The width and height, as `read_frame` gives them."""
+    return _open(path, None).size
 
 
 def read_mask(path: Path, camera: Camera) -> Bools:
@@ -89,25 +95,21 @@ def png_bytes(array: NDArray[Any]) -> bytes:
     return buffer.getvalue()
 
 
-@contextmanager
-def _decoding(path: Path) -> Iterator[None]:
-    with unpacking(path, "a PNG or JPEG image"), warnings.catch_warnings(action="ignore"):
-        yield
-
-
 def _open(path: Path, camera: Camera | None) -> Image.Image:
-    """The size is checked from the header, before anything is decoded."""
-    data = read_bytes(path)
-    with _decoding(path):
+    """An image, turned as `cv2.imread` turns it. Its size is checked before it is decoded."""
+    data, exif = read_bytes(path), Image.Exif()
+    with unpacking(path, "a PNG or JPEG image"), warnings.catch_warnings(action="ignore"):
         image: Image.Image = Image.open(io.BytesIO(data), formats=_FORMATS)
         check_limit(path, image.width * image.height, MAX_PIXELS, "pixels")
-        orientation = 1
         if camera is None or sorted(image.size) == sorted(camera.shape):
             image.verify()  # decoding alone does not check a PNG's checksums
             image = Image.open(io.BytesIO(data), formats=_FORMATS)
             image.load()
-            orientation = image.getexif().get(_ORIENTATION, 1)
-            ImageOps.exif_transpose(image, in_place=True)
+            with suppress(SyntaxError, struct.error):  # OpenCV passes over damaged EXIF too
+                exif.load(image.info.get("exif", b""))  # getexif() would also heed XMP and text
+        orientation = exif.get(ExifTags.Base.Orientation, 1)
+    if orientation in _TURNS:
+        image = image.transpose(_TURNS[orientation])
     if camera and image.size != (camera.width, camera.height):
         turned = f" once turned by its EXIF orientation {orientation}" if orientation != 1 else ""
         found = f"{image.width}×{image.height} pixels{turned}"
