@@ -10,16 +10,16 @@ from pathlib import Path
 from typing import Annotated, Any, Generic, TypeVar
 
 import numpy as np
-from PIL import Image, ImageDraw
 from pydantic import BaseModel, Field
 
 from benchgate.io.files import read_text, unpacking
-from benchgate.model.arrays import Bools, Floats
+from benchgate.model.arrays import Floats
 from benchgate.model.errors import bad_input
 from benchgate.model.wording import listing
 from benchgate.perception.data import Dataset, Detection, Frame
 from benchgate.perception.formats.documents import Number, read_json, refuse_repeats, validated
 from benchgate.perception.formats.images import MAX_DISTANCE_M
+from benchgate.perception.formats.segmentation import decode_mask
 
 T = TypeVar("T")
 
@@ -44,7 +44,7 @@ class SavedDetection(BaseModel):
         found = Detection.of_box((x, y, x + width, y + height), self.score)
         if shape and self.segmentation:
             with unpacking(f"{where}, image {self.image_id}", f"a segmentation of size {shape}"):
-                masked = Detection.of_mask(_mask(self.segmentation, shape))
+                masked = Detection.of_mask(decode_mask(self.segmentation, shape))
             if masked:
                 return Detection(masked.uv, found.box, masked.pixels, self.score)
         return found
@@ -196,34 +196,3 @@ def _refuse_corners(saved: Saved[SavedDetection], dataset: Dataset, path: Path) 
     beyond = (start + extent > 1.1 * size).any(axis=1)
     if len(rows) and (extent > start).all() and beyond.mean() > 0.25:
         raise bad_input(path, "boxes that look like two corners", "bbox as [x, y, width, height]")
-
-
-def _mask(segmentation: Any, shape: tuple[int, int]) -> Bools:
-    """COCO's polygons, or its run lengths down the columns, as a list or packed into text."""
-    if isinstance(segmentation, list):
-        image = Image.new("1", shape[::-1])
-        for polygon in segmentation:
-            ImageDraw.Draw(image).polygon([value - 0.5 for value in polygon], fill=1)
-        return np.asarray(image)
-    counts = segmentation["counts"]
-    counts = _unpacked(counts) if isinstance(counts, str) else counts
-    if (
-        tuple(segmentation["size"]) != shape
-        or sum(counts) != shape[0] * shape[1]
-        or min(counts) < 0
-    ):
-        raise ValueError(f"run lengths for {segmentation['size']}")
-    mask: Bools = np.repeat(np.arange(len(counts)) % 2 == 1, counts).reshape(shape[::-1]).T
-    return mask
-
-
-def _unpacked(text: str) -> list[int]:
-    """Signed numbers, five bits to a character; from the fourth on, each less the last but one."""
-    counts, value, shift = list[int](), 0, 0
-    for code in (ord(character) - 48 for character in text):
-        value, shift = value | (code & 31) << shift, shift + 5
-        if not code & 32:
-            value -= (1 << shift) if code & 16 else 0
-            counts.append(value + (counts[-2] if len(counts) > 2 else 0))
-            value, shift = 0, 0
-    return counts
