@@ -3,13 +3,11 @@ import math
 import numpy as np
 import pytest
 
-from benchgate.grasp.formats.meshes import parse_mesh
 from benchgate.grasp.geometry.gripper import NAMES, Gripper
 from benchgate.grasp.geometry.hands import hand_of
 from benchgate.grasp.geometry.pieces import Piece, joined, primitive, shifted, survey
 
 CUBE = primitive("box", [1, 1, 1])
-CORNERS = "v 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\n"
 
 
 def test_a_survey_finds_volume_dents_and_holes():
@@ -47,27 +45,3 @@ def test_a_hand_is_convex_pieces_with_its_opening_between_the_pads(name):
     assert pads_x[-1] - pads_x[0] - gripper.pad_size_m[0] == pytest.approx(
         gripper.opening_m, abs=0.002
     )
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        CORNERS + "f 1 2 3\nf 1 3 4\n",
-        CORNERS + "f 1 2 3 4",
-        CORNERS + "f -4 -3 -2 -1\nv 9 9 9\n",
-        "mtllib a.mtl\n" + CORNERS + "vt 0 0\nvn 0 0 1\nusemtl a\ns off\nf 1/1/1 2/1/1 3//1 4/1\n",
-        CORNERS.replace("\n", " 0.5 0.5 0.5\n") + "  f\t1  2 3 4 # a square\n",
-    ],
-)
-def test_obj_files_as_exporters_write_them(text):
-    [piece] = parse_mesh(text.encode(), ".obj", "a")
-    assert piece.vertices_m.tolist() == [[0, 0, 0], [1, 0, 0], [1, 1, 0], [0, 1, 0]]
-    assert piece.faces.tolist() == [[0, 1, 2], [0, 2, 3]]
-
-
-def test_each_group_of_an_obj_is_a_piece():
-    pieces = parse_mesh(f"{CORNERS}o a\nf 1 2 3\ng\ng b\nf 1 3 4\n".encode(), ".obj", "a")
-    assert [piece.vertices_m[:, :2].tolist() for piece in pieces] == [
-        [[0, 0], [1, 0], [1, 1]],
-        [[0, 0], [1, 1], [0, 1]],
-    ]

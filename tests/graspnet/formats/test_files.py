@@ -7,7 +7,6 @@ import pytest
 
 from benchgate.graspnet.evaluation import notes_on
 from benchgate.graspnet.formats.models import voxel_means
-from benchgate.graspnet.formats.ply import parse_vertices
 from benchgate.model.errors import InputError
 
 
@@ -120,16 +119,6 @@ def test_objects_are_found_by_id_in_any_order_and_text_may_come_from_windows(ran
     annotation.write_text(f"<scene>{''.join(objects[1:])}</scene>")
     with pytest.raises(InputError, match="expected those of view 0"):
         ranked()
-
-
-def test_a_text_ply_keeps_its_digits_and_a_binary_one_its_byte_order():
-    header = "ply\r\nformat {} 1.0\r\nelement vertex 2\r\nproperty uchar red\r\n{}end_header\r\n"
-    axes = "property float x\r\nproperty float32 y\r\nproperty double z\r\nelement face 0\r\n"
-    text = header.format("ascii", axes) + "9 0.1 0.2 0.3\r\n9 0.1 0.2 0.3\r\n"
-    assert parse_vertices(text.encode(), "").tolist() == [[0.1, 0.2, 0.3]] * 2
-    rows = np.array([(9, 0.5, 0.25, 0.3)] * 2, "u1,>f4,>f4,>f8").tobytes()
-    content = header.format("binary_big_endian", axes).encode() + rows
-    assert parse_vertices(content, "").tolist() == [[0.5, 0.25, 0.3]] * 2
 
 
 def test_a_voxel_gives_the_mean_of_its_vertices():

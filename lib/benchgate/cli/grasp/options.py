@@ -11,9 +11,9 @@ from benchgate.cli.arguments import at_least
 from benchgate.grasp import Gripper, ObjectModel, Physics
 from benchgate.grasp.engines.choice import choose_engine
 from benchgate.grasp.engines.engine import RETREAT_M, Engine
-from benchgate.grasp.formats.meshes import SUFFIXES
 from benchgate.grasp.formats.models import read_model_file
 from benchgate.grasp.geometry.gripper import NAMES
+from benchgate.io.meshes import SUFFIXES
 from benchgate.model.errors import CrashError, InputError
 from benchgate.runtime.context import Context
 from benchgate.runtime.executor import available_cores

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from os.path import lexists
 from pathlib import Path
 
-from benchgate.grasp.formats.meshes import SUFFIXES
 from benchgate.grasp.formats.urdf import MAX_URDF_BYTES
 from benchgate.grasp.geometry.objects import ObjectModel
 from benchgate.io.files import list_folder, plain_name, read_bytes
+from benchgate.io.meshes import SUFFIXES
 from benchgate.model.errors import bad_input
 
 

@@ -6,9 +6,9 @@ from xml.etree.ElementTree import Element, fromstring
 
 import numpy as np
 
-from benchgate.grasp.formats.meshes import parse_mesh
 from benchgate.grasp.formats.urdf import Urdf
-from benchgate.grasp.geometry.pieces import Piece, primitive, shifted
+from benchgate.grasp.geometry.pieces import Piece, primitive, shifted, split
+from benchgate.io.meshes import parse_mesh
 from benchgate.model.arrays import Floats
 from benchgate.model.errors import bad_input
 
@@ -73,8 +73,8 @@ def _pieces(geometry: Element, model: Urdf) -> list[Piece]:
     if geometry.tag == "mesh":
         name, count = geometry.get("filename", ""), len(geometry.get("scale", "1").split())
         factors = np.array(_numbers(geometry, "scale", 3 if count > 1 else 1, model, "1"))
-        pieces = parse_mesh(dict(model.meshes)[name], PurePath(name).suffix, model.source)
-        return [Piece(piece.vertices_m * factors, piece.faces) for piece in pieces]
+        mesh = parse_mesh(dict(model.meshes)[name], PurePath(name).suffix, model.source)
+        return split(mesh.vertices * factors, mesh.faces, mesh.groups)
     if geometry.tag == "box":
         return [primitive("box", [side / 2 for side in _numbers(geometry, "size", 3, model)])]
     if geometry.tag not in ("sphere", "cylinder", "capsule"):

@@ -10,10 +10,10 @@ from typing import Literal, Self
 
 import numpy as np
 
-from benchgate.grasp.formats.meshes import SUFFIXES
 from benchgate.grasp.formats.urdf import Urdf, read_mesh
 from benchgate.grasp.formats.urdf_links import read_links
 from benchgate.grasp.geometry.pieces import Piece
+from benchgate.io.meshes import SUFFIXES
 from benchgate.model.arrays import Floats, as_array
 from benchgate.model.digest import digest
 from benchgate.model.errors import InputError, bad_input, suggest
@@ -54,7 +54,7 @@ class ObjectModel(Urdf):
         mass_kg: float | None = None,
         density_kg_m3: float | None = None,
     ) -> Self:
-        """Read an OBJ, STL, PLY or GLB file, for physical simulation. It may be concave.
+        """Read an OBJ, STL, PLY, OFF or GLB file, for physical simulation. It may be concave.
 
         `scale` turns the file's unit into metres, and its axes are kept. Give the real mass or the
         density: with neither, the object is as dense as water.

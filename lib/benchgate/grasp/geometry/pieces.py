@@ -10,10 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from benchgate.grasp.poses import lengths
+from benchgate.io.surfaces import FLAT_M, edges_of
 from benchgate.model.arrays import Bools, Floats, Ints
 
 # Of a finer mesh, only this many evenly spaced faces are used for rays and to look for dents.
 _MOST_FACES = 600
+_CONVEX_M = 0.00005
 
 
 class Primitive(NamedTuple):
@@ -124,56 +126,78 @@ def primitive(kind: str, half_sizes_m: Sequence[float]) -> Piece:
     return Piece(solid.vertices_m, solid.faces, Primitive(kind, tuple(half_sizes_m), np.eye(4)))
 
 
-class Survey(NamedTuple):
-    """Each piece's volume, and the mean depth of its faces below its hull, which is 0 if convex.
+def distinct(pieces: Sequence[Piece]) -> list[Piece]:
+    """Closed pieces, without those that have the same vertices as another."""
+    return [*{p.vertices_m[np.lexsort(p.vertices_m.T)].tobytes(): p for p in pieces}.values()]
 
-    Volumes, the centroid and the 3×3 inertia of a kilogram about it assume convex pieces.
+
+class Inertial(NamedTuple):
+    """A mass, its centre, and the 3×3 inertia about that. A shape's are at a density of 1."""
+
+    mass: float
+    centre_m: Floats
+    inertia: Floats
+
+
+def combined(parts: Sequence[Inertial]) -> Inertial:
+    """The rigid body that the parts make, by the parallel axis theorem."""
+    masses, centres_m, inertias = map(np.array, zip(*parts, strict=True))
+    centre_m = masses @ centres_m / max(masses.sum(), 1e-30)
+    spread = ((centres_m - centre_m).T * masses) @ (centres_m - centre_m)
+    return Inertial(masses.sum(), centre_m, inertias.sum(0) + np.trace(spread) * np.eye(3) - spread)
+
+
+class Survey(NamedTuple):
+    """The measures of each piece, and the `solid` that they add up to.
+
+    `dents_m` is the mean depth of a piece's faces below its hull. A piece is `closed` if two faces
+    share each edge, unless it is one of many that are flat.
     """
 
     volumes_m3: Floats
     dents_m: Floats
     closed: Bools
-    centroid_m: Floats
-    inertia_m2: Floats
+    convex: Bools
+    solid: Inertial
 
 
-def survey(pieces: Sequence[Piece]) -> Survey:
-    """All pieces are measured together, as an object may have hundreds of small ones."""
+def survey(pieces: Sequence[Piece], *, outward: bool = False) -> Survey:
+    """Measure pieces, all at once, as an object may have hundreds of small ones.
+
+    Volumes are exact for convex pieces however they are wound or, with `outward`, for any closed
+    ones that are wound outwards.
+    """
     whole, count = joined(pieces), len(pieces)
-    owners = np.repeat(np.arange(count), [len(piece.faces) for piece in pieces])
-    sizes = np.array([len(piece.vertices_m) for piece in pieces])
+    sizes, face_counts = np.array([(len(p.vertices_m), len(p.faces)) for p in pieces]).T
+    owners = np.repeat(np.arange(count), face_counts)
     middles_m = np.add.reduceat(whole.vertices_m, np.cumsum(sizes) - sizes) / sizes[:, None]
     apexes_m = middles_m[owners]
     a, b, c = whole.vertices_m[whole.faces.T] - apexes_m
     normals = np.cross(b - a, c - a)
     heights = np.einsum("ij,ij->i", a, normals)
+    volumes_m3, areas = (heights if outward else np.abs(heights)) / 6, lengths(normals)
     normals *= np.sign(heights)[:, None]
-    volumes_m3, areas = np.abs(heights) / 6, lengths(normals)
 
     dents_m, start = np.zeros(count), 0
     for index, piece in enumerate(pieces):
         rows = slice(start, start + len(piece.faces), _spaced(len(piece.faces)).step)
         points_m = piece.vertices_m[:: _spaced(sizes[index] // 10).step] - middles_m[index]
-        beyond = (normals[rows] @ points_m.T).max(axis=1) - 6 * volumes_m3[rows]
+        beyond = (normals[rows] @ points_m.T).max(axis=1) - np.abs(heights[rows])
         dents_m[index], start = beyond.sum() / max(areas[rows].sum(), 1e-30), rows.stop
 
-    weights = volumes_m3 / max(volumes_m3.sum(), 1e-30)
-    centroid_m = weights @ (apexes_m + (a + b + c) / 4)
+    centroid_m = volumes_m3 @ (apexes_m + (a + b + c) / 4) / max(volumes_m3.sum(), 1e-30)
     apexes_m = apexes_m - centroid_m
     corners = [apexes_m, apexes_m + a, apexes_m + b, apexes_m + c, 4 * apexes_m + a + b + c]
-    spread_m2 = sum((corner.T * weights) @ corner for corner in corners) / 20
-    closed = np.bincount(owners, on_a_rim(whole), count) == 0
-    inertia_m2 = np.trace(spread_m2) * np.eye(3) - spread_m2
+    spread = sum((corner.T * volumes_m3) @ corner for corner in corners) / 20
+    solid = Inertial(volumes_m3.sum(), centroid_m, np.trace(spread) * np.eye(3) - spread)
+
     totals_m3 = np.bincount(owners, volumes_m3, count).astype(np.float64)
-    return Survey(totals_m3, dents_m, closed, centroid_m, inertia_m2)
-
-
-def on_a_rim(piece: Piece) -> Bools:
-    """(F,): whether a face has an edge that no other face closes."""
-    starts, ends = piece.faces, np.roll(piece.faces, 1, axis=1)
-    edges = np.minimum(starts, ends) * len(piece.vertices_m) + np.maximum(starts, ends)
-    _, which, uses = np.unique(edges.ravel(), return_inverse=True, return_counts=True)
-    return np.asarray((uses[which] % 2).reshape(-1, 3).any(axis=1))
+    areas_m2 = np.bincount(owners, areas, count) / 2
+    closed = np.bincount(owners, (edges_of(whole.faces)[1] != 2).any(axis=1), count) == 0
+    if areas_m2[flat := totals_m3 <= FLAT_M * areas_m2].sum() > 0.05 * areas_m2.sum():
+        closed &= ~flat
+    one_shell = 2 * sizes - face_counts == 4  # Euler's formula
+    return Survey(totals_m3, dents_m, closed, closed & one_shell & (dents_m <= _CONVEX_M), solid)
 
 
 def _spaced(count: int) -> slice:

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from benchgate.graspnet.data import Model
-from benchgate.graspnet.formats.ply import parse_vertices
 from benchgate.io.files import decode, read_bytes, unpacking
+from benchgate.io.meshes import parse_ply_vertices
 from benchgate.model.arrays import Floats
 from benchgate.model.digest import digest
 from benchgate.model.errors import bad_input
@@ -62,7 +62,7 @@ def _read(ply: Path, sdf: Path, cache_folder: Path | None, _version: object) -> 
 
 
 def _parse(surface: bytes, ply: Path, grid: bytes, sdf: Path) -> list[Floats]:
-    vertices_m = parse_vertices(surface, ply)
+    vertices_m = parse_ply_vertices(surface, ply)
     if not (np.abs(vertices_m) < _LARGEST_M).all():
         found = f"a coordinate of {np.abs(vertices_m).max():g}"
         raise bad_input(ply, found, "finite vertices in metres, not millimetres")

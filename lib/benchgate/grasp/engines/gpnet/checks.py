@@ -71,8 +71,8 @@ def _inspect(model: ObjectModel) -> Body:
     if model.made_from == "mesh":
         raise refusal("a mesh that has no URDF")
     for name, content in model.meshes:
-        if name.endswith((".ply", ".glb")):
-            raise refusal(f"a {name[-3:].upper()} mesh, which pybullet cannot load")
+        if name.endswith((".ply", ".off", ".glb")):
+            raise refusal(f"its {name[-3:].upper()} mesh, which pybullet cannot load")
         faces = int.from_bytes(content[80:84], "little")
         if name.endswith(".stl") and len(content) != 84 + 50 * faces:
             raise refusal("an STL file that is text or cut short: pybullet loads binary STL only")

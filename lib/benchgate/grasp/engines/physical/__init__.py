@@ -18,7 +18,7 @@ from benchgate.model.errors import BenchgateError, InputError, bad_input
 from benchgate.runtime.context import Context
 
 # Raise this with any change here, or to a hand, that can alter a status: it is in every cache key.
-_PROCEDURE = 2
+_PROCEDURE = 3
 _RANGES = {"force_n": (0.001, 5000), "friction": (0.001, 10), "mass_scale": (1e-6, 1e6)}
 
 

@@ -10,7 +10,15 @@ import numpy as np
 
 from benchgate.grasp.formats.urdf_links import Link, read_links
 from benchgate.grasp.geometry.objects import DENSITY_KG_M3, MASS_SCALE, Body, ObjectModel, bounds_m
-from benchgate.grasp.geometry.pieces import Piece, Survey, joined, survey
+from benchgate.grasp.geometry.pieces import (
+    Inertial,
+    Piece,
+    Survey,
+    combined,
+    distinct,
+    joined,
+    survey,
+)
 from benchgate.model.arrays import Floats
 from benchgate.model.digest import digest
 from benchgate.model.errors import BenchgateError, InputError, bad_input
@@ -19,14 +27,12 @@ from benchgate.runtime.context import Context
 if TYPE_CHECKING:
     from benchgate.grasp.engines.physical import PhysicalEngine, Physics
 
-CONVEX_M = 0.00005
+LEAST_VOLUME_M3 = 1e-13  # MuJoCo refuses a smaller piece
 
-_METHOD = 2  # raise this with any change to `decomposition`
+_METHOD = 3  # raise this with any change to `decomposition`
 _CACHE = "grasp-decomposition"
-_LEAST_VOLUME_M3 = 1e-13
 _OFF_GROUND_M = 0.005
 _DENSITIES_KG_M3 = 5, 25_000
-_LOOSE = 1.5
 _REMEMBERED = 256
 
 # A training loop asks for the same objects again, usually with no cache.
@@ -34,13 +40,16 @@ _recent: OrderedDict[tuple[ObjectModel, "Physics"], Body] = OrderedDict()
 
 
 class Split(NamedTuple):
-    """A mesh's convex pieces, and its own volume, which is NaN unless it is watertight."""
+    """A mesh's convex pieces, the solid that it encloses, and any doubt about those."""
 
     pieces: list[Piece]
-    volume_m3: float
+    solid: Inertial
+    note: str
 
 
 class _Parsed(NamedTuple):
+    """`measures` are those of `convex`, if it has any. `concave` is keyed for the cache."""
+
     links: list[Link]
     convex: list[Piece]
     concave: dict[str, Piece]
@@ -85,11 +94,13 @@ def _parse(model: ObjectModel) -> _Parsed:
     for shape in shapes:
         rows = range(start, start := start + len(shape))
         if measures.closed[rows].all():
-            convex += [pieces[row] for row in rows if measures.dents_m[row] <= CONVEX_M]
-            meshes += [pieces[row] for row in rows if measures.dents_m[row] > CONVEX_M]
+            convex += [pieces[row] for row in rows if measures.convex[row]]
+            meshes += distinct([pieces[row] for row in rows if not measures.convex[row]])
         else:  # its groups are patches of one surface
             meshes.append(joined(shape))
     concave = {digest(_METHOD, mesh.vertices_m, mesh.faces): mesh for mesh in meshes}
+    if 0 < len(convex := distinct(convex)) < len(pieces):
+        measures = survey(convex)
     return _Parsed(links, convex, concave, measures)
 
 
@@ -112,13 +123,14 @@ def _decompose(
 
 def _pack(split: Split) -> bytes:
     buffer, arrays = io.BytesIO(), [a for p in split.pieces for a in (p.vertices_m, p.faces)]
-    np.savez(buffer, split.volume_m3, *arrays)
+    np.savez(buffer, split.note, *split.solid, *arrays)
     return buffer.getvalue()
 
 
 def _unpack(content: bytes) -> Split:
-    volume_m3, *arrays = np.load(io.BytesIO(content)).values()
-    return Split(list(map(Piece, arrays[::2], arrays[1::2])), float(volume_m3))
+    note, volume_m3, centre_m, inertia, *arrays = np.load(io.BytesIO(content)).values()
+    pieces = list(map(Piece, arrays[::2], arrays[1::2]))
+    return Split(pieces, Inertial(float(volume_m3), centre_m, inertia), str(note))
 
 
 def _body(
@@ -127,32 +139,27 @@ def _body(
     splits: dict[str, Split | BenchgateError],
     physics: "Physics",
 ) -> Body:
-    pieces, notes, surplus_m3 = list(parsed.convex), [], 0.0
+    volumes_m3 = zip(parsed.convex, parsed.measures.volumes_m3, strict=False)
+    pieces = [piece for piece, volume_m3 in volumes_m3 if volume_m3 > LEAST_VOLUME_M3]
+    solids, notes = [parsed.measures.solid] if pieces else [], list[str]()
     for key in parsed.concave:
         if isinstance(split := splits[key], BenchgateError):
             raise InputError(f"{model.source}: cannot be split into convex pieces: {split}")
         pieces += split.pieces
-        held_m3 = survey(split.pieces).volumes_m3.sum()
-        surplus_m3 += np.nan_to_num(held_m3 - split.volume_m3)
-        if np.isnan(split.volume_m3):
-            notes.append(
-                "its mesh is not watertight, so its volume, and any mass from it, is a guess"
-            )
-        elif held_m3 > _LOOSE * split.volume_m3:
-            notes.append(f"its convex pieces hold {held_m3 / split.volume_m3:.1f} times its volume")
-    measures = survey(pieces) if parsed.concave else parsed.measures
-    pieces = [p for p, v in zip(pieces, measures.volumes_m3, strict=True) if v > _LEAST_VOLUME_M3]
+        solids.append(split.solid)
+        if split.note and split.note not in notes:
+            notes.append(split.note)
     if not pieces:
         raise bad_input(model.source, "a flat shape", "a solid")
-    corners_m, volume_m3 = bounds_m(pieces, model.source), measures.volumes_m3.sum() - surplus_m3
+    corners_m, solid = bounds_m(pieces, model.source), combined(solids)
 
-    mass_kg, centre_m, inertia_m2 = _stated(model, parsed.links, measures, corners_m, notes)
+    mass_kg, centre_m, inertia_m2 = _stated(model, parsed.links, solid, corners_m, notes)
     if mass_kg is None:
-        mass_kg = volume_m3 * (model.density_kg_m3 or DENSITY_KG_M3)
+        mass_kg = solid.mass * (model.density_kg_m3 or DENSITY_KG_M3)
         if model.density_kg_m3 is None:
             notes.append(f"it has no mass, so it is as dense as water: {mass_kg:.3g} kg")
     mass_kg *= physics.mass_scale
-    density, (least, most) = mass_kg / volume_m3, _DENSITIES_KG_M3
+    density, (least, most) = mass_kg / solid.mass, _DENSITIES_KG_M3
     if model.made_from == "urdf" and density < least:
         notes.append("it is about as light as air. GPNet's URDFs need mass_scale = 1000")
     elif density > most and (model.made_from == "urdf" or physics.mass_scale != 1):
@@ -173,30 +180,27 @@ def _body(
 
 
 def _stated(
-    model: ObjectModel, links: Sequence[Link], measures: Survey, corners_m: Floats, notes: list[str]
+    model: ObjectModel, links: Sequence[Link], solid: Inertial, corners_m: Floats, notes: list[str]
 ) -> tuple[float | None, Floats, Floats]:
     """The mass, if stated, its centre, and the inertia of a kilogram.
 
     An inertia that no body of this size can have, like GPNet's placeholder, gives way to that of
     the solid shape.
     """
-    masses = np.array([link.mass or 0.0 for link in links])
+    masses, solid_m2 = np.array([link.mass or 0.0 for link in links]), solid.inertia / solid.mass
     if all(link.mass is None for link in links):
-        return None, measures.centroid_m, measures.inertia_m2
+        return None, solid.centre_m, solid_m2
     if masses.min() < 0 or not masses.sum() > 0:
         raise bad_input(model.source, "an object without mass", "a positive mass")
     mass_kg = masses.sum() / (MASS_SCALE if model.made_from == "primitive" else 1)
     if model.made_from != "urdf":
-        return mass_kg, measures.centroid_m, measures.inertia_m2
+        return mass_kg, solid.centre_m, solid_m2
     if bare := [link.name for link in links if link.shapes and link.mass is None]:
         notes.append(f"its link {bare[0]!r} has no inertial, and weighs nothing")
-    centres_m = np.array([link.centre_m for link in links])
-    centre_m = masses @ centres_m / mass_kg
+    _, centre_m, own = combined([Inertial(k.mass or 0.0, k.centre_m, k.inertia) for k in links])
     if np.any((centre_m <= corners_m[0]) | (centre_m >= corners_m[1])):
         notes.append("its centre of mass is not inside it: check the origin of its inertial")
-    spread_m2 = ((centres_m - centre_m).T * masses) @ (centres_m - centre_m)
-    own = sum(link.inertia for link in links) + np.trace(spread_m2) * np.eye(3) - spread_m2
     least, middle, most = np.linalg.eigvalsh(own / mass_kg)
-    solid = np.linalg.eigvalsh(measures.inertia_m2)
-    possible = solid[0] / 10 < least and most <= min(least + middle, 10 * solid[2])
-    return mass_kg, centre_m, own / mass_kg if possible else measures.inertia_m2
+    usual = np.linalg.eigvalsh(solid_m2)
+    possible = usual[0] / 10 < least and most <= min(least + middle, 10 * usual[2])
+    return mass_kg, centre_m, own / mass_kg if possible else solid_m2

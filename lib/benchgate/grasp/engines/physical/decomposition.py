@@ -1,56 +1,60 @@
 """Splitting a mesh into convex pieces, with V-HACD where it is concave."""
 
-import math
-
 import numpy as np
-from scipy.sparse import coo_matrix
-from scipy.sparse.csgraph import connected_components
 
 from benchgate.grasp.engines.physical import PhysicalEngine
-from benchgate.grasp.engines.physical.bodies import CONVEX_M, Split
-from benchgate.grasp.geometry.pieces import Piece, joined, on_a_rim, split, survey
+from benchgate.grasp.engines.physical.bodies import LEAST_VOLUME_M3, Split
+from benchgate.grasp.geometry.pieces import Piece, distinct, joined, split, survey
+from benchgate.io.surfaces import components, edges_of, surface_of
 from benchgate.model.errors import InputError, UnavailableError
 
 _LIMITS = {"maxConvexHulls": 64, "resolution": 400_000, "maxRecursionDepth": 7}
 _NEARLY_CONVEX = 0.99
+_LOOSE = 1.5
+_GUESS = "so its volume, and any mass from it, is a guess"
 
 
 def perform(engine: PhysicalEngine, mesh: Piece) -> Split:
-    if on_a_rim(mesh).any():  # STL repeats each vertex, and other formats those on a seam
-        vertices_m, numbers = np.unique(mesh.vertices_m.round(8) + 0, axis=0, return_inverse=True)
-        faces = numbers.reshape(-1)[mesh.faces]
-        mesh = Piece(vertices_m, faces[(faces != np.roll(faces, 1, axis=1)).all(axis=1)])
-    spans_m = np.linalg.svd(mesh.vertices_m - mesh.vertices_m.mean(axis=0), compute_uv=False)
-    if len(spans_m) < 3 or not len(mesh.faces) or spans_m[2] < 1e-6 * spans_m[0]:
+    surface = surface_of(mesh.vertices_m, mesh.faces)
+    whole = Piece(surface.vertices_m, surface.faces)
+    spans_m = np.linalg.svd(whole.vertices_m - whole.vertices_m.mean(axis=0), compute_uv=False)
+    if len(spans_m) < 3 or not len(whole.faces) or spans_m[2] < 1e-6 * spans_m[0]:
         raise InputError("it is flat")
-    parts = _components(mesh)
-    measures, pieces, concave, volume_m3 = survey(parts), [], [], 0.0
-    for index in np.flatnonzero(measures.closed):
-        part, own_m3 = parts[index], _signed_volume_m3(parts[index])
-        volume_m3 += own_m3
-        if measures.dents_m[index] <= CONVEX_M:
+    # Solids that touch stay apart if the file keeps them apart, as each may then be convex.
+    apart = (edges_of(mesh.faces)[1] == 2).all() and survey(_parts(mesh)).closed.all()
+    parts = distinct(_parts(mesh)) if apart else _parts(whole)
+    measures, pieces, concave = survey(parts), [], []
+    for part, closed, convex in zip(parts, measures.closed, measures.convex, strict=True):
+        if convex:
             pieces.append(part)
-            volume_m3 += math.copysign(measures.volumes_m3[index], own_m3) - own_m3
-        elif abs(own_m3) > _NEARLY_CONVEX * survey([hull := part.hull()]).volumes_m3[0]:
+        elif closed and _fills(part, hull := part.hull()):
             pieces.append(hull)
         else:
             concave.append(part)
-    patches = [part for part, closed in zip(parts, measures.closed, strict=True) if not closed]
-    pieces += _cut(joined(concave + patches)) if concave or patches else []
-    return Split(pieces, math.nan if patches else abs(volume_m3))
+    pieces += _cut(joined(concave)) if concave else []
+
+    measures = survey(pieces)
+    held = measures.solid
+    pieces = [p for p, v in zip(pieces, measures.volumes_m3, strict=True) if v > LEAST_VOLUME_M3]
+    if not surface.watertight:
+        return Split(pieces, held, f"its mesh is not watertight, {_GUESS}")
+    solid = survey([whole], outward=True).solid
+    if surface.ambiguous:
+        return Split(pieces, solid, f"a solid inside its mesh was taken for a cavity, {_GUESS}")
+    loose = f"its convex pieces hold {held.mass / solid.mass:.1f} times its volume"
+    return Split(pieces, solid, loose if held.mass > _LOOSE * solid.mass else "")
 
 
-def _components(mesh: Piece) -> list[Piece]:
-    starts, ends = mesh.faces.ravel(), np.roll(mesh.faces, 1, axis=1).ravel()
-    graph = coo_matrix((np.ones(len(starts)), (starts, ends)), shape=(len(mesh.vertices_m),) * 2)
-    owners = connected_components(graph, directed=False)[1][mesh.faces[:, 0]]
-    order = np.argsort(owners, kind="stable")
-    return split(mesh.vertices_m, mesh.faces[order], owners[order].astype(np.int64))
+def _parts(mesh: Piece) -> list[Piece]:
+    """The mesh's connected components."""
+    numbers = components(len(mesh.vertices_m), mesh.faces, np.roll(mesh.faces, 1, axis=1))
+    order = np.argsort(owners := numbers[mesh.faces[:, 0]], kind="stable")
+    return split(mesh.vertices_m, mesh.faces[order], owners[order])
 
 
-def _signed_volume_m3(mesh: Piece) -> float:
-    """Negative for the wall of a cavity, or a mesh that is inside out."""
-    return float(np.linalg.det((mesh.vertices_m - mesh.vertices_m[0])[mesh.faces]).sum() / 6)
+def _fills(part: Piece, hull: Piece) -> bool:
+    outward = Piece(*surface_of(part.vertices_m, part.faces)[:2])
+    return survey([outward], outward=True).solid.mass > _NEARLY_CONVEX * survey([hull]).solid.mass
 
 
 def _cut(mesh: Piece) -> list[Piece]:
