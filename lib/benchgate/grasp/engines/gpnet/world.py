@@ -75,7 +75,7 @@ def _is_empty_mesh(body: int, link: int) -> bool:
 
 
 @contextmanager
-def connected(*, visible: bool = False, window: bool = False) -> Iterator[World]:
+def connected(*, window: bool = False) -> Iterator[World]:
     with ExitStack() as stack:
         with writing(Path(tempfile.gettempdir())):
             folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="benchgate-"))
@@ -86,4 +86,4 @@ def connected(*, visible: bool = False, window: bool = False) -> Iterator[World]
         # Switching the mesh cache off empties it, so a long-lived worker does not grow.
         pybullet.setPhysicsEngineParameter(enableFileCaching=0)
         pybullet.setPhysicsEngineParameter(enableFileCaching=1)
-        yield World(Path(folder), visible or window)
+        yield World(Path(folder), window)
