@@ -12,7 +12,7 @@ from benchgate.grasp.formats.dataset import SHAPE_LIST
 from benchgate.grasp.formats.predictions import FORMATS
 from benchgate.grasp.formats.reading import Reading
 from benchgate.grasp.frames import FRAMES
-from benchgate.grasp.geometry.gripper import Gripper
+from benchgate.grasp.geometry.gripper import Gripper, gripper_of
 from benchgate.grasp.metrics.rule import Rule
 from benchgate.grasp.poses import LONG_REACH_M, USUAL_REACH_M
 from benchgate.model.entry import Entry, OneOrMore, Section, SuitePath
@@ -44,8 +44,7 @@ class GripperSection(Section):
         return {"name": value} if isinstance(value, str) else value
 
     def build(self) -> Gripper:
-        usual = Gripper.named(self.name, self.opening_m)
-        return Gripper(usual.opening_m, self.pad_size_m or usual.pad_size_m, self.urdf, self.name)
+        return gripper_of(**dict(self))
 
 
 class PhysicsSection(Section):

@@ -6,18 +6,18 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from benchgate.cli.arguments import at_least
 from benchgate.cli.grasp import options as shared
 from benchgate.grasp.engines.engine import RETREAT_M
 from benchgate.grasp.engines.gpnet import GpnetEngine
 from benchgate.grasp.engines.simulation import list_faults, list_notes, simulate_batches
+from benchgate.grasp.geometry.gripper import gripper_of
 from benchgate.grasp.legacy import simulator
 from benchgate.grasp.legacy.log_file import log_path, write_log
 from benchgate.model.errors import InputError
 
 
 def switch(value: object) -> bool:
-    """GPNet-simulator's switches take a value. Any means on, unless it plainly says off."""
+    """Whether a switch is on. GPNet-simulator's take a value: any is on unless it says off."""
     return str(value).strip().lower() not in {"", "0", "false", "no", "off", "none"}
 
 
@@ -28,7 +28,6 @@ def parser(prog: str = "benchgate grasp simulate") -> argparse.ArgumentParser:
     add("-d", "--dir", metavar="DIR", help=f"simulate every {simulator.POSE_LIST} below DIR")
     add("--objMeshRoot", metavar="DIR", help="the URDFs; default: the nearest folder named urdf")
     add("--gripperFile", metavar="FILE", help="a gripper with GPNet's joint names")
-    add("-p", "--processNum", type=at_least(1), metavar="N", help="default: one for each core")
     add("-w", "--width", action="store_true", help="each grasp's line starts with a width")
     for names, summary in (
         (("-z", "--z_move"), "start 15 mm behind each centre, as the evaluator does"),
@@ -48,12 +47,12 @@ def main(argv: Sequence[str], prog: str = "benchgate grasp simulate") -> int:
 def engine_of(options: argparse.Namespace) -> GpnetEngine:
     GpnetEngine.version()
     retreat_m = RETREAT_M if switch(options.z_move) else 0.0
-    gripper = shared.gripper_of(options, options.gripperFile)
+    gripper = gripper_of("gpnet", options.opening_m, options.pad_size_m, options.gripperFile)
     return GpnetEngine(gripper, retreat_m, not options.no_shortcuts)
 
 
 def run_files(options: argparse.Namespace, report: bool) -> list[simulator.FileRun]:
-    """Read every pose list first, so that a bad one is found before the long work."""
+    """Simulate the pose lists and write their logs. A bad list is found before any is run."""
     folder = None if options.dir in (None, "None") else Path(options.dir)
     if folder is None and options.testFile is None:
         raise InputError("name the grasps with --testFile FILE or --dir DIR")

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchgate.cli.graspnet.options import context_of, is_own, parser_for, usual_file
+from benchgate.cli.arguments import context_of
+from benchgate.cli.graspnet.options import is_own, parser_for, usual_file
 from benchgate.graspnet.entry import scenes_by_split
 from benchgate.graspnet.evaluation import evaluate, notes_on
 from benchgate.graspnet.formats.scenes import read_scenes
@@ -37,7 +38,7 @@ def main(argv: Sequence[str]) -> int:
         expected = f"floats of shape {shape}; say with --splits which scenes it holds"
         raise bad_input(path, f"{saved.dtype} of shape {saved.shape}", expected)
 
-    ranked = evaluate(scenes, options.predictions, context_of(options))
+    ranked = evaluate(scenes, options.predictions, context_of(options, options.workers))
     ours = stacked(ranked)
     differing = np.argwhere(~(np.abs(ours - saved) <= _EQUAL).all(axis=(2, 3)))
     print(f"AP {ours.mean():.6f} here, and {saved.mean():.6f} in {path}")

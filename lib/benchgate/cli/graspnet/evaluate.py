@@ -7,7 +7,8 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from benchgate.cli.graspnet.options import context_of, is_own, parser_for, receipt_of, usual_file
+from benchgate.cli.arguments import context_of
+from benchgate.cli.graspnet.options import is_own, parser_for, receipt_of, usual_file
 from benchgate.graspnet.data import TEST_SPLITS, RankedScene
 from benchgate.graspnet.entry import scenes_by_split
 from benchgate.graspnet.evaluation import evaluate, notes_on
@@ -25,7 +26,7 @@ def main(argv: Sequence[str]) -> int:
     parser = parser_for("evaluate", "Print AP, times 100 as in papers, and save the accuracies.")
     parser.add_argument("--out", type=Path, help="default: ap_<camera>.npy in the dump")
     options = parser.parse_args(argv)
-    context, rows, failed = context_of(options), [], []
+    context, rows, failed = context_of(options, options.workers), [], []
     scored: list[RankedScene] = []
     splits = scenes_by_split(options.splits, options.scenes)
     for split, numbers in splits.items():

@@ -4,6 +4,7 @@ import itertools
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -130,6 +131,12 @@ class Gripper:
                 _link(name, 0.018491, self.pad_size_m),
             ]
         return "\n".join(['<robot name="gripper">', *parts, "</robot>"])
+
+
+def gripper_of(name: str | None, opening_m: float | None, pad_size_m: Any, urdf: Any) -> Gripper:
+    """The gripper that a suite or a command describes. What is None is the named one's own."""
+    usual = Gripper.named("gpnet" if name is None else name, opening_m)
+    return Gripper(usual.opening_m, pad_size_m or usual.pad_size_m, urdf, usual.name)
 
 
 def _link(name: str, mass_kg: float, box_m: tuple[float, float, float] | None = None) -> str:
