@@ -101,8 +101,9 @@ def positions(depth, tmp_path):
         "frame,x,y,z,remarks\npose_000,0.203,-0.16,0.019,dim\npose_001,,,,lost",
         '\ufeffZ (mm); Frame; X_mm; Y_mm\r\n19;"pose_000.png";203;-160\r\n;;;\r\n',
         "frame\tx_m\ty_m\tz_m\tscore\n0\t0.2\t-0.16\t0.015\t0.1\n0\t0.203\t-0.16\t0.019\t0.8\n",
+        "Run 7, by the wrist camera\n\nframe x y z\n# dim\n0   0.203 -0.16 0.019\n",
     ],
-    ids=["plain", "spreadsheet", "the better score wins"],
+    ids=["plain", "spreadsheet", "the better score wins", "titled and aligned"],
 )
 def test_a_pipelines_own_positions(positions, text):
     assert positions(text) == pytest.approx([5, np.inf])
@@ -111,11 +112,12 @@ def test_a_pipelines_own_positions(positions, text):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("", "the columns"),
+        ("", "no header"),
+        ("frame,x_cm,y_cm,z_cm\n0,20,1,1", "the columns"),
         ("frame,x,y,z", "no position in any frame"),
         ("frame,x,y,z\npose_000,203,-160,19", "metres"),
-        ("frame;x;y;z\npose_000;0,2;0,1;0,1", "row 2.*decimal point"),
-        ("frame,x,y,z\npose_000,0,2,0,1,0,1", "row 2.*7 cells"),
+        ("frame;x;y;z\npose_000;0,2;0,1;0,1", "line 2.*decimal point"),
+        ("frame,x,y,z\npose_000,0,2,0,1,0,1", "line 2.*7 cells"),
         ("frame,x,y,z,unit\npose_000,20,1,1,cm", "the column 'unit'"),
         ("frame,x,y,z\npose_99,0.2,0,0", "'pose_99'"),
         ("frame,x,y,z\n0,0.2,0,0\n0,0.3,0,0", "`score` column"),

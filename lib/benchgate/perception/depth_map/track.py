@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from benchgate.io.documents import refuse_repeats
 from benchgate.model.digest import digest
 from benchgate.model.errors import InputError, bad_input, check_limit
 from benchgate.model.figures import Picture
@@ -17,7 +18,6 @@ from benchgate.perception.depth_map.entry import DepthMapEntry
 from benchgate.perception.depth_map.predictions import in_metres, predictions_of
 from benchgate.perception.depth_map.truth import TrueMaps, checksum, spread
 from benchgate.perception.figures import side_by_side
-from benchgate.perception.formats.documents import refuse_repeats
 from benchgate.perception.formats.folders import MAPS, files_under, id_of
 from benchgate.perception.formats.manifest import MAX_FRAMES
 from benchgate.perception.metrics import benchmark

@@ -9,6 +9,7 @@ from typing import Annotated, TypeVar
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
+from benchgate.io.documents import read_json, validated
 from benchgate.io.files import list_folder
 from benchgate.model.errors import bad_input
 from benchgate.model.wording import listing
@@ -24,8 +25,8 @@ from benchgate.perception.data import (
 )
 from benchgate.perception.formats.calibration import Calibration, intrinsics
 from benchgate.perception.formats.cameras import camera_of, is_rotation
-from benchgate.perception.formats.documents import Number, Triple, read_json, validated
 from benchgate.perception.formats.images import MAX_DISTANCE_M, image_size, read_mask
+from benchgate.perception.formats.keys import Number, Triple
 from benchgate.perception.geometry.camera import Camera
 from benchgate.perception.metrics.boxes import iou
 

@@ -10,8 +10,8 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from benchgate.model.errors import InputError, bad_input, check_limit
 from benchgate.perception.formats.calibration import Calibration, read_calibration
-from benchgate.perception.formats.documents import FileName, Number, Part, Triple, beside
 from benchgate.perception.formats.images import MAX_PIXELS
+from benchgate.perception.formats.keys import FileName, Number, Part, Triple, beside
 from benchgate.perception.geometry.camera import OPENCV_AXES, Camera
 from benchgate.perception.geometry.lens import LensModel
 

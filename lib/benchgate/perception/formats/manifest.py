@@ -9,21 +9,13 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
+from benchgate.io.documents import read_json, refuse_repeats, validated
 from benchgate.io.files import plain_name
 from benchgate.model.errors import bad_input, check_limit
 from benchgate.perception.data import Dataset, Frame, Label, Recording, View
 from benchgate.perception.formats.cameras import PlacedCamera, is_rotation
-from benchgate.perception.formats.documents import (
-    FileName,
-    Number,
-    Part,
-    Triple,
-    beside,
-    read_json,
-    refuse_repeats,
-    validated,
-)
 from benchgate.perception.formats.images import MAX_DISTANCE_M
+from benchgate.perception.formats.keys import FileName, Number, Part, Triple, beside
 from benchgate.perception.geometry.camera import Camera
 
 MAX_MANIFEST_BYTES = 64 * 2**20

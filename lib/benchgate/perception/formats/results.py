@@ -1,7 +1,5 @@
 """A pipeline's saved results: COCO or BOP detections, and tables of 3D positions."""
 
-import csv
-import io
 import re
 from collections import defaultdict
 from collections.abc import Iterable
@@ -12,18 +10,21 @@ from typing import Annotated, Any, Generic, TypeVar
 import numpy as np
 from pydantic import BaseModel, Field
 
-from benchgate.io.files import read_text, unpacking
+from benchgate.io.documents import read_json, refuse_repeats, validated
+from benchgate.io.files import unpacking
+from benchgate.io.table import read_table
 from benchgate.model.arrays import Floats
 from benchgate.model.errors import bad_input
 from benchgate.model.wording import listing
 from benchgate.perception.data import Dataset, Detection, Frame
-from benchgate.perception.formats.documents import Number, read_json, refuse_repeats, validated
 from benchgate.perception.formats.images import MAX_DISTANCE_M
+from benchgate.perception.formats.keys import Number
 from benchgate.perception.formats.segmentation import decode_mask
 
 T = TypeVar("T")
 
 _Extent = Annotated[Number, Field(ge=0)]
+_FRAME_COLUMNS = frozenset({"frame", "im_id"})
 _UNITS_M = {"": 1.0, "_m": 1.0, "_mm": 0.001}
 _BEARS_ON_POSITIONS = re.compile(
     r"(^|_)(units?|scale|offset|axes|frame_id|valid|success|found)(_|$)"
@@ -77,55 +78,37 @@ def read_detections(path: Path, dataset: Dataset) -> Saved[SavedDetection]:
 
 def read_positions(path: Path, dataset: Dataset) -> Saved[tuple[float, Floats]]:
     """Scores and centres (3,) in metres, from a CSV of `frame`, `x`, `y` and `z`, or BOP's own."""
-    lines = io.StringIO(read_text(path).lstrip(), newline="")
-    delimiter = max(",;\t", key=lines.readline().count)
-    lines.seek(0)
-    with unpacking(path, "a CSV file"):
-        header, *rows = [
-            [x.strip() for x in row] for row in csv.reader(lines, delimiter=delimiter)
-        ] or [[]]
-    names = [re.sub(r"\W+", "_", name.lower()).strip("_") for name in header]
+    table = read_table(path, _FRAME_COLUMNS.intersection)
+    names, found = table.names, []
     refuse_repeats(filter(None, names), path, "column")
-    for name in filter(_BEARS_ON_POSITIONS.search, names):
-        raise bad_input(
-            path, f"the column {name!r}", "it to be applied to the positions and removed"
-        )
+    if bearing := [name for name in names if _BEARS_ON_POSITIONS.search(name)]:
+        raise bad_input(path, f"the column {bearing[0]!r}", "it applied to the positions, and gone")
     units = [unit for unit in _UNITS_M if {axis + unit for axis in "xyz"} <= set(names)]
-    if len(units) + ("t" in names) != 1 or not {"frame", "im_id"} & set(names):
+    if len(units) + ("t" in names) != 1 or _FRAME_COLUMNS.isdisjoint(names):
         expected = "`frame` with `x_m`, `y_m` and `z_m`, or BOP's `scene_id`, `im_id` and `t`"
-        raise bad_input(path, f"the columns {listing(header, 12)}", expected)
-    found = []
-    for line, cells in enumerate(rows, 2):
-        if not any(cells):
-            continue
-        row = dict(zip(names, cells, strict=False))
+        raise bad_input(path, f"the columns {listing(table.header, 12)}", expected)
+    unit_m = _UNITS_M[units[0] if units else "_mm"]
+    for line in table.rows:
+        row = dict(zip(names, line.cells, strict=False))
+        words = [row[axis + units[0]] or "nan" for axis in "xyz"] if units else row["t"].split()
         try:
-            if any(cells[len(names) :]) or len(cells) < len([*filter(None, names)]):
-                raise ValueError(f"{len(cells)} cells under {len(names)} columns")
-            words = [row[axis + units[0]] or "nan" for axis in "xyz"] if units else row["t"].split()
-            centre_m = np.array(words, dtype=float).reshape(3) * (
-                _UNITS_M[units[0]] if units else 1e-3
-            )
+            centre_m = unit_m * np.array(words, dtype=float).reshape(3)
             score = float(row.get("score") or 0)
             scene = int(row["scene_id"]) if "scene_id" in row else None
             image = row["frame"] if "frame" in row else int(row["im_id"])
             thing = int(row["obj_id"]) if "obj_id" in row else row.get("object")
-        except (ValueError, KeyError) as error:
-            expected = "a number in each column, with a decimal point"
-            raise bad_input(f"{path}, row {line}", f"a fault ({error})", expected) from None
+        except ValueError as error:
+            raise line.error(path, f"a fault ({error})", "a number in each column") from None
         if np.isfinite([*centre_m, score]).all():
             found.append((scene, image, thing, (score, centre_m)))
     if found and np.median([np.linalg.norm(row[3][1]) for row in found]) > MAX_DISTANCE_M:
-        raise bad_input(
-            path, f"positions beyond {MAX_DISTANCE_M:g} m", "metres, or columns like `x_mm`"
-        )
+        expected = "metres, or columns like `x_mm`"
+        raise bad_input(path, f"positions beyond {MAX_DISTANCE_M:g} m", expected)
     saved = _assigned(sorted(found, key=lambda row: -row[3][0]), dataset, path)
-    for frame in dataset.frames if "score" not in names else ():
-        for kind in {label.kind for label in frame.labels.values()}:
-            if len(saved.by_frame.get((frame.id, kind), ())) > len(frame.instances(kind)):
-                raise bad_input(
-                    path, f"more positions than objects in {frame.id}", "a `score` column"
-                )
+    frames = {frame.id: frame for frame in dataset.frames}
+    for (name, kind), rows in saved.by_frame.items():
+        if "score" not in names and 0 < len(frames[name].instances(kind)) < len(rows):
+            raise bad_input(path, f"more positions than objects in {name}", "a `score` column")
     return saved
 
 

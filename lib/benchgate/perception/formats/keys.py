@@ -1,19 +1,11 @@
-"""JSON files that users write, checked against a model, with errors that name the place."""
+"""The tables of a manifest: the types of their values, and which unknown keys are refused."""
 
 import difflib
-import json
 import re
-from collections import Counter
-from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, TypeVar
+from typing import Annotated, Any, ClassVar
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, model_validator
-
-from benchgate.io.files import MAX_FILE_BYTES, read_text
-from benchgate.model.errors import InputError, bad_input
-
-T = TypeVar("T")
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 Number = Annotated[float, Field(strict=True, gt=-1e9, lt=1e9)]
 Triple = tuple[Number, Number, Number]
@@ -79,40 +71,6 @@ class Part(BaseModel):
                     f"{nearest!r}{place}? If it only describes, name it '_{key}'"
                 )
         return table
-
-
-def read_json(path: Path, what: str, limit_bytes: int = MAX_FILE_BYTES) -> Any:
-    def distinct(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        if len(table := dict(pairs)) < len(pairs):
-            refuse_repeats([key for key, _ in pairs], path, "key")
-        return table
-
-    text = read_text(path, limit_bytes)
-    try:
-        return json.loads(text, object_pairs_hook=distinct)
-    except InputError:
-        raise
-    except (ValueError, RecursionError) as error:
-        raise bad_input(path, f"text that is not JSON ({error})", what) from None
-
-
-def validated(model: type[T], document: Any, path: Path) -> T:
-    try:
-        return TypeAdapter(model).validate_python(document)
-    except ValidationError as error:
-        first = error.errors()[0]
-        place = "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in first["loc"])
-        where = f"{path}, {place.lstrip('.') or 'the top level'}"
-        if first["type"] == "value_error":
-            raise InputError(f"{where}: {first['msg'].removeprefix('Value error, ')}") from None
-        found = "nothing" if first["type"] == "missing" else f"{first['input']!r:.60}"
-        raise InputError(f"{where}: found {found}; {first['msg']}") from None
-
-
-def refuse_repeats(names: Iterable[object], path: Path, noun: str) -> None:
-    for name, count in Counter(names).items():
-        if count > 1:
-            raise bad_input(path, f"the {noun} {name!r} {count} times", "it once")
 
 
 def beside(folder: Path, name: str) -> Path:
