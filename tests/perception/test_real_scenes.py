@@ -111,6 +111,13 @@ def test_a_mesh_in_millimetres_about_any_origin(depth, scene, tmp_path, suffix, 
         depth(**keys | {"object": declared})
 
 
+@pytest.mark.parametrize("faces", ["f 1 2 3", "f 1 3 3"], ids=["in a line", "two corners"])
+def test_a_mesh_with_no_area_is_refused(depth, tmp_path, faces):
+    (tmp_path / "line.obj").write_text(f"v 0 0 0\nv 0.5 0 0\nv 1 0 0\n{faces}\n")
+    with pytest.raises(InputError, match=r"line\.obj.*no area"):
+        depth(backend="plane", object={"shape": "mesh", "mesh": "line.obj"})
+
+
 def test_a_mesh_of_a_box_is_cast_and_measured_as_the_box_is():
     import trimesh
 

@@ -7,18 +7,21 @@ through the detector `truth` and the anchor `oracle`, which every table names am
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
+from benchgate.io.files import read_bytes
+from benchgate.io.meshes import parse_mesh
+from benchgate.io.surfaces import surface_of
 from benchgate.model.arrays import Floats
 from benchgate.model.errors import InputError, bad_input
 from benchgate.model.track import Case
 from benchgate.perception.backends.fit_cache import cached_fit
 from benchgate.perception.backends.maps import DepthMaps, saturation_notes
 from benchgate.perception.data import Detection, Detections, Estimates, Frames, Label, View
-from benchgate.perception.entry import DepthEntry
+from benchgate.perception.entry import MAX_SIZE_M, DepthEntry
 from benchgate.perception.formats.images import read_frame
-from benchgate.perception.formats.meshes import read_triangles
 from benchgate.perception.formats.results import read_positions
 from benchgate.perception.geometry.anchors import anchored
 from benchgate.perception.geometry.depth_fit import fit_depth
@@ -41,13 +44,27 @@ def shapes_of(entry: DepthEntry, frames: Frames) -> list[Shape | None]:
         described = entry.described(name)
         upright = meshes is None if described.upright is None else described.upright
         if described.mesh:
-            triangles_m = read_triangles(described.mesh, described.scale)
-            shapes[name] = Mesh(triangles_m, described.yaw_deg, upright)
+            triangles_m = _triangles_m(described.mesh, described.scale)
+            middle_m = (triangles_m.min(axis=(0, 1)) + triangles_m.max(axis=(0, 1))) / 2
+            shapes[name] = Mesh(triangles_m - middle_m, described.yaw_deg, upright)
         elif described.solid:
             shapes[name] = replace(described.solid, upright=upright)
         elif meshes and name:
-            shapes[name] = Mesh(read_triangles(meshes[name], 0.001, centred=False), upright=False)
+            shapes[name] = Mesh(_triangles_m(meshes[name], 0.001), upright=False)
     return [shapes.get(label.name) for label in frames.labels]
+
+
+def _triangles_m(path: Path, scale: float) -> Floats:
+    """A mesh file's triangles (T, 3, 3), facing outwards."""
+    vertices, faces, _ = parse_mesh(read_bytes(path), path.suffix, path)
+    if not 0.002 <= (size_m := scale * np.ptp(vertices[faces], axis=(0, 1)).max()) <= MAX_SIZE_M:
+        expected = f"0.002 to {MAX_SIZE_M} m: set `scale`, 0.001 for millimetres"
+        raise bad_input(path, f"an object {size_m:.4g} m across", expected)
+    surface = surface_of(scale * vertices, faces)
+    triangles_m: Floats = surface.vertices_m[surface.faces]
+    if not np.cross(*np.diff(triangles_m, axis=1).swapaxes(0, 1)).any():
+        raise bad_input(path, "only triangles with no area", "a surface")
+    return triangles_m
 
 
 def resting_z_m(entry: DepthEntry, name: str | None, shape: Shape | None) -> float | None:
