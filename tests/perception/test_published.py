@@ -6,7 +6,7 @@ import pytest
 from benchgate.model.track import Row
 from benchgate.perception import Camera, ideal_depth
 from benchgate.perception.formats.manifest import read_manifest
-from benchgate.perception.metrics.dense import dense_errors
+from benchgate.perception.metrics.surface import dense_errors
 from benchgate.perception.track import DEPTH
 
 

@@ -9,7 +9,7 @@ from benchgate.model.errors import bad_input
 from benchgate.perception.data import Frames
 from benchgate.perception.formats.images import read_depth, read_mask
 from benchgate.perception.geometry.shapes import Shape, Solid
-from benchgate.perception.metrics.dense import dense_errors
+from benchgate.perception.metrics.benchmark import NEAREST_M, depth_map_errors
 from benchgate.perception.metrics.distances import distances
 
 Pixel = tuple[float, float]
@@ -102,6 +102,25 @@ class Truth:
     def _cast_m(self, rays: Floats) -> Floats:
         turn = self._label.yaw_deg if self._label.rotation is None else self._label.rotation
         return self._shape.cast(self.camera, rays, self._label.centre_m, turn)
+
+
+def dense_errors(depth_m: Floats, true_m: Floats) -> dict[str, float]:
+    """The depth track's per-pixel metrics of two arrays with NaN for holes. Empty with no truth.
+
+    A hole in the prediction counts against `delta1` and `map_coverage`. The errors are over the
+    other pixels, and infinite when those are less than half, so a few sure pixels earn nothing.
+    """
+    known = true_m > NEAREST_M
+    both = known & np.isfinite(depth_m)
+    if not known.any():
+        return {}
+    errors = depth_map_errors(depth_m[both], true_m[both]) if both.any() else {"delta1": 0.0}
+    coverage = float(both.sum() / known.sum())
+    scores = {"delta1": coverage * errors["delta1"], "map_coverage": coverage}
+    if coverage < 0.5:
+        return scores | dict.fromkeys(("abs_rel", "rmse_mm", "silog"), np.inf)
+    scores["rmse_mm"] = 1000 * errors["rmse_m"]
+    return scores | {name: errors[name] for name in ("abs_rel", "silog")}
 
 
 def _at(depth_m: Floats, uv: Pixel) -> float:

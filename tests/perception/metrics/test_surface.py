@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from benchgate.perception.metrics.dense import dense_errors
+from benchgate.perception.metrics.surface import dense_errors
 
 
 def test_dense_errors_in_closed_form():
