@@ -13,6 +13,7 @@ from benchgate.cli.arguments import at_least
 from benchgate.io.arrays import save_npy
 from benchgate.io.files import list_folder
 from benchgate.model.errors import CrashError, InputError, UnavailableError, check_limit, suggest
+from benchgate.perception.backends.maps import DepthMaps, Source
 from benchgate.perception.backends.registry import DEPTH_NETWORKS
 from benchgate.perception.backends.runner import Model
 from benchgate.perception.data import DepthKind
@@ -121,16 +122,18 @@ def _record(arguments: argparse.Namespace) -> None:
     except UnavailableError as error:
         text = str(error).replace("--bg-download", "--download")
         raise UnavailableError(text.replace(f"models.{backend}", "--model")) from None
-    relative = False
-    with model, context.progress(backend, len(views), "frame") as advance:
-        for name, view in views.items():
-            depth = model.depth(view.image, view.camera, arguments.depth_kind or "z")
-            if not model.check_metres(depth, view.image).fault:
+    sources = [Source(view.image, view.camera) for view in views.values()]
+    maps, relative, faults = DepthMaps(sources, model, arguments.depth_kind or "z"), False, []
+    with context.progress(backend, len(views), "frame") as advance:
+        for name, depth in zip(views, maps, strict=True):
+            if depth.fault:
+                faults.append(depth.fault)
+            else:
                 relative = depth.relative
                 save_npy(out / f"{name}.npy", depth.values.astype(np.float32))
             advance(1)
-    if model.faults:
-        raise CrashError("; ".join(model.faults) + ". The other maps were saved")
+    if faults:
+        raise CrashError("; ".join(faults) + ". The other maps were saved")
     print(f"# Saved {len(views)} maps. To score them, give a depth entry:")
     print(f'backend = "recorded"\nmaps = {_toml(out)}')
     if relative:

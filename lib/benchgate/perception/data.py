@@ -1,7 +1,7 @@
 """The perception tracks' data: labelled frames, and what is estimated from them."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
@@ -86,32 +86,34 @@ class Frame:
         return [label for label in self.labels.values() if label.kind == kind]
 
 
+class Traits(NamedTuple):
+    """What a set of frames has, whatever its format."""
+
+    floor: bool = False  # a world with z up; without one, each camera's own frame is its world
+    instances: bool = False  # any number of each kind, with boxes; one case can take every kind
+    poses: bool = False  # each label's true rotation, and a mesh of each kind
+    words: bool = False  # kinds that are words, with which a detector can be prompted
+    scenes: bool = False  # numbered scenes of numbered images, of which an entry reads some
+
+
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """What every reader returns.
+    """A set of labelled frames, as every reader returns it.
 
-    `kinds` names the objects, where there are several; a manifest's kinds are its prompts.
-    `categories` gives the kind that each number in saved results stands for. A dataset with
-    `meshes`, in millimetres, is BOP's: each camera's own frame is its world, which has no floor.
+    `kinds` gives each named object's kind, and is empty for a single object. `categories` gives the
+    kind that each number in saved results stands for. `meshes` are by kind, in millimetres.
     """
 
     path: Path
+    has: Traits
     kinds: Mapping[str, str]
     frames: Sequence[Frame]
     categories: Mapping[int, str]
-    meshes: Mapping[str, Path] | None = None
-
-    @property
-    def is_bop(self) -> bool:
-        return self.meshes is not None
-
-    @property
-    def prompts(self) -> Mapping[str, str]:
-        return {} if self.is_bop else self.kinds
+    meshes: Mapping[str, Path] = field(default_factory=dict)
 
     def select(self, indices: Sequence[int] | None, name: str | None) -> "Frames":
-        """One object in the chosen frames, in the order of their ids. In BOP, None is all."""
-        if name is None and self.prompts:
+        """One object in the chosen frames, in the order of their ids. Of instances, None is all."""
+        if name is None and self.kinds and not self.has.instances:
             raise bad_input(self.path, "several objects", "`objects`, not `prompt` or `object`")
         if name is not None and not self.kinds:
             raise bad_input(self.path, "a single object", "`prompt` and `object`, not `objects`")
@@ -123,7 +125,7 @@ class Dataset:
         chosen = self.frames if indices is None else [self.frames[index] for index in indices]
         chosen = sorted(chosen, key=lambda frame: frame.id)
         items = [
-            (f"{frame.id}/{key}" if self.is_bop else frame.id, frame, label)
+            (f"{frame.id}/{key}" if self.has.instances else frame.id, frame, label)
             for frame in chosen
             for key, label in frame.labels.items()
             if name in {None, label.name} and not label.ignored
@@ -132,7 +134,7 @@ class Dataset:
             raise bad_input(self.path, f"no label of {name!r}", "one in a selected frame")
         ids, frames, labels = map(list, zip(*items, strict=True))
         kinds = sorted({self.kinds[name]} if name else set(self.kinds.values()) or {""})
-        return Frames(self, ids, frames, labels, chosen if self.is_bop else frames, kinds)
+        return Frames(self, ids, frames, labels, chosen, kinds)
 
 
 @dataclass(frozen=True, eq=False)
@@ -165,14 +167,19 @@ class Frames:
     @property
     def fingerprint(self) -> str:
         """A digest of the labelled centres, to the micrometre, and of any boxes."""
-        centres = np.rint(self.true_centres_m * 1e6).astype(int).tolist()
-        return digest(self.ids, centres, *(() if self.true_boxes is None else [self.true_boxes]))
+        boxes = () if self.true_boxes is None else [self.true_boxes]
+        return digest(self.ids, micrometres(self.labels), *boxes)
 
     @property
     def truths(self) -> list[str]:
-        """The same for each item."""
+        """A digest of each item's centre and box."""
         boxes = np.empty((len(self.ids), 0)) if self.true_boxes is None else self.true_boxes
-        return list(map(digest, np.rint(self.true_centres_m * 1e6).astype(int).tolist(), boxes))
+        return list(map(digest, micrometres(self.labels), boxes))
+
+
+def micrometres(labels: Iterable[Label]) -> list[list[int]]:
+    """The labels' centres, rounded for a digest."""
+    return [[round(1e6 * x) for x in label.centre_m.tolist()] for label in labels]
 
 
 @dataclass(frozen=True, eq=False)

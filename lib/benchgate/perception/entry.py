@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections.abc import Callable
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import (
@@ -17,21 +18,39 @@ from pydantic import (
 from benchgate.model.entry import Entry, OneOrMore, Options, Section, SuitePath
 from benchgate.model.errors import InputError, suggest
 from benchgate.model.track import Case
-from benchgate.perception.backends.registry import (
-    DEPTH_NETWORKS,
-    DETECTORS,
-    GEOMETRIC,
-    WEIGHTS,
-    method,
-)
-from benchgate.perception.data import DepthKind
-from benchgate.perception.formats.manifest import read_manifest
+from benchgate.perception.backends import registry
+from benchgate.perception.data import Dataset, DepthKind, Traits
+from benchgate.perception.formats.bop import BOP_HAS, read_bop
+from benchgate.perception.formats.manifest import MANIFEST_HAS, read_manifest
 from benchgate.perception.geometry.anchors import Anchor
 from benchgate.perception.geometry.shapes import Primitive, Solid
 from benchgate.runtime.callables import is_reference
 
 DEVICE_PATTERN = r"^(auto|cpu|mps|cuda(:\d+)?)$"
 MAX_SIZE_M = 5
+
+
+class Format(NamedTuple):
+    """A format of labelled frames. `keys` are the suite keys that only it takes."""
+
+    noun: str
+    has: Traits
+    keys: tuple[str, ...]
+    read: Callable[[Any], Dataset]
+
+
+# By the suite key that gives the path.
+FORMATS = {
+    "manifest": Format(
+        "a manifest", MANIFEST_HAS, ("prompt", "object"), lambda e: read_manifest(e.manifest)
+    ),
+    "bop": Format(
+        "a BOP dataset",
+        BOP_HAS,
+        ("split", "scenes", "prompts"),
+        lambda e: read_bop(e.bop, e.split, e.scenes, e.frames),
+    ),
+}
 
 
 def one_of(*names: str, or_callable: bool = True) -> AfterValidator:
@@ -64,7 +83,7 @@ Number = Annotated[float, Field(strict=True)]
 Positive = Annotated[Number, Field(gt=0)]
 Flag = Annotated[bool, Field(strict=True)]
 Indices = OneOrMore[Annotated[int, Field(strict=True, ge=0)]]
-_Network = Annotated[str, one_of(*WEIGHTS, or_callable=False)]
+_Network = Annotated[str, one_of(*registry.WEIGHTS, or_callable=False)]
 
 
 class Described(Section):
@@ -142,9 +161,7 @@ class ModelKeys(Entry):
     def _options_have_a_taker(self) -> Self:
         named = [*getattr(self, "detector", ()), getattr(self, "backend", "")]
         if self.options and not any(map(is_reference, named)):
-            raise ValueError(
-                "`options` are for a callable of your own, like package.module:callable"
-            )
+            raise ValueError("`options` are for your own callable, like package.module:callable")
         return self
 
     def options_for(self, reference: str) -> Options:
@@ -152,37 +169,70 @@ class ModelKeys(Entry):
         return self.options
 
 
-class DetectionEntry(ModelKeys):
-    """A depth entry has these keys too."""
+class BackendKeys(ModelKeys):
+    """Where depth comes from."""
+
+    backend: Annotated[str, one_of(*registry.BACKENDS)]
+    maps: SuitePath | None = None
+    map_unit_m: Positive | None = None
+
+    @property
+    def uses(self) -> registry.Uses:
+        return registry.BACKENDS.get(self.backend, registry.CALLABLE_USES)
+
+    @model_validator(mode="after")
+    def _keys_suit_the_backend(self) -> Self:
+        if stray := sorted((self.model_fields_set & registry.BACKEND_KEYS) - set(self.uses.keys)):
+            misplaced = stray[0] == "python" and hasattr(self, "detector")
+            hint = "; a detector's is `detector_python`" if misplaced else ""
+            raise ValueError(f"`{stray[0]}` means nothing to the backend {self.backend!r}{hint}")
+        return self
+
+
+class FrameKeys(ModelKeys):
+    """Which labelled frames are scored."""
 
     manifest: SuitePath | None = None
     bop: SuitePath | None = None
     split: str | None = None
     scenes: Indices | None = None
     frames: Indices | None = None
+
+    @property
+    def format(self) -> Format:
+        return next(one for key, one in FORMATS.items() if getattr(self, key))
+
+    @model_validator(mode="after")
+    def _keys_suit_the_format(self) -> Self:
+        if sum(bool(getattr(self, key)) for key in FORMATS) != 1:
+            raise ValueError("give either `manifest`, a file, or `bop`, a dataset's folder")
+        for other in FORMATS.values():
+            stray = [k for k in other.keys if k not in self.format.keys and getattr(self, k, None)]
+            if stray:
+                own = f"{self.format.noun} has {', '.join(self.format.keys)}"
+                raise ValueError(f"`{stray[0]}` is for {other.noun}; {own}")
+        return self
+
+
+class DetectionEntry(FrameKeys):
+    """What to look for, and with which detectors. A depth entry has these keys too."""
+
     prompt: _Words | None = None
     prompts: dict[str, _Words] = Field(default={})
     object: Described | None = None
     objects: Annotated[_Objects, Field(min_length=1)] | None = None
-    detector: OneOrMore[Annotated[str, one_of(*DETECTORS)]] = Field(default=[])
+    detector: OneOrMore[Annotated[str, one_of(*registry.DETECTORS)]] = Field(default=[])
     detections: SuitePath | None = None
     min_score: Number | None = None
     match_radius_m: Annotated[Positive, Field(le=MAX_SIZE_M)] = 0.03
 
     @model_validator(mode="after")
-    def _keys_suit_the_data(self) -> Self:
-        if (self.manifest is None) == (self.bop is None):
-            raise ValueError("give either `manifest`, a file, or `bop`, a dataset's folder")
+    def _keys_agree(self) -> Self:
         if self.objects and (self.prompt or self.object):
             raise ValueError("`objects` takes the place of `prompt` and `object`")
-        if self.bop and (self.prompt or self.object):
-            raise ValueError("a BOP dataset takes `prompts` and `objects`, by their numbers")
-        for key in ("split", "scenes", "prompts"):
-            if getattr(self, key) and not self.bop:
-                raise ValueError(f"`{key}` is for a BOP dataset")
-        if bool(self.detector) == (getattr(self, "backend", None) == "positions"):
+        if bool(self.detector) != (not isinstance(self, BackendKeys) or self.uses.detector):
             raise ValueError("`detector` is required, except that saved `positions` take none")
-        if ("recorded" in self.detector) != (self.detections is not None):
+        if any(registry.method(one).is_saved for one in self.detector) != bool(self.detections):
             raise ValueError('detector = "recorded" and `detections`, its file, go together')
         return self
 
@@ -191,13 +241,10 @@ class DetectionEntry(ModelKeys):
         return (self.object if name is None else (self.objects or {}).get(name)) or Described()
 
 
-class DepthEntry(DetectionEntry):
-    backend: Annotated[str, one_of(*DEPTH_NETWORKS, *GEOMETRIC, "recorded", "positions")]
+class DepthEntry(DetectionEntry, BackendKeys):
     anchor: OneOrMore[Anchor] = Field(default=["raw"])
     plane_z_m: Number | None = None
     floor_z_m: Number = 0.0
-    maps: SuitePath | None = None
-    map_unit_m: Positive | None = None
     depth_kind: DepthKind = "z"
     positions: SuitePath | None = None
     detector_python: SuitePath | None = None
@@ -214,62 +261,42 @@ class DepthEntry(DetectionEntry):
         return self.plane_z_m if own is None else own
 
     def stands_upright(self, name: str | None) -> bool:
-        return self.bop is None and self.described(name).upright is not False
+        return self.format.has.floor and self.described(name).upright is not False
 
     @model_validator(mode="after")
-    def _keys_suit_the_backend(self) -> Self:
-        backend, own = self.backend, is_reference(self.backend)
-        applies = {
-            "maps": backend == "recorded",
-            "map_unit_m": backend == "recorded",
-            "depth_kind": backend == "recorded" or own,
-            "python": backend in DEPTH_NETWORKS or own,
-            "detector_options": own,  # with a built-in backend, the detector gets `options`
-            "plane_z_m": backend in {"plane", "silhouette"},
-            "anchor": backend not in {*GEOMETRIC, "positions"} or self.anchor == ["raw"],
-        }
-        for key in sorted(self.model_fields_set):
-            if not applies.get(key, True):
-                hint = "; a detector's is `detector_python`" if key == "python" else ""
-                raise ValueError(f"`{key}` means nothing to the backend {backend!r}{hint}")
-        if (backend == "positions") != (self.positions is not None):
-            raise ValueError('backend = "positions" and `positions`, its file, go together')
-        if backend == "triangulation" and "recorded" in self.detector:
-            raise ValueError("saved detections are of one view, too few for 'triangulation'")
-        if backend == "silhouette" and not all(method(one).masks for one in self.detector):
-            raise ValueError("the backend 'silhouette' needs a mask: hsv, owlvit_sam or sam3")
+    def _backend_has_its_inputs(self) -> Self:
+        backend, uses = f"the backend {self.backend!r}", self.uses
+        if self.anchor != ["raw"] and not uses.maps:
+            raise ValueError(f"`anchor` means nothing to {backend}")
+        if not (uses.detector or self.positions):
+            raise ValueError(f"{backend} needs `positions`, its file")
+        if uses.views and self.detections:
+            raise ValueError(f"saved detections are of one view, too few for {backend}")
+        if uses.outline and not all(registry.method(one).masks for one in self.detector):
+            raise ValueError(f"{backend} needs a mask: hsv, owlvit_sam or sam3")
+        for name in self.objects or [None]:
+            described, resting = self.described(name), uses.plane and self.plane_of(name) is None
+            if described.upright is False and (resting or uses.outline):
+                raise ValueError(f"{backend} needs an upright object here")
+            if (uses.shape or resting) and not (described.shape or self.format.has.poses):
+                key = "`object`" if name is None else f"`objects.{name}`"
+                wanted = "a shape, such as" if uses.shape else "`plane_z_m`, or"
+                example = '{ shape = "box", size_m = [0.03, 0.03, 0.03] }'
+                raise ValueError(f"{backend} needs {wanted} {key} = {example}")
         return self
 
     @model_validator(mode="after")
-    def _priors_are_declared(self) -> Self:
-        names: list[str | None] = [*self.objects] if self.objects else [None]
-        for name in names:
-            described = self.described(name)
-            resting = self.backend == "plane" and self.plane_of(name) is None
-            if described.upright is False and (resting or self.backend == "silhouette"):
-                raise ValueError(f"the backend {self.backend!r} needs an upright object here")
-            if described.shape or self.bop or self.backend in {"triangulation", "positions"}:
-                continue
-            where = "`object`" if name is None else f"`objects.{name}`"
-            example = f'{where} = {{ shape = "box", size_m = [0.03, 0.03, 0.03] }}'
-            if self.backend != "plane":
-                raise ValueError(f"the backend {self.backend!r} needs a shape, such as {example}")
-            if self.plane_of(name) is None:
-                raise ValueError(f"the backend 'plane' needs `plane_z_m`, or {example}")
-        return self
-
-    @model_validator(mode="after")
-    def _bop_has_no_floor(self) -> Self:
+    def _has_a_floor_if_it_needs_one(self) -> Self:
+        objects = (self.objects or {}).values()
         needs = {
-            f"the backend {self.backend!r}": self.backend in GEOMETRIC,
+            f"the backend {self.backend!r}": self.uses.geometry,
             "that anchor": bool(set(self.anchor) - {"raw", "oracle"}),
             "`floor_z_m`": "floor_z_m" in self.model_fields_set,
-            "an upright object": any(
-                o.upright or o.yaw_deg is not None for o in (self.objects or {}).values()
-            ),
+            "an upright object": any(one.upright or one.yaw_deg is not None for one in objects),
         }
-        for what in (what for what, asked in needs.items() if asked and self.bop):
-            raise ValueError(f"{what} needs a world with a floor, and a BOP dataset has none")
+        asking = [what for what, asks in needs.items() if asks]
+        if asking and not self.format.has.floor:
+            raise ValueError(f"{asking[0]} needs a world with a floor; {self.format.noun} has none")
         return self
 
     @model_validator(mode="after")
@@ -284,7 +311,7 @@ class DepthEntry(DetectionEntry):
 
 
 class Choice(NamedTuple):
-    """A case's `detail`. `object` is None for a single-object manifest, or for all of BOP's."""
+    """A case's `detail`. `object` is None for a single object, or for every kind of instance."""
 
     detector: str
     anchor: Anchor | None
@@ -292,10 +319,11 @@ class Choice(NamedTuple):
 
 
 def expand(name: str, entry: DetectionEntry) -> list[Case[Any]]:
-    """The manifest is read only if the entry does not say which objects it means."""
+    """A case for each detector, anchor and object. The frames are read if none is declared."""
     declared = entry.objects or entry.prompt or entry.object
     objects: list[Any] = [*(entry.objects or ())]
-    objects += read_manifest(entry.manifest).prompts if entry.manifest and not declared else []
+    if not (declared or entry.format.has.instances):
+        objects += entry.format.read(entry).kinds
     track = "depth" if isinstance(entry, DepthEntry) else "detection"
     anchors: Any = entry.anchor if isinstance(entry, DepthEntry) and entry.detector else [None]
     choices = itertools.product(entry.detector or ["positions"], anchors, objects or [None])

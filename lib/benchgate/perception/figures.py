@@ -20,6 +20,7 @@ from benchgate.perception.data import (
     Label,
     Rgb,
     View,
+    micrometres,
 )
 from benchgate.perception.formats.images import read_frame
 from benchgate.perception.metrics.boxes import Ranking
@@ -51,9 +52,8 @@ def quoted(rows: Sequence[Row]) -> list[Table]:
 
 def source_label(dataset: Dataset) -> dict[str, str]:
     """Names the SO-101 frames, which are known by their labels, wherever they are kept."""
-    centres_m = [label.centre_m for frame in dataset.frames for label in frame.labels.values()]
-    known = digest(sorted(np.rint(np.array(centres_m) * 1e6).astype(int).tolist())) in _SO101
-    return {"frames": "SO-101"} if known else {}
+    labels = [label for frame in dataset.frames for label in frame.labels.values()]
+    return {"frames": "SO-101"} if digest(sorted(micrometres(labels))) in _SO101 else {}
 
 
 def precision_by_object(ranked: Mapping[str, Ranking]) -> list[Table]:

@@ -15,11 +15,9 @@ from benchgate.perception import figures
 from benchgate.perception.backends import locate
 from benchgate.perception.backends.detect import detect
 from benchgate.perception.backends.maps import DepthMaps, maps_of
-from benchgate.perception.backends.registry import GEOMETRIC, UNDISTORTED_NETWORK, method
+from benchgate.perception.backends.registry import method
 from benchgate.perception.data import Detections, Estimates, Frames
-from benchgate.perception.entry import DepthEntry, DetectionEntry, expand
-from benchgate.perception.formats.bop import read_bop
-from benchgate.perception.formats.manifest import read_manifest
+from benchgate.perception.entry import FORMATS, DepthEntry, DetectionEntry, expand
 from benchgate.perception.geometry.anchors import check_anchor
 from benchgate.perception.metrics import scoring
 from benchgate.perception.metrics.boxes import rankings
@@ -40,20 +38,16 @@ _LABELS = {
 
 
 def load_frames(case: Case[Any], context: Context) -> Frames:
-    return context.once(partial(_read_frames, case), case.entry.bop, case.entry.manifest)
+    paths = (getattr(case.entry, key) for key in FORMATS)
+    return context.once(partial(_read_frames, case), *paths)
 
 
-def _read_frames(case: Case[Any]) -> Frames:
-    entry, (detector, _, name) = case.entry, case.detail
-    if entry.bop:
-        frames = read_bop(entry.bop, entry.split, entry.scenes, entry.frames).select(None, name)
-    else:
-        frames = read_manifest(entry.manifest).select(entry.frames, name)
-    if entry.bop or detector == "recorded":
-        boxes = [
-            true_box(x, f.views[0].camera)
-            for f, x in zip(frames.frames, frames.labels, strict=True)
-        ]
+def _read_frames(case: Case[DetectionEntry]) -> Frames:
+    entry, has = case.entry, case.entry.format.has
+    indices = None if has.scenes else entry.frames  # in scenes, they were read by their numbers
+    frames = entry.format.read(entry).select(indices, case.detail.object)
+    if has.instances or method(case.detail.detector).is_saved:
+        boxes = [*map(true_box, frames.labels, (frame.views[0].camera for frame in frames.frames))]
         return replace(frames, true_boxes=np.array(boxes, dtype=float)) if all(boxes) else frames
     return frames
 
@@ -63,14 +57,13 @@ def load_detections(case: Case[DetectionEntry], context: Context, frames: Frames
 
 
 def score_detections(case: Case[Any], _: Context, frames: Frames, found: Detections) -> Measurement:
-    errors_px, detector = distances(found.uv, frames.true_uv), case.detail.detector
+    errors_px, detector = distances(found.uv, frames.true_uv), method(case.detail.detector)
     truth = None if found.boxes is None else true_boxes(frames.searched, frames.kinds)
     ranked, notes = rankings(found.boxes or (), truth or ()), scoring.miss_notes(found)
-    metrics = scoring.detection_metrics(found, errors_px) | scoring.precision_metrics(
-        ranked, frames
-    )
-    if case.entry.bop and ranked and found.hit.any() and np.isinf(metrics[_MEDIAN].value):
-        del metrics[_MEDIAN]  # common on BOP, whose own figure then becomes the headline
+    metrics = scoring.detection_metrics(found, errors_px) | scoring.ap_metrics(ranked, frames)
+    judged_by_ap = frames.dataset.has.instances and ranked  # as BOP and COCO are
+    if judged_by_ap and found.hit.any() and np.isinf(metrics[_MEDIAN].value):
+        del metrics[_MEDIAN]  # which makes AP the headline
         notes.append("half of the instances or more are missed, so there is no median pixel error")
     return Measurement(
         _items(frames),
@@ -83,9 +76,8 @@ def score_detections(case: Case[Any], _: Context, frames: Frames, found: Detecti
         curves=[figures.distribution("Pixel error", errors_px, "px")],
         draw=partial(figures.draw, frames, found, errors_px, None, None),
         faults=found.faults,
-        ineligible="the detector 'truth' returns the label" if detector == "truth" else None,
-        # AP is the figure that BOP reports, so it is held wherever there are boxes.
-        held={"ap": AP_TOLERANCE} if case.entry.bop and ranked else {},
+        ineligible="the detector 'truth' returns the label" if detector.is_truth else None,
+        held={"ap": AP_TOLERANCE} if judged_by_ap else {},
     )
 
 
@@ -93,32 +85,28 @@ def load_maps(case: DepthCase, context: Context, frames: Frames) -> DepthMaps | 
     """Comes before detection, so that a missing network skips before a slow detector has run."""
     entry = case.entry
     check_anchor(case.detail.anchor, (f.views[0].camera for f in frames.frames), entry.floor_z_m)
-    return None if entry.backend in {*GEOMETRIC, "positions"} else maps_of(entry, frames, context)
+    return maps_of(entry, frames, context) if entry.uses.maps else None
 
 
 def estimate(
     case: DepthCase, context: Context, frames: Frames, maps: DepthMaps | None
 ) -> Estimates:
-    if case.entry.backend == "positions":
+    """The object's centre in each frame. Finding none at all is an error."""
+    entry = case.entry
+    if not entry.uses.detector:
         return locate.from_file(case, frames)
-    several = case.entry.backend == "triangulation"
-    for frame in frames.frames:
-        if several and len(frame.views) < 2:
-            where = f"{frames.dataset.path}, {frame.id}"
-            raise bad_input(where, "one camera", "`views` to triangulate")
-    found = detect(case, context, frames, case.entry.detector_python, several)
+    lone = [frame.id for frame in frames.frames if len(frame.views) < 2]
+    if entry.uses.views and lone:
+        raise bad_input(f"{frames.dataset.path}, {lone[0]}", "one camera", "`views` to triangulate")
+    found = detect(case, context, frames, entry.detector_python, entry.uses.views)
     if maps is None:
-        estimates = locate.from_geometry(case, context, frames, found)
+        estimates, cause = locate.from_geometry(case, context, frames, found), "no fit succeeded"
     else:
         estimates = locate.from_maps(case, context, frames, found, maps)
+        cause = "the maps have only holes at the object or its anchor"
     if np.isnan(estimates.fitted_m).all() and not estimates.faults:
-        cause = (
-            "the maps have only holes at the object or its anchor" if maps else "no fit succeeded"
-        )
-        source = case.entry.maps or f"the backend {case.entry.backend!r}"
-        raise InputError(
-            f"{source} gives no position in any frame, so nothing can be scored: {cause}"
-        )
+        source = entry.maps or f"the backend {entry.backend!r}"
+        raise InputError(f"{source} gives no position in any frame, so nothing is scored: {cause}")
     return estimates
 
 
@@ -136,8 +124,7 @@ def score_depth(
         notes.append(
             f"the anchor's scale is {number(scale)}, with a spread of {spread:.1%} over frames"
         )
-    if method(entry.backend).adapter and any(frame.views[0].camera.lens for frame in frames.frames):
-        notes.append(UNDISTORTED_NETWORK)
+    notes += maps.lens_notes() if maps else []
     shown = None if estimates.faults else maps  # drawing a lost map would crash its model again
     return Measurement(
         _items(frames),
@@ -153,28 +140,29 @@ def score_depth(
         draw=partial(figures.draw, frames, found, errors_mm, estimates, shown),
         faults=estimates.faults,
         ineligible=_ineligible(case, frames),
-        used_labels=case.detail.detector == "truth" and entry.backend != "positions",
+        used_labels=method(case.detail.detector).is_truth,
     )
 
 
 def _items(frames: Frames) -> Items:
-    return Items("instance" if frames.dataset.is_bop else "frame", frames.ids, truths=frames.truths)
+    noun = "instance" if frames.dataset.has.instances else "frame"
+    return Items(noun, frames.ids, truths=frames.truths)
 
 
 def _detector_priors(case: Case[Any]) -> list[str]:
-    labelled = case.entry.bop and case.detail.detector == "truth"
-    return ["true mask"] if labelled else list(method(case.detail.detector).priors)
+    detector = method(case.detail.detector)
+    by_mask = detector.is_truth and case.entry.format.has.instances
+    return ["true mask"] if by_mask else list(detector.priors)
 
 
 def _priors(case: DepthCase) -> list[str]:
     entry, (_, anchor, name) = case.entry, case.detail
-    if entry.backend == "positions":
+    if not entry.uses.detector:
         return ["unknown"]
     priors, described = _detector_priors(case), entry.described(name)
-    on_plane = entry.backend == "silhouette" and entry.plane_of(name) is not None
-    if on_plane or entry.backend == "plane":
+    if entry.uses.plane or (entry.uses.outline and entry.plane_of(name) is not None):
         priors.append("plane")
-    if entry.backend not in {"plane", "triangulation"}:
+    if entry.uses.shape:
         priors.append("size" if described.solid else "mesh")
         priors += [] if described.yaw_deg is None else ["yaw"]
     return priors + {"raw": [], "base": ["base"], "oracle": ["true depth"]}.get(anchor, ["floor"])
@@ -183,10 +171,10 @@ def _priors(case: DepthCase) -> list[str]:
 def _ineligible(case: DepthCase, frames: Frames) -> str | None:
     if case.detail.anchor == "oracle":
         return "the anchor 'oracle' takes its scale from the labels"
-    if case.detail.detector == "truth" and case.entry.backend in GEOMETRIC:
+    if method(case.detail.detector).is_truth and case.entry.uses.geometry:
         return f"from the labelled pixel, {case.entry.backend!r} returns the label"
     twins = any(len(frame.instances(kind)) > 1 for frame in frames.frames for kind in frames.kinds)
-    if twins and case.entry.backend == "triangulation":
+    if twins and case.entry.uses.views:
         return "the labels say which of the identical objects is which in each view"
     return None
 

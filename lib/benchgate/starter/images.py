@@ -103,10 +103,7 @@ def _first_map(survey: Survey, folder: Path) -> np.ndarray | None:
 def _manifest(survey: Survey, path: Path) -> tuple[dict[str, object], list[Draft]]:
     """The keys that name this manifest's objects, and the entries that need no saved result."""
     dataset = read_manifest(path)
-    prompts, named = (
-        dataset.prompts,
-        path.parent if path.stem == "manifest" else path.with_suffix(""),
-    )
+    prompts, named = dataset.kinds, path.parent if path.stem == "manifest" else path.with_suffix("")
     base: dict[str, object] = {"manifest": path} | ({} if prompts else {"prompt": survey.prompt})
     by_colour = all(map(_names_a_colour, prompts.values() or [survey.prompt]))
     keys = base | {"detector": "hsv" if by_colour else "owlvit"}

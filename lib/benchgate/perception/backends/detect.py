@@ -1,8 +1,10 @@
 """Running a detector on a case's frames, and matching what it finds to the labels."""
 
+import itertools
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections import defaultdict
+from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,139 +21,119 @@ from benchgate.perception.entry import DetectionEntry
 from benchgate.perception.formats.images import read_frame, read_mask
 from benchgate.perception.formats.results import read_detections
 from benchgate.perception.metrics.matching import match
+from benchgate.runtime.callables import is_reference
 from benchgate.runtime.context import Context
-
-Look = Callable[[Frame, View, str], tuple[list[Detection], float]]
-"""Gives the detections of a kind in one view, and the seconds that they took."""
 
 
 def detect(
     case: Case[Any], context: Context, frames: Frames, python: Path | None, every_view: bool = False
 ) -> Detections:
-    entry, detector, by_box = case.entry, case.detail.detector, frames.true_boxes is not None
-    min_score = method(detector).min_score if entry.min_score is None else entry.min_score
+    """Run a case's detector on each frame's main view, or on all. Finding nothing is an error."""
+    entry, name, by_box = case.entry, case.detail.detector, frames.true_boxes is not None
+    min_score = method(name).min_score if entry.min_score is None else entry.min_score
+    detector, views = _Detector(case, context, frames, python), slice(None if every_view else 1)
     pairs: dict[tuple[Label, View], tuple[Detection, bool]] = {}
-    given, seconds = list[tuple[int, str, Any, Any]](), dict[str, float]()
-    faults, notes = list[str](), list[str]()
+    given, seconds = list[tuple[int, str, Any, float]](), defaultdict[str, float](float)
     with (
-        _detector(case, context, frames, python, faults, notes) as look,
-        context.progress(detector, len(frames.searched), "frame") as advance,
+        detector.model or nullcontext(),
+        context.progress(name, len(frames.searched), "frame") as advance,
     ):
-        for index, frame in enumerate(frames.searched):
-            for view in frame.views if every_view else frame.views[:1]:
-                # Average precision also counts what is found of an object that is not there.
-                for kind in (
-                    k for k in frames.kinds if case.track == "detection" or frame.instances(k)
-                ):
-                    found, time_s = look(frame, view, kind)
-                    found = _ranked(found, min_score)
-                    seconds[frame.id] = seconds.get(frame.id, 0.0) + time_s
-                    given += [(index, kind, one.box, one.score) for one in found]
-                    if detector == "truth":
-                        labelled = zip(frame.instances(kind), found, strict=True)
-                        pairs |= {(label, view): (one, True) for label, one in labelled}
-                    else:
-                        matched = match(found, frame, view, kind, entry.match_radius_m, by_box)
-                        pairs |= {(label, view): pair for label, pair in matched.items()}
+        for index, frame in sorted(enumerate(frames.searched), key=lambda x: detector.turn(x[1])):
+            # Average precision also counts what is found of an object that is not there.
+            kinds = [k for k in frames.kinds if case.track == "detection" or frame.instances(k)]
+            for view, kind in itertools.product(frame.views[views], kinds):
+                found, time_s = detector.look(frame, view, kind)
+                found = _ranked(found, min_score)
+                seconds[frame.id] += time_s
+                given += [(index, kind, one.box, one.score or 0.0) for one in found]
+                if method(name).is_truth:
+                    labelled = zip(frame.instances(kind), found, strict=True)
+                    matched = {label: (one, True) for label, one in labelled}
+                else:
+                    matched = match(found, frame, view, kind, entry.match_radius_m, by_box)
+                pairs |= {(label, view): pair for label, pair in matched.items()}
             advance(1)
+    faults = detector.model.faults if detector.model else []
     if not (given or faults):
         below = "" if min_score is None else f" with a score of {min_score:g} or more"
-        source = entry.detections if detector == "recorded" else f"the detector {detector!r}"
+        source = entry.detections if detector.saved else f"the detector {name!r}"
         raise InputError(f"{source} has no detection{below} in any frame, so nothing can be scored")
     answers = [
-        [
-            pairs.get((label, view), (None, False))
-            for view in frame.views[: None if every_view else 1]
-        ]
+        [pairs.get((label, view), (None, False)) for view in frame.views[views]]
         for frame, label in zip(frames.frames, frames.labels, strict=True)
     ]
-    boxes = [ScoredBox(index, kind, box, score or 0.0) for index, kind, box, score in given]
+    boxes = [ScoredBox(*one) for one in given]
     return Detections(
-        [[one for one, _ in views] for views in answers],
-        np.array([any(hit for _, hit in views) for views in answers]),
-        np.array([_centre(views[0][0], views[0][1], by_box) for views in answers]),
+        [[one for one, _ in by_view] for by_view in answers],
+        np.array([any(hit for _, hit in by_view) for by_view in answers]),
+        np.array([_centre(by_view[0][0], by_view[0][1], by_box) for by_view in answers]),
         np.array([seconds[frame.id] for frame in frames.frames]),
         boxes if all(one.box for one in boxes) else None,
         faults,
-        notes,
+        detector.saved.notes if detector.saved else [],
     )
 
 
-@contextmanager
-def _detector(
-    case: Case[DetectionEntry],
-    context: Context,
-    frames: Frames,
-    python: Path | None,
-    faults: list[str],
-    notes: list[str],
-) -> Iterator[Look]:
-    entry, detector, masks = case.entry, case.detail.detector, case.track != "detection"
-    if detector == "truth":
-        by_box = frames.dataset.is_bop
-        yield lambda frame, view, kind: (
-            [
-                _labelled(label, view, view is frame.views[0], by_box, masks)
-                for label in frame.instances(kind)
-            ],
-            0.0,
-        )
-    elif detector == "recorded":
-        assert entry.detections is not None
-        saved = read_detections(entry.detections, frames.dataset)
-        notes += saved.notes
+class _Detector:
+    """Where a case's detections come from: the labels, a saved file, a model, or colour."""
 
-        def recorded(frame: Frame, view: View, kind: str) -> tuple[list[Detection], float]:
-            rows, shape = saved.by_frame.get((frame.id, kind), []), view.camera.shape
-            rows = rows[: len(frame.instances(kind))] if masks else rows
-            return [row.detection(shape if masks else None, entry.detections) for row in rows], 0.0
+    def __init__(self, case: Case[Any], context: Context, frames: Frames, python: Path | None):
+        entry, name = case.entry, case.detail.detector
+        self._method, self._masks = method(name), case.track != "detection"
+        self._path, self._by_box = entry.detections, frames.dataset.has.instances
+        self.saved, self.model = None, None
+        if self._method.is_saved:
+            self.saved = read_detections(self._path, frames.dataset)
+        elif not self._method.is_truth:
+            self._prompts = _prompts(entry, name, frames)
+        if self._method.adapter or is_reference(name):
+            self.model = Model(name, entry, python, context)
+        self._turns = {key[0]: n for n, key in enumerate(self.saved.by_frame if self.saved else ())}
 
-        yield recorded
-    elif detector == "hsv":
-        prompts = _prompts(entry, detector, frames)
+    def turn(self, frame: Frame) -> int:
+        """When to look at a frame. COCO ranks equal scores by the saved `image_id`."""
+        return self._turns.get(frame.id, 0)
 
-        def by_colour(frame: Frame, view: View, kind: str) -> tuple[list[Detection], float]:
-            image, start = read_frame(view.image, view.camera), time.perf_counter()
-            found = detect_patches(image, prompts[kind], len(frame.instances(kind)) or 1)
-            return found, time.perf_counter() - start
+    def look(self, frame: Frame, view: View, kind: str) -> tuple[list[Detection], float]:
+        """The detections of a kind in one view, and the seconds that they took."""
+        labels = frame.instances(kind)
+        if self._method.is_truth:
+            return [self._labelled(label, view, view is frame.views[0]) for label in labels], 0.0
+        if self.saved:
+            rows, shape = self.saved.by_frame.get((frame.id, kind), []), None
+            if self._masks:  # decoding one is slow, and only the best are fitted
+                rows, shape = rows[: len(labels)], view.camera.shape
+            return [row.detection(shape, self._path) for row in rows], 0.0
+        if self.model:
+            counts = {self._prompts[k]: len(frame.instances(k)) or 1 for k in sorted(self._prompts)}
+            answer = self.model.detect(view, self._prompts[kind], counts)
+            return (answer.detections(), answer.facts["time_s"]) if answer else ([], 0.0)
+        image, start = read_frame(view.image, view.camera), time.perf_counter()
+        found = detect_patches(image, self._prompts[kind], len(labels) or 1)
+        return found, time.perf_counter() - start
 
-        yield by_colour
-    else:
-        prompts = _prompts(entry, detector, frames)
-        with Model(detector, entry, python, context) as model:
-
-            def by_model(frame: Frame, view: View, kind: str) -> tuple[list[Detection], float]:
-                counts = {prompts[k]: len(frame.instances(k)) or 1 for k in sorted(prompts)}
-                answer = model.detect(view, prompts[kind], counts)
-                return (answer.detections(), answer.facts["time_s"]) if answer else ([], 0.0)
-
-            yield by_model
-            faults += model.faults
+    def _labelled(self, label: Label, view: View, main: bool) -> Detection:
+        """The labelled pixel or, for an instance, whose centre may be hidden, its mask or box."""
+        if not (self._by_box and label.box):
+            u, v = label.uv if main else view.camera.project(label.centre_m)[0]
+            return Detection((float(u), float(v)))
+        mask = label.mask if self._masks else None
+        masked = mask and Detection.of_mask(read_mask(mask, view.camera))
+        return replace(masked, box=label.box) if masked else Detection.of_box(label.box)
 
 
 def _prompts(entry: DetectionEntry, detector: str, frames: Frames) -> Mapping[str, str]:
-    """By kind, for all the entry's objects, so that a network can answer for them in one pass."""
+    """The words for each kind of all the entry's objects, which a network answers in one pass."""
     dataset = frames.dataset
-    if dataset.is_bop:
-        for kind in sorted(set(frames.kinds) - entry.prompts.keys()):
-            raise InputError(f'the detector {detector!r} needs words: prompts.{kind} = "…"')
+    if not dataset.has.words:
+        if unnamed := sorted(set(frames.kinds) - entry.prompts.keys()):
+            raise InputError(f'the detector {detector!r} needs words: prompts.{unnamed[0]} = "…"')
         return entry.prompts
     if dataset.kinds:
         return {k: k for name, k in dataset.kinds.items() if name in (entry.objects or [name])}
     if entry.prompt is None:
         raise InputError(f'the detector {detector!r} needs a `prompt`, such as "red cube"')
     return {"": entry.prompt}
-
-
-def _labelled(label: Label, view: View, main: bool, by_box: bool, masks: bool) -> Detection:
-    """The labelled pixel. In BOP, where that may be hidden, the visible mask or the box."""
-    if by_box and label.box:
-        masked = (
-            Detection.of_mask(read_mask(label.mask, view.camera)) if masks and label.mask else None
-        )
-        return replace(masked, box=label.box) if masked else Detection.of_box(label.box)
-    u, v = label.uv if main else view.camera.project(label.centre_m)[0]
-    return Detection((float(u), float(v)))
 
 
 def _ranked(found: list[Detection], min_score: float | None) -> list[Detection]:

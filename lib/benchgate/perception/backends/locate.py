@@ -42,14 +42,14 @@ def shapes_of(entry: DepthEntry, frames: Frames) -> list[Shape | None]:
     meshes, shapes = frames.dataset.meshes, dict[str | None, Shape | None]()
     for name in {label.name for label in frames.labels}:
         described = entry.described(name)
-        upright = meshes is None if described.upright is None else described.upright
+        upright = entry.stands_upright(name)
         if described.mesh:
             triangles_m = _triangles_m(described.mesh, described.scale)
             middle_m = (triangles_m.min(axis=(0, 1)) + triangles_m.max(axis=(0, 1))) / 2
             shapes[name] = Mesh(triangles_m - middle_m, described.yaw_deg, upright)
         elif described.solid:
             shapes[name] = replace(described.solid, upright=upright)
-        elif meshes and name:
+        elif name and name in meshes:
             shapes[name] = Mesh(_triangles_m(meshes[name], 0.001), upright=False)
     return [shapes.get(label.name) for label in frames.labels]
 
@@ -101,13 +101,13 @@ def from_geometry(
 ) -> Estimates:
     entry, name = case.entry, case.detail.object
     solid, plane_z_m = shapes_of(entry, frames)[0], entry.plane_of(name)
-    if entry.backend == "silhouette" and isinstance(solid, Mesh) and not solid.is_convex:
+    if entry.uses.outline and isinstance(solid, Mesh) and not solid.is_convex:
         raise bad_input(entry.described(name).mesh, "a hollow", "a convex mesh, for 'silhouette'")
 
     def estimate(
         index: int, views: Sequence[View], found: Sequence[Detection | None]
     ) -> Floats | float:
-        if entry.backend == "triangulation":
+        if entry.uses.views:
             seen = [(view.camera, one) for view, one in zip(views, found, strict=True) if one]
             rays = np.reshape([(c.cam_pos, c.rays(*one.uv)) for c, one in seen], (-1, 2, 3))
             rays = rays[np.isfinite(rays).all(axis=(1, 2))]
@@ -115,7 +115,7 @@ def from_geometry(
         view, detection = views[0], found[0]
         if detection is None:
             return np.nan
-        if entry.backend == "plane":
+        if entry.uses.plane:
             height_m = resting_z_m(entry, name, solid) if plane_z_m is None else plane_z_m
             assert height_m is not None
             return view.camera.point_on_plane(*detection.uv, height_m)

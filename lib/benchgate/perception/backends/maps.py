@@ -4,12 +4,13 @@ import copy
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
 from benchgate.model.errors import bad_input
 from benchgate.perception.backends.runner import Model
-from benchgate.perception.data import DepthKind, DepthMap, Frames, Recording
+from benchgate.perception.data import DepthKind, DepthMap, Frame, Frames, Recording
 from benchgate.perception.entry import DepthEntry
 from benchgate.perception.formats.folders import MAPS, paired
 from benchgate.perception.formats.images import read_depth
@@ -18,10 +19,11 @@ from benchgate.runtime.context import Context
 
 
 class Source(NamedTuple):
-    """A saved map, or the image to show a model."""
+    """The image to show a model, or a saved map with what a stored 1 stands for."""
 
-    file: Recording | Path
+    file: Path
     camera: Camera | None
+    unit_m: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,45 +44,40 @@ class DepthMaps:
 
     def read(self, indices: Iterable[int]) -> Iterator[DepthMap]:
         """The maps of some items. Neighbours that share a frame share its map."""
-        last = None
         with copy.copy(self.model) or nullcontext() as model:
-            for source in (self.sources[index] for index in indices):
-                if source != last:
-                    depth, last = self._read(source, model), source
-                yield depth
+            for (file, camera, unit_m), items in groupby(self.sources[i] for i in indices):
+                if model:
+                    depth = model.depth(file, camera, self.kind, self.metric, self.any_size)
+                else:
+                    depth = read_depth(file, camera, unit_m, self.kind, self.metric)
+                yield from (depth for _ in items)
 
-    def _read(self, source: Source, model: Model | None) -> DepthMap:
-        file, camera = source
-        if isinstance(file, Recording):
-            return read_depth(file.path, camera, file.unit_m, self.kind, self.metric)
-        assert model is not None
-        depth = model.depth(file, camera, self.kind, self.any_size)
-        return model.check_metres(depth, file) if self.metric else depth
+    def lens_notes(self) -> list[str]:
+        distorted = any(source.camera and source.camera.lens for source in self.sources)
+        note = "the network is not told of the lens, and sees the images as they are distorted"
+        return [note] if distorted and self.model and self.model.is_network else []
 
 
 def maps_of(entry: DepthEntry, frames: Frames, context: Context) -> DepthMaps:
     """A model's maps, those in the entry's folder, or else each frame's own sensor depth."""
-    model, distinct = None, {frame.id: frame for frame in frames.frames}
-    files: dict[str, Recording | Path] = {name: f.views[0].image for name, f in distinct.items()}
-    if entry.backend != "recorded":
-        model = Model(entry.backend, entry, entry.python, context)
-    elif entry.maps:
-        images = {view.image for frame in frames.dataset.frames for view in frame.views}
-        found = paired([*distinct], entry.maps, MAPS, images, by_numbers=frames.dataset.is_bop)
-        files = {
-            name: Recording(path, entry.map_unit_m)
-            for name, path in zip(distinct, found, strict=True)
-        }
-    else:
-        for name, frame in distinct.items():
-            if frame.sensor_depth is None:
-                expected = "it to name its `depth`, or the entry to give `maps`, a folder"
-                raise bad_input(f"{frames.dataset.path}, {name}", "no map for the frame", expected)
-            files[name] = Recording(
-                frame.sensor_depth.path, entry.map_unit_m or frame.sensor_depth.unit_m
-            )
-    sources = [Source(files[frame.id], frame.views[0].camera) for frame in frames.frames]
-    return DepthMaps(sources, model, entry.depth_kind)
+    saved, dataset, files = "maps" in entry.uses.keys, frames.dataset, {}
+    if entry.maps:
+        ids = [*dict.fromkeys(frame.id for frame in frames.frames)]
+        images = {view.image for frame in dataset.frames for view in frame.views}
+        found = paired(ids, entry.maps, MAPS, images, by_numbers=dataset.has.scenes)
+        files = {name: Recording(path, None) for name, path in zip(ids, found, strict=True)}
+
+    def source(frame: Frame) -> Source:
+        view, recording = frame.views[0], files.get(frame.id, frame.sensor_depth)
+        if not saved:
+            return Source(view.image, view.camera)
+        if recording is None:
+            expected = "it to name its `depth`, or the entry to give `maps`, a folder"
+            raise bad_input(f"{dataset.path}, {frame.id}", "no map for the frame", expected)
+        return Source(recording.path, view.camera, entry.map_unit_m or recording.unit_m)
+
+    model = None if saved else Model(entry.backend, entry, entry.python, context)
+    return DepthMaps([*map(source, frames.frames)], model, entry.depth_kind)
 
 
 def saturation_notes(count: int) -> list[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 
 @dataclass(frozen=True)
@@ -21,8 +21,9 @@ class Weights:
 
 @dataclass(frozen=True)
 class Method:
-    """A network's `adapter` is `module:Class` in `networks/`, built from a device and `weights`.
+    """A detector or a depth network.
 
+    A network's `adapter` is `module:Class` in `networks/`, built from a device and its `weights`.
     `priors` are what the method is told of the scene, and `masks` says that a detector gives one.
     `focal` is what a depth network makes of a known focal length.
     """
@@ -33,6 +34,25 @@ class Method:
     masks: bool = True
     min_score: float | None = None
     focal: Literal["unused", "used", "needed"] = "unused"
+    is_saved: bool = False  # its answers are read from a file
+    is_truth: bool = False  # its answers are the labels
+
+
+class Uses(NamedTuple):
+    """What a depth backend works from. `keys` are the suite keys that not every backend takes."""
+
+    keys: tuple[str, ...] = ()
+    detector: bool = True
+    maps: bool = False
+    shape: bool = False  # the declared shape, which it fits
+    plane: bool = False  # the height of the object's centre
+    outline: bool = False  # the mask of an upright object
+    views: bool = False  # every camera of a frame
+
+    @property
+    def geometry(self) -> bool:
+        """Whether it places the object from the detection and the world alone, with no map."""
+        return self.detector and not self.maps
 
 
 _OWLVIT = {"owlvit": Weights("google/owlvit-base-patch32")}
@@ -53,8 +73,8 @@ _METRIC3D = Weights(
 
 DETECTORS = {
     "hsv": Method(priors=("colour",)),
-    "truth": Method(priors=("true pixel",), masks=False),
-    "recorded": Method(),
+    "truth": Method(priors=("true pixel",), masks=False, is_truth=True),
+    "recorded": Method(is_saved=True),
     "owlvit": Method("detectors:OwlVit", _OWLVIT, masks=False),
     "owlvit_sam": Method("detectors:OwlVitSam", _OWLVIT | _SAM),
     "sam3": Method("detectors:Sam3", {"sam3": Weights("facebook/sam3", gated=True)}, min_score=0.3),
@@ -65,13 +85,20 @@ DEPTH_NETWORKS = {
     "metric3dv2": Method("depth:Metric3DV2", {"metric3dv2": _METRIC3D}, focal="needed"),
     "depthanything": Method("depth:DepthAnything", {"depthanything": _ANYTHING}),
 }
-GEOMETRIC = ("plane", "silhouette", "triangulation")
-UNDISTORTED_NETWORK = (
-    "the network is not told of the lens, and sees the images as they are distorted"
-)
+BACKENDS = {
+    **dict.fromkeys(DEPTH_NETWORKS, Uses(("python",), maps=True, shape=True)),
+    "recorded": Uses(("maps", "map_unit_m", "depth_kind"), maps=True, shape=True),
+    "positions": Uses(("positions",), detector=False),
+    "plane": Uses(("plane_z_m",), plane=True),
+    "silhouette": Uses(("plane_z_m",), shape=True, outline=True),
+    "triangulation": Uses(views=True),
+}
+# With a built-in backend the detector gets `options`, and so needs no `detector_options`.
+CALLABLE_USES = Uses(("python", "depth_kind", "detector_options"), maps=True, shape=True)
+BACKEND_KEYS = {key for uses in (*BACKENDS.values(), CALLABLE_USES) for key in uses.keys}
 WEIGHTS = {k: w for m in (DETECTORS | DEPTH_NETWORKS).values() for k, w in m.weights.items()}
 
 
 def method(name: str) -> Method:
-    """What is known of a detector or backend. Of a user's callable, nothing."""
+    """What is known of a detector or a depth network. Of a user's callable, nothing."""
     return (DETECTORS | DEPTH_NETWORKS).get(name, Method())

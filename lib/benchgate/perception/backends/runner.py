@@ -47,7 +47,8 @@ class Model:
     def __init__(self, name: str, keys: ModelKeys, python: Path | None, context: Context) -> None:
         self._keys, self._python, self._shared = keys, python, context.cache
         weights = tuple(self._find(one, context.allow_download) for one in method(name).weights)
-        lasting = bool(weights) if keys.cache is None else keys.cache
+        self.is_network = bool(weights)
+        lasting = self.is_network if keys.cache is None else keys.cache
         self._cache = context.cache if lasting else context.run_cache
         own = () if weights else (json.dumps(keys.options_for(name)), keys.current_seed)
         self._job = serve.Job(
@@ -76,30 +77,24 @@ class Model:
 
     def detect(self, view: View, prompt: str, counts: Mapping[str, int]) -> Answer | None:
         """A network answers all the prompts in `counts` from one pass, for the cases to come."""
-        asked = {prompt: counts[prompt], **counts} if self._job.weights else {prompt: 0}
+        asked = {prompt: counts[prompt], **counts} if self.is_network else {prompt: 0}
         return self._answer(view.image, view.camera, asked)
 
     def depth(
-        self, image: Path, camera: Camera | None, kind: DepthKind = "z", any_size: bool = False
+        self, image: Path, camera: Camera | None, kind: DepthKind, metric: bool, any_size: bool
     ) -> DepthMap:
-        answer = self._answer(image, camera, None)
+        """An image's map. The last three arguments are as in `DepthMaps`."""
+        answer, where = self._answer(image, camera, None), self._where(image)
         if answer is None:
-            return DepthMap(
-                np.full(camera.shape if camera else (2, 2), np.nan), fault=self.faults[-1]
-            )
+            holes = np.full(camera.shape if camera else (2, 2), np.nan)
+            return DepthMap(holes, fault=self.faults[-1])
         if camera and answer.array.shape != camera.shape and (kind == "range" or not any_size):
-            found = f"a map of shape {answer.array.shape}"
-            raise bad_input(self._where(image), found, str(camera.shape))
-        depth = DepthMap.declared(
-            answer.array, "relative" if answer.facts["relative"] else kind, camera
-        )
+            raise bad_input(where, f"a map of shape {answer.array.shape}", str(camera.shape))
+        kind = "relative" if answer.facts["relative"] else kind
+        depth = DepthMap.declared(answer.array, kind, camera)
+        if metric and not (depth.relative or self.is_network):
+            check_metres(depth.values, where, "metres, not millimetres")
         return replace(depth, time_s=answer.facts["time_s"])
-
-    def check_metres(self, depth: DepthMap, image: Path) -> DepthMap:
-        """Refuse a user's map that seems to be in millimetres."""
-        if not depth.relative and not self._job.weights:
-            check_metres(depth.values, self._where(image), "metres, not millimetres")
-        return depth
 
     def _declared_contents(self) -> dict[str, str]:
         paths = [*map(Path, self._job.weights), *(self._keys.depends_on or ())]

@@ -8,10 +8,9 @@ from pydantic import Field, TypeAdapter, ValidationInfo, field_validator, model_
 from benchgate.model.entry import SuitePath
 from benchgate.perception.backends.registry import DEPTH_NETWORKS, method
 from benchgate.perception.data import DepthKind
-from benchgate.perception.entry import Indices, ModelKeys, Positive, one_of
+from benchgate.perception.entry import BackendKeys, Indices, Positive, one_of
 from benchgate.perception.formats.cameras import Intrinsics
 from benchgate.perception.metrics.benchmark import Alignment, Crop
-from benchgate.runtime.callables import is_reference
 
 
 class Protocol(NamedTuple):
@@ -29,7 +28,7 @@ PROTOCOLS = {
 }
 
 
-class DepthMapEntry(ModelKeys):
+class DepthMapEntry(BackendKeys):
     protocol: Literal["nyu", "kitti", "none"]
     truth: SuitePath
     truth_unit_m: Positive | None = None
@@ -37,8 +36,6 @@ class DepthMapEntry(ModelKeys):
     cap_m: Annotated[Positive, Field(gt=0.001)] | None = None
     frames: Indices | None = None
     backend: Annotated[str, one_of(*DEPTH_NETWORKS, "recorded")]
-    maps: SuitePath | None = None
-    map_unit_m: Positive | None = None
     images: SuitePath | None = None
     camera: Intrinsics | None = None
     depth_kind: DepthKind | Literal["relative_depth"] = "z"
@@ -63,24 +60,15 @@ class DepthMapEntry(ModelKeys):
         return table
 
     @model_validator(mode="after")
-    def _keys_suit_the_backend(self) -> Self:
-        backend, saved = self.backend, self.backend == "recorded"
-        applies = {
-            "maps": saved,
-            "map_unit_m": saved,
-            "depth_kind": saved or is_reference(backend),
-            "python": not saved,
-        }
-        for key in sorted(self.model_fields_set):
-            if not applies.get(key, True):
-                raise ValueError(f"`{key}` means nothing to the backend {backend!r}")
-        if (self.maps if saved else self.images) is None:
-            key = "maps" if saved else "images"
-            raise ValueError(f"the backend {backend!r} needs `{key}`, a folder with a file per map")
-        if self.camera is None and (
-            method(backend).focal == "needed" or self.depth_kind == "range"
+    def _backend_has_its_inputs(self) -> Self:
+        backend = f"the backend {self.backend!r}"
+        key = "maps" if "maps" in self.uses.keys else "images"
+        if getattr(self, key) is None:
+            raise ValueError(f"{backend} needs `{key}`, a folder with a file per map")
+        if not self.camera and (
+            self.depth_kind == "range" or method(self.backend).focal == "needed"
         ):
-            what = "range" if self.depth_kind == "range" else f"the backend {backend!r}"
+            what = "range" if self.depth_kind == "range" else backend
             raise ValueError(f"{what} needs a `camera`, with fx, fy, cx and cy or a calibration")
         if self.crop == "eigen" and self.protocol == "none":
             raise ValueError('"eigen" is either crop: write "nyu_eigen" or "kitti_eigen"')

@@ -6,9 +6,10 @@ import numpy as np
 
 from benchgate.model.arrays import Bools, Floats
 from benchgate.model.errors import bad_input
+from benchgate.model.track import Case
 from benchgate.perception.backends.maps import DepthMaps, Source
 from benchgate.perception.backends.runner import Model
-from benchgate.perception.data import DepthKind, DepthMap, Recording
+from benchgate.perception.data import DepthKind, DepthMap
 from benchgate.perception.depth_map.entry import DepthMapEntry
 from benchgate.perception.depth_map.truth import TrueMaps
 from benchgate.perception.formats.cameras import camera_of
@@ -18,8 +19,9 @@ from benchgate.perception.metrics import benchmark
 from benchgate.runtime.context import Context
 
 
-def predictions_of(entry: DepthMapEntry, truth: TrueMaps, context: Context) -> DepthMaps:
-    model = None
+def load_predictions(case: Case[DepthMapEntry], context: Context, truth: TrueMaps) -> DepthMaps:
+    """The saved maps, or a model's, paired with the true ones."""
+    entry, model = case.entry, None
     lens = entry.camera.calibrated(entry.folder) if entry.camera else None
     kind: DepthKind = "relative" if entry.depth_kind == "relative_depth" else entry.depth_kind
     if kind == "inverse" and entry.align == "scale_shift_inverse":
@@ -39,7 +41,7 @@ def predictions_of(entry: DepthMapEntry, truth: TrueMaps, context: Context) -> D
         if lens:
             size = lens.size or (image_size(file) if model else read_stored(file).shape[::-1])
             camera = camera_of(lens, (size[0], size[1]), file)
-        return Source(file if model else Recording(file, entry.map_unit_m), camera)
+        return Source(file, camera, entry.map_unit_m)
 
     return DepthMaps([*map(source, files)], model, kind, entry.align == "none", any_size=True)
 

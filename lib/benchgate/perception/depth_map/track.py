@@ -13,9 +13,9 @@ from benchgate.model.figures import Picture
 from benchgate.model.measurement import Items, Measurement
 from benchgate.model.track import Case, Track
 from benchgate.perception.backends.maps import DepthMaps, saturation_notes
-from benchgate.perception.backends.registry import UNDISTORTED_NETWORK, method
+from benchgate.perception.backends.registry import method
 from benchgate.perception.depth_map.entry import DepthMapEntry
-from benchgate.perception.depth_map.predictions import in_metres, predictions_of
+from benchgate.perception.depth_map.predictions import in_metres, load_predictions
 from benchgate.perception.depth_map.truth import TrueMaps, checksum, spread
 from benchgate.perception.figures import side_by_side
 from benchgate.perception.formats.folders import MAPS, files_under, id_of
@@ -41,10 +41,6 @@ def load_truth(case: MapCase, context: Context) -> TrueMaps:
     ids = [id_of(file, entry.truth) for file in files]
     refuse_repeats(ids, entry.truth, "map")
     return TrueMaps(ids, files, entry.rules, entry.truth_unit_m or 1.0)
-
-
-def load_predictions(case: MapCase, context: Context, truth: TrueMaps) -> DepthMaps:
-    return predictions_of(case.entry, truth, context)
 
 
 def score(case: MapCase, context: Context, truth: TrueMaps, maps: DepthMaps) -> Measurement:
@@ -92,8 +88,7 @@ def score(case: MapCase, context: Context, truth: TrueMaps, maps: DepthMaps) -> 
         notes.append(
             f"each map is fitted to its truth ({entry.align}), so this says nothing of metres"
         )
-    if method(entry.backend).adapter and any(s.camera and s.camera.lens for s in maps.sources):
-        notes.append(UNDISTORTED_NETWORK)
+    notes += maps.lens_notes()
     copied = None
     if copies > _MOST_COPIES * len(rows):
         copied = f"{copies} of {len(rows)} maps repeat their ground truth"

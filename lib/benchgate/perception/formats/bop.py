@@ -20,6 +20,7 @@ from benchgate.perception.data import (
     Frame,
     Label,
     Recording,
+    Traits,
     TrueBox,
     View,
 )
@@ -32,6 +33,7 @@ from benchgate.perception.metrics.boxes import iou
 
 T = TypeVar("T")
 
+BOP_HAS = Traits(instances=True, poses=True, scenes=True)
 LEAST_VISIBLE = 0.1
 
 _Matrix = Annotated[list[Number], Field(min_length=9, max_length=9)]
@@ -100,7 +102,7 @@ def read_bop(
     choices = (root / name for name in ("models", "models_cad", "models_eval"))
     models = next((one for one in choices if one.is_dir()), root / "models")
     meshes = {kind: models / f"obj_{int(kind):06}.ply" for kind in kinds}
-    return Dataset(root, {k: k for k in kinds}, frames, {int(k): k for k in kinds}, meshes)
+    return Dataset(root, BOP_HAS, {k: k for k in kinds}, frames, {int(k): k for k in kinds}, meshes)
 
 
 def _split_folder(root: Path, split: str | None) -> Path:

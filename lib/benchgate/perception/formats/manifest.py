@@ -12,12 +12,13 @@ from pydantic import Field
 from benchgate.io.documents import read_json, refuse_repeats, validated
 from benchgate.io.files import plain_name
 from benchgate.model.errors import bad_input, check_limit
-from benchgate.perception.data import Dataset, Frame, Label, Recording, View
+from benchgate.perception.data import Dataset, Frame, Label, Recording, Traits, View
 from benchgate.perception.formats.cameras import PlacedCamera, is_rotation
 from benchgate.perception.formats.images import MAX_DISTANCE_M
 from benchgate.perception.formats.keys import FileName, Number, Part, Triple, beside
 from benchgate.perception.geometry.camera import Camera
 
+MANIFEST_HAS = Traits(floor=True, words=True)
 MAX_MANIFEST_BYTES = 64 * 2**20
 MAX_FRAMES = 100_000
 
@@ -98,7 +99,7 @@ def read_manifest(path: Path) -> Dataset:
         number = frame.image_id if isinstance(frame.image_id, int) else index
         maps = recording(frame.gt_depth_map), recording(frame.depth)
         frames.append(Frame(name, number, views, labels, *maps))
-    return Dataset(path, kinds, frames, _categories(parsed, path))
+    return Dataset(path, MANIFEST_HAS, kinds, frames, _categories(parsed, path))
 
 
 def _parse(path: Path) -> _Manifest:

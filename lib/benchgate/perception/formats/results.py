@@ -39,6 +39,10 @@ class SavedDetection(BaseModel):
     bbox: tuple[Number, Number, _Extent, _Extent]
     segmentation: Any = None
 
+    def rank(self) -> tuple[object, ...]:
+        """COCO's order: by image and, within one, best first."""
+        return self.scene_id or 0, isinstance(self.image_id, str), self.image_id, -self.score
+
     def detection(self, shape: tuple[int, int] | None, where: object) -> Detection:
         """With its mask, if it has one and the image's `shape` is given."""
         x, y, width, height = self.bbox
@@ -70,7 +74,7 @@ def read_detections(path: Path, dataset: Dataset) -> Saved[SavedDetection]:
         raise bad_input(
             path, f"the categories {listing(sorted(named))}", "`category_id` in the manifest"
         )
-    ranked = sorted(rows, key=lambda row: -row.score)
+    ranked = sorted(rows, key=SavedDetection.rank)
     saved = _assigned(((r.scene_id, r.image_id, r.category_id, r) for r in ranked), dataset, path)
     _refuse_corners(saved, dataset, path)
     return saved
@@ -122,7 +126,7 @@ def _assigned(
     )
     rows = list(rows)
     frames: dict[object, Frame] = {(frame.scene, frame.number): frame for frame in dataset.frames}
-    if not dataset.is_bop:
+    if not dataset.has.scenes:
         frames = {
             (None, n): f for n, f in _numbered(dataset, {row[1] for row in rows}, path).items()
         }
@@ -135,7 +139,7 @@ def _assigned(
     for scene, image, thing, result in rows:
         if scene is None and len(scenes) > 1 and isinstance(image, int):
             raise bad_input(path, "no scene_id", "one, since each scene numbers its own images")
-        scene = scene if scene is not None and dataset.is_bop else next(iter(scenes))
+        scene = scene if scene is not None and dataset.has.scenes else next(iter(scenes))
         number = int(image) if isinstance(image, str) and image.isdecimal() else image
         frame = frames.get(image) or frames.get((scene, number))
         kind = kinds.get(thing) if dataset.kinds or (kinds and isinstance(thing, int)) else ""
@@ -144,7 +148,7 @@ def _assigned(
             saved.by_frame[frame.id, kind].append(result)
         elif frame and thing is None:
             raise bad_input(path, "no `object` column", "one, since there are several objects")
-        elif dataset.is_bop or (frame and not dataset.kinds):
+        elif dataset.has.scenes or (frame and not dataset.kinds):
             strays += 1
         elif frame:
             raise bad_input(path, f"the object {thing!r}", f"one of {listing(kinds, 12)}")

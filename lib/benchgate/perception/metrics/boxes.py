@@ -51,18 +51,18 @@ class Ranking:
 
 
 def rankings(found: Sequence[ScoredBox], truth: Sequence[Sequence[TrueBox]]) -> dict[str, Ranking]:
-    """For each kind that has a true box. Equal scores go by frame, then by the order given."""
-    by_kind: dict[str, dict[int, list[ScoredBox]]] = defaultdict(lambda: defaultdict(list))
-    for one in sorted(found, key=lambda one: -one.score):
-        by_kind[one.kind][one.frame].append(one)
+    """The ranking of each kind that has a true box. Equal scores keep the order given."""
+    ranked = sorted(found, key=lambda one: -one.score)
+    ranks: dict[tuple[str, int], list[int]] = defaultdict(list)
+    for rank, one in enumerate(ranked):
+        ranks[one.kind, one.frame].append(rank)
     result = {}
     for kind in sorted({true.kind for boxes in truth for true in boxes if not true.ignored}):
         own = [[true for true in boxes if true.kind == kind] for boxes in truth]
-        kept = [by_kind[kind][frame][:MOST_PER_IMAGE] for frame in range(len(truth))]
-        outcomes = np.hstack(list(map(_outcomes, kept, own)))
-        pooled = [one for boxes in kept for one in boxes]
-        order = np.argsort([-one.score for one in pooled], kind="stable")
-        frames = np.array([one.frame for one in pooled], dtype=np.int64)[order]
+        kept = [ranks[kind, frame][:MOST_PER_IMAGE] for frame in range(len(truth))]
+        outcomes = np.hstack([*map(_outcomes, ([ranked[r] for r in some] for some in kept), own)])
+        order = np.argsort(np.concatenate(kept))
+        frames = np.repeat(np.arange(len(kept)), [*map(len, kept)])[order]
         wanted = np.array([sum(not true.ignored for true in boxes) for boxes in own], dtype=float)
         result[kind] = Ranking(frames, outcomes[:, order] > 0, outcomes[:, order] < 0, wanted)
     return result

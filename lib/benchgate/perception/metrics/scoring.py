@@ -60,7 +60,7 @@ def depth_metrics(
     return metrics | _time(estimates.time_s)
 
 
-def precision_metrics(ranked: Mapping[str, Ranking], frames: Frames) -> dict[str, Metric]:
+def ap_metrics(ranked: Mapping[str, Ranking], frames: Frames) -> dict[str, Metric]:
     """Average precision, as the mean over the kinds that have a true box."""
     places = {frame.id: place for place, frame in enumerate(frames.searched)}
     clusters = [frame.id for frame in frames.frames]

@@ -30,13 +30,13 @@ class Truth:
         self._in_mask: tuple[Bools, Floats] | None = None
         yaw_known = isinstance(shape, Solid) or (self._label.yaw_deg, shape.yaw_deg) != (None, None)
         turned = self._label.rotation is not None or (shape.upright and yaw_known)
-        self._posed = turned and not frames.dataset.is_bop
+        self._posed = turned and frames.dataset.has.floor
         if frame.true_depth is not None:
             path, unit_m = frame.true_depth
             self._depth_m = read_depth(path, self.camera, unit_m, "z").values
             if not np.isfinite(self._depth_m).any():
                 raise bad_input(path, "nothing but holes", "a true depth map")
-        elif frames.dataset.is_bop and self._label.mask:
+        elif frames.dataset.has.poses and self._label.mask:
             mask = read_mask(self._label.mask, self.camera)
             rows, columns = np.nonzero(mask)
             self._in_mask = mask, self._cast_m(self.camera.rays(columns + 0.5, rows + 0.5))
