@@ -1,4 +1,4 @@
-"""The depth track with `pick`: each estimate is tried on the object at its true place."""
+"""Picks for the depth track: each estimate is tried on the object at its true place."""
 
 from collections import Counter
 from dataclasses import replace
@@ -12,7 +12,7 @@ from benchgate.grasp.engines.engine import Engine
 from benchgate.grasp.entry import EngineKeys
 from benchgate.model.figures import Cell, Curve, Table
 from benchgate.model.measurement import Measurement
-from benchgate.model.metrics import MetricSpec, by_name
+from benchgate.model.metrics import MetricSpec
 from benchgate.model.track import Case, Track
 from benchgate.perception import track as perception
 from benchgate.perception.backends.maps import DepthMaps
@@ -38,8 +38,8 @@ class PickSection(EngineKeys):
             raise ValueError("`pick` needs a `gripper` or an `opening_m`")
         if self.gripper.urdf is not None:
             raise ValueError("`pick` takes a gripper's name or dimensions, not its `urdf`")
-        for key in sorted(self.model_fields_set & self.gripper.model_fields_set):
-            raise ValueError(f"{key} is given twice")
+        if twice := sorted(self.model_fields_set & self.gripper.model_fields_set):
+            raise ValueError(f"{twice[0]} is given twice")
         _ = self.simulator  # it checks the ranges, and that the engine has this gripper
         return self
 
@@ -54,17 +54,17 @@ class PickingEntry(DepthEntry):
 
     @model_validator(mode="after")
     def _can_be_simulated(self) -> Self:
-        if self.pick is None and "pick_rate" in self.gates:
-            raise ValueError("a gate on pick_rate needs a gripper: pick = { opening_m = 0.04 }")
-        if self.pick is not None:
-            names: list[str | None] = [*(self.objects or ())]
-            for name in names or [None]:
-                if not self.stands_upright(name):
-                    raise ValueError("`pick` cannot take `upright = false` or `bop`")
-                if self.described(name).shape == "mesh":
-                    raise ValueError('`pick` takes a box, sphere or cylinder, not shape = "mesh"')
-                if self.described(name).solid is None:
-                    raise ValueError("`pick` needs each object's `shape` and `size_m`")
+        if self.pick is None:
+            if "pick_rate" in self.gates:
+                raise ValueError("a gate on pick_rate needs a gripper: pick = { opening_m = 0.04 }")
+            return self
+        for name in self.objects or [None]:
+            if not self.stands_upright(name):
+                raise ValueError("`pick` cannot take `upright = false` or `bop`")
+            if self.described(name).shape == "mesh":
+                raise ValueError('`pick` takes a box, sphere or cylinder, not shape = "mesh"')
+            if self.described(name).solid is None:
+                raise ValueError("`pick` needs each object's `shape` and `size_m`")
         return self
 
 
@@ -131,10 +131,12 @@ def score(
     )
 
 
-DEPTH: Track[DepthEntry] = replace(
-    perception.DEPTH,
-    entry=PickingEntry,
-    steps=(load_frames, perception.load_maps, perception.estimate, score),
-    metrics={**perception.DEPTH.metrics} | by_name(PICK_RATE),
-    labels={**perception.DEPTH.labels, "picked by": "The gripper and simulator of the picks."},
-)
+def with_picks(track: Track[DepthEntry]) -> Track[DepthEntry]:
+    """The depth track, with the key `pick` and the metric `pick_rate`."""
+    return replace(
+        track,
+        entry=PickingEntry,
+        steps=(load_frames, *track.steps[1:-1], score),
+        metrics={**track.metrics, PICK_RATE.name: PICK_RATE},
+        labels={**track.labels, "picked by": "The gripper and simulator of the picks."},
+    )
