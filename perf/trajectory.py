@@ -16,15 +16,14 @@ import numpy as np
 from tabulate import tabulate
 from timing import cost_of, take_turns
 
-from benchgate.runtime.progress import Progress
+from benchgate.runtime.context import Context
 from benchgate.trajectory import PredictionWriter, windows
 from benchgate.trajectory.datasets import ETH_UCY
-from benchgate.trajectory.entry import Settings
 from benchgate.trajectory.evaluation import evaluate_scenes
-from benchgate.trajectory.formats.discovery import PredictionSet
 from benchgate.trajectory.methods.constant_velocity import with_noise
 from benchgate.trajectory.methods.query import Query
-from benchgate.trajectory.sources.saved import read_scenes
+from benchgate.trajectory.settings import Settings
+from benchgate.trajectory.sources.saved import saved_scenes
 
 FIVE_METRICS = ["ade", "fde", "joint_ade", "joint_fde", "col_pred"]
 BENCHGATE = Path(sys.executable).with_name("benchgate")
@@ -59,12 +58,10 @@ def speed(tracks, work):
             np.loadtxt(path, delimiter=" ", dtype="float32")
 
     def score(settings, **how):
-        with PredictionSet(folder) as predictions:
-            for dataset in ETH_UCY:
-                scenes = read_scenes(predictions, dataset, settings, Progress(), past=False)
-                evaluate_scenes(scenes, **how)
+        for dataset in ETH_UCY:
+            evaluate_scenes(saved_scenes(folder, dataset, settings, Context(), past=False), **how)
 
-    five, verified = {"wanted": (), "label": None}, Settings(tracks=tracks)
+    five, verified = {"wanted": (), "groups": lambda scenes: {}}, Settings(tracks=tracks)
     evaluate_all = command(work, "evaluate-all", "-m", "sampled", "-mr", *FIVE_METRICS)
     commands = {
         "starting the command": [BENCHGATE, "trajectory", "--help"],

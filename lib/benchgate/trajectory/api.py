@@ -12,16 +12,16 @@ from benchgate.model.errors import bad_input
 from benchgate.runtime.cache import Cache, default_folder
 from benchgate.runtime.context import Context
 from benchgate.trajectory.accumulator import Accumulator
+from benchgate.trajectory.benchmarks import benchmark_of
 from benchgate.trajectory.data import Window
 from benchgate.trajectory.datasets import OBSERVED_STEPS, PREDICTED_STEPS, Split
-from benchgate.trajectory.entry import Settings, known_method
-from benchgate.trajectory.evaluation import Evaluation, evaluate_scenes
+from benchgate.trajectory.entry import settings_of
+from benchgate.trajectory.evaluation import Evaluation
 from benchgate.trajectory.figures import draw_scene
 from benchgate.trajectory.formats.arrays import as_paths, known_axes
 from benchgate.trajectory.formats.padded import read_padded
+from benchgate.trajectory.methods import Method, known_method
 from benchgate.trajectory.methods.query import Own
-from benchgate.trajectory.sources import saved_scenes
-from benchgate.trajectory.sources.forecast import forecast_scenes
 from benchgate.trajectory.sources.recordings import load_tracks
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ def windows(
     `tracks` is a folder, or one file, whose name is then the default for `dataset`. The keywords
     are those of a suite entry.
     """
-    settings = Settings.of(
+    settings = settings_of(
         tracks=tracks,
         split=split,
         observed_steps=observed_steps,
@@ -57,7 +57,7 @@ def windows(
         columns=columns or {},
         classes=classes if classes is None or isinstance(classes, str) else list(classes),
     )
-    loaded = load_tracks(dataset or Path(tracks).stem, settings)
+    loaded = load_tracks(dataset or Path(tracks).stem, settings, Context())
     return (window for sequence in loaded for window in sequence.windows())
 
 
@@ -69,14 +69,16 @@ def evaluate(
     **keys: Any,
 ) -> Evaluation:
     """Score saved `predictions`, or a `method`. The other keywords are those of a suite entry."""
-    settings, context = Settings.of(**keys), Context(Cache(default_folder()))
+    settings, context = settings_of(**keys), Context(Cache(default_folder()))
+    source: Path | Method
     if predictions is not None and method is None:
-        with saved_scenes(Path(predictions).expanduser(), dataset, settings, context) as scenes:
-            return evaluate_scenes(scenes)
-    if method is not None and predictions is None:
-        method = method if callable(method) else known_method(method)
-        return evaluate_scenes(forecast_scenes(method, dataset, settings, context, Own(Path.cwd())))
-    raise bad_input("evaluate", "neither" if method is None else "both", "predictions or method")
+        source = Path(predictions).expanduser()
+    elif method is not None and predictions is None:
+        source = method if callable(method) else known_method(method)
+    else:
+        raise bad_input("evaluate", "both" if predictions else "neither", "predictions or method")
+    benchmark = benchmark_of(settings.format)
+    return benchmark.evaluate(benchmark.load(source, dataset, settings, context, Own(Path.cwd())))
 
 
 def score(
@@ -118,8 +120,6 @@ def plot_scene(
     if observed is not None:
         past = as_paths(observed, "observed")
         if len(past) != len(scene.truth):
-            raise bad_input(
-                "observed", f"{len(past)} agents", f"the {len(scene.truth)} of the truth"
-            )
+            raise bad_input("observed", f"{len(past)} agents", f"the truth's {len(scene.truth)}")
         scene = replace(scene, paths=np.concatenate([past, scene.truth], axis=1))
     return draw_scene(scene, radius, unit, title)

@@ -1,9 +1,10 @@
 """The track's data: `Scenes`, which every reader returns and every metric takes."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import groupby
-from typing import Any
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,9 +24,6 @@ Names = NDArray[Any]
 """Whole numbers, or text."""
 
 _BATCH_POINTS = 2**17
-# Once glibc has freed a block this large, it keeps smaller ones for reuse. Otherwise it returns
-# each batch's memory to the system, and the page faults take an eighth of a run.
-np.empty(2**24, np.uint8)
 # The arrays of `Scenes` whose first axis is the agents'.
 _BY_AGENT = ("agents", "truth", "paths", "mask", "probabilities", "classes")
 
@@ -89,12 +87,20 @@ class Scenes:
         return name
 
     @property
+    def sequence(self) -> str:
+        return self.ids[0].rpartition("/")[0]
+
+    @property
     def observed(self) -> Floats | None:
         """(A, O, 2) positions before the forecast, if they are known."""
         return None if self.paths is None else self.paths[:, : -self.truth.shape[1]]
 
     def __iter__(self) -> Iterator["Scenes"]:
         return iter([self]) if len(self.ids) == 1 else map(self.scene, range(len(self.ids)))
+
+    def rows(self) -> list[slice]:
+        """Where each scene's agents lie along their axis."""
+        return [slice(*ends) for ends in pairwise([0, *self.sizes.cumsum().tolist()])]
 
     def scene(self, index: int) -> "Scenes":
         start = self.sizes[:index].sum()
@@ -130,18 +136,53 @@ class Scenes:
         return replace(self, samples=samples, truth=truth, paths=paths, m_per_unit=m_per_unit)
 
 
-def batched(stream: Iterable[Scenes]) -> Iterator[Scenes]:
-    """Join scenes of one unit: enough to hide numpy's overhead, few enough to stay in the cache."""
-    for _, alike in groupby(stream, _known):
-        parts, points = [], 0
-        for part in alike:
-            parts.append(part)
-            points += part.samples.size // 2
-            if points >= _BATCH_POINTS:
-                yield _joined(parts)
-                parts, points = [], 0
-        if parts:
-            yield _joined(parts)
+@dataclass(frozen=True, kw_only=True)
+class Findings:
+    """What reading and verifying found out about some scenes.
+
+    `left_out` counts what is not scored, by the reason, and `fingerprint` is a digest of the truth.
+    `shared_frame` is false if the agents of a scene each have coordinates of their own.
+    """
+
+    notes: Sequence[str] = ()
+    left_out: Mapping[str, int] = field(default_factory=dict)
+    fingerprint: str = ""
+    suspected_unit: str | None = None
+    shared_frame: bool = True
+
+    def plus(self, later: "Findings") -> Self:
+        return replace(
+            self,
+            notes=list(dict.fromkeys([*self.notes, *later.notes])),
+            left_out=Counter(self.left_out) + Counter(later.left_out),
+            fingerprint=later.fingerprint or self.fingerprint,
+            suspected_unit=later.suspected_unit or self.suspected_unit,
+            shared_frame=later.shared_frame and self.shared_frame,
+        )
+
+
+Part = Scenes | Findings
+"""What each step from the files to the scores yields."""
+
+
+def batched(stream: Iterable[Part]) -> Iterator[Part]:
+    """Join like scenes of one sequence: enough to hide numpy's overhead, and to fit the cache."""
+    held, points, last_form = list[Scenes](), 0, None
+    for part in stream:
+        if isinstance(part, Findings):
+            yield part
+            continue
+        form = part.sequence, len(part.samples), _known(part)
+        if held and form != last_form:
+            yield _joined(held)
+            held, points = [], 0
+        held.append(part)
+        points, last_form = points + part.samples.size // 2, form
+        if points >= _BATCH_POINTS:
+            yield _joined(held)
+            held, points = [], 0
+    if held:
+        yield _joined(held)
 
 
 def _known(scenes: Scenes) -> list[str]:
@@ -164,6 +205,12 @@ def check_size(where: object, samples: int, agents: int, steps: int) -> None:
     check_limit(where, agents, MAX_AGENTS, "agents in one scene")
     check_limit(where, steps, MAX_STEPS, "steps")
     check_limit(where, samples * agents * steps, MAX_POINTS, "predicted points in one scene")
+
+
+def is_whole(values: Floats) -> Bools:
+    """Which values are whole numbers that a float holds exactly, as ids must be."""
+    whole: Bools = (np.abs(values) < MAX_ID) & (values == np.rint(values))
+    return whole
 
 
 def numbered(agents: Names) -> Ints:

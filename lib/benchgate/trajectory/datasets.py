@@ -93,6 +93,11 @@ def dataset_of(sequence: str) -> str | None:
     return next((name for name, members in ETH_UCY.items() if sequence in members), None)
 
 
+def names_of(sequence: str) -> list[str]:
+    """What a sequence's files may be called: its name, or that of a dataset that has no other."""
+    return [sequence, *(name for name, members in DATASETS.items() if members == (sequence,))]
+
+
 def is_sdd(name: str) -> bool:
     return name == SDD or _SDD_NAME.fullmatch(name) is not None
 

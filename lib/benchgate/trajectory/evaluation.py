@@ -5,20 +5,17 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from benchgate.model.arrays import Bools, Floats
-from benchgate.trajectory.data import Scenes
+from benchgate.model.arrays import Floats
+from benchgate.model.metrics import Metric
+from benchgate.trajectory.data import Findings, Scenes
 from benchgate.trajectory.datasets import sequences_of
 from benchgate.trajectory.metrics import METRICS
-from benchgate.trajectory.metrics.categories import categories_of
-from benchgate.trajectory.metrics.scores import Scores
-from benchgate.trajectory.metrics.scoring import score_scenes
+from benchgate.trajectory.metrics.scores import Groups, Scores
+from benchgate.trajectory.metrics.scoring import by_category, score_scenes
 from benchgate.trajectory.scene_set import SceneSet
 from benchgate.trajectory.verification.copies import CopyCheck
 from benchgate.trajectory.verification.origins import CENTRED, OriginCheck
 from benchgate.trajectory.verification.units import SUSPECTED
-
-# The radius and the kernel density are made for pedestrians, and modes are not random draws.
-_NOT_FOR_AV2 = ("collision_rate", "truth_collision", "kde", "mean_", "max_", "sgan_")
 
 
 @dataclass(frozen=True)
@@ -28,7 +25,7 @@ class Evaluation:
     `verified` says that the scenes were checked against raw tracks, and `published` is the number
     of scenes that the dataset has in the literature. `shown` is the scene with the worst JADE.
     `left_out` counts what was not scored, by the reason. `copied` says why the forecasts are taken
-    for a copy of the truth, if they are.
+    for a copy of the truth, if they are. `whole` has the metrics that are no mean over scenes.
     """
 
     dataset: str
@@ -43,10 +40,12 @@ class Evaluation:
     shown: Scenes = field(repr=False)
     left_out: Mapping[str, int] = field(default_factory=dict)
     copied: str | None = None
+    whole: Mapping[str, Metric] = field(default_factory=dict, repr=False)
 
     @property
     def metrics(self) -> dict[str, float]:
-        return {name: float(self.scores.pooled(name)[0]) for name in self.scores.values}
+        means = {name: float(self.scores.pooled(name)[0]) for name in self.scores.values}
+        return means | {name: metric.value for name, metric in self.whole.items()}
 
     @property
     def per_scene(self) -> dict[str, Floats]:
@@ -69,7 +68,7 @@ class Evaluation:
 
     @property
     def by_class(self) -> dict[str, dict[str, float]]:
-        """The same for each class of agent that the tracks or the predictions name."""
+        """The number of `agents` and the metrics of each class that the input names."""
         return self.grouped("class", self.scores.values)
 
     def grouped(self, kind: str, names: Collection[str]) -> dict[str, dict[str, float]]:
@@ -85,31 +84,32 @@ class Evaluation:
 def evaluate_scenes(
     scenes: SceneSet,
     wanted: Collection[str] = METRICS,
-    label: Callable[[Scenes], Bools | None] | None = categories_of,
+    groups: Callable[[Scenes], Groups] = by_category,
+    score: Callable[..., Scores] = score_scenes,
+    whole: Callable[[Sequence[Scores]], Mapping[str, Metric]] = lambda parts: {},
 ) -> Evaluation:
-    """`label` gives the agents' categories. `min_jade` is measured even if it is not `wanted`."""
+    """Check and score each batch, then pool them. `Benchmark` explains the arguments."""
     settings, ids, parts = scenes.settings, list[str](), list[Scores]()
-    if settings.format == "av2":
-        wanted, label = [name for name in wanted if not name.startswith(_NOT_FOR_AV2)], None
     lengths, horizons = (settings.radius_m, settings.miss_threshold_m), settings.steps_to_report()
-    worst, worst_jade, copies, origins = None, -np.inf, CopyCheck(), OriginCheck()
-    forecast_origins = OriginCheck()
-    for batch in scenes.batches():
-        parts.append(
-            score_scenes(batch, *lengths, label(batch) if label else None, wanted, horizons)
-        )
-        ids += batch.ids
+    copies, origins, forecast_origins = CopyCheck(), OriginCheck(), OriginCheck()
+    found, worst, worst_jade = scenes, None, -np.inf
+    for batch in scenes.parts():
+        if isinstance(batch, Findings):
+            found = found.plus(batch)
+            continue
         if not scenes.trusted:
             copies.add(batch)
             forecast_origins.add(replace(batch, truth=batch.samples[0], paths=None))
         if settings.tracks is None:
             origins.add(batch)
+        parts.append(score(batch, *lengths, groups(batch), wanted, horizons))
+        ids += batch.ids
         jade = parts[-1].values["min_jade"][:, 0]
         if jade.max() > worst_jade:
             worst, worst_jade = batch.scene(int(jade.argmax())), jade.max()
     assert worst is not None
 
-    scores, notes = Scores.joined(parts), list(scenes.notes)
+    scores, notes = Scores.joined(parts), list(found.notes)
     sequences = sequences_of(scenes.dataset, settings.split)
     counts = [settings.published(name) for name in sequences]
     published = None if None in counts else sum(filter(None, counts))
@@ -122,10 +122,10 @@ def evaluate_scenes(
     elif forecast_origins.centred:
         scores = scores.without_collisions()
         notes.append(f"{CENTRED} The truth is not, so add each agent's position to its forecasts.")
-    elif not scenes.shared_frame:
+    elif not found.shared_frame:
         scores = scores.without_collisions()
         notes.append("Collisions are not measured: moving each path on its own destroys them.")
-    if suspected := scenes.suspected_unit:
+    if suspected := found.suspected_unit:
         notes.append(f"The positions look like {suspected}, not metres. {SUSPECTED[suspected]}")
     copied = None if scenes.trusted else copies.finding(saved=scenes.saved)
     if not copied and (hint := copies.hint()):
@@ -142,8 +142,9 @@ def evaluate_scenes(
         published=published,
         notes=notes,
         scores=scores,
-        fingerprint=scenes.fingerprint,
+        fingerprint=found.fingerprint,
         shown=worst,
-        left_out=dict(scenes.left_out),
+        left_out=dict(found.left_out),
         copied=copied,
+        whole=whole(parts),
     )

@@ -13,7 +13,6 @@ from benchgate.trajectory.evaluation import Evaluation
 from benchgate.trajectory.metrics import METRICS
 from benchgate.trajectory.metrics.collisions import collisions
 from benchgate.trajectory.metrics.errors import ade_and_fde, displacement_errors
-from benchgate.trajectory.metrics.scoring import ACTOR_DISTANCE_M
 from benchgate.trajectory.scene_set import SceneSet
 
 if TYPE_CHECKING:
@@ -25,9 +24,9 @@ _PAST, _TRUTH, _BEST, _COLLIDING = "#8c8c8c", "#111111", "#0072b2", "#d55e00"
 
 
 def tables(evaluation: Evaluation) -> list[Table]:
-    """The main metrics by interaction category and by class. `Evaluation` has all the others."""
+    """A table of the main metrics for each kind of group, such as the classes."""
     found = []
-    for kind in ("category", "class"):
+    for kind in dict.fromkeys(kind for kind, _ in evaluation.scores.groups[1:]):
         if groups := evaluation.grouped(kind, _BY_GROUP):
             _, *names = next(iter(groups.values()))
             rows: list[list[Cell]] = [["agents", *(int(g["agents"]) for g in groups.values())]]
@@ -55,10 +54,11 @@ def curves(evaluation: Evaluation) -> list[Curve]:
     ]
 
 
-def pictures(scenes: SceneSet, unit: str, worst: str, ids: Sequence[str]) -> list[Picture]:
-    """The first three of the scenes that `ids` names, or else the `worst`."""
+def pictures(
+    scenes: SceneSet, radius_m: float, unit: str, worst: str, ids: Sequence[str]
+) -> list[Picture]:
+    """Pictures of the first three of the scenes that `ids` names, or else the `worst`."""
     key = "observed in grey, truth in black, best joint sample in blue, or orange if it collides"
-    radius_m = ACTOR_DISTANCE_M / 2 if scenes.settings.format else scenes.settings.radius_m
     drawn = []
     for name in ids[:3] or [worst]:
         with suppress(KeyError):  # an item of the baseline that this run does not have

@@ -10,19 +10,15 @@ from benchgate.model.metrics import Metric
 from benchgate.model.track import Case, Track
 from benchgate.runtime.context import Context
 from benchgate.trajectory import figures
+from benchgate.trajectory.benchmarks import RECORDINGS, benchmark_of
 from benchgate.trajectory.datasets import sequences_of
 from benchgate.trajectory.entry import TrajectoryEntry
-from benchgate.trajectory.evaluation import Evaluation, evaluate_scenes
+from benchgate.trajectory.evaluation import Evaluation
 from benchgate.trajectory.methods import GROUND_TRUTH
 from benchgate.trajectory.methods.query import Own
 from benchgate.trajectory.metrics import METRICS
 from benchgate.trajectory.paper_tables import methods_by_datasets
 from benchgate.trajectory.scene_set import SceneSet
-from benchgate.trajectory.sources import saved_scenes
-from benchgate.trajectory.sources.forecast import forecast_scenes
-
-# Settings that a baseline records only where they are not the default.
-_DEPARTURES = {"format", "task", "stride", "subsample", "classes"}
 
 
 def expand(name: str, entry: TrajectoryEntry) -> list[Case[TrajectoryEntry]]:
@@ -30,36 +26,33 @@ def expand(name: str, entry: TrajectoryEntry) -> list[Case[TrajectoryEntry]]:
 
 
 def load_scenes(case: Case[TrajectoryEntry], context: Context) -> SceneSet:
-    entry, (dataset,), spare = case.entry, case.parts, context.run_cache.folder
-    if entry.predictions is None:
-        own = Own(entry.folder, entry.options, entry.current_seed)
-        return forecast_scenes(str(entry.method), dataset, entry, context, own).keep(spare)
-    with saved_scenes(entry.predictions, dataset, entry, context) as scenes:
-        return scenes.keep(spare)
+    entry, (dataset,) = case.entry, case.parts
+    source = entry.predictions or str(entry.method)
+    own = Own(entry.folder, entry.options, entry.current_seed)
+    scenes = benchmark_of(entry.format).load(source, dataset, entry, context, own)
+    return scenes.keep(context.run_cache.folder)
 
 
 def score(case: Case[TrajectoryEntry], context: Context, scenes: SceneSet) -> Measurement:
-    entry, evaluation = case.entry, evaluate_scenes(scenes)
-    is_truth = entry.method == GROUND_TRUTH
-    draw = partial(figures.pictures, scenes, evaluation.unit, evaluation.shown.id)
+    entry, benchmark = case.entry, benchmark_of(case.entry.format)
+    evaluation, is_truth = benchmark.evaluate(scenes), entry.method == GROUND_TRUTH
+    radius_m, headline = benchmark.radius_m or entry.radius_m, benchmark.headlines[entry.task]
+    draw = partial(figures.pictures, scenes, radius_m, evaluation.unit, evaluation.shown.id)
+    means = {name: _metric(evaluation, name) for name in evaluation.scores.values}
+    held = [headline, *benchmark.held] if scenes.saved else [headline]
     return Measurement(
-        items=Items(
-            "scenario" if entry.format else "scene",
-            evaluation.scene_ids,
-            not entry.format,
-            _truths(scenes),
-        ),
-        metrics={name: _metric(evaluation, name) for name in evaluation.scores.values},
+        items=Items(benchmark.noun, evaluation.scene_ids, benchmark.overlapping, _truths(scenes)),
+        metrics={**means, **evaluation.whole},
         truth=digest(evaluation.fingerprint, entry.min_agents, evaluation.unit),
         settings=_settings(entry, evaluation),
         labels=_labels(scenes, evaluation),
         notes=evaluation.notes,
-        tables=figures.tables(evaluation),
+        tables=benchmark.tables(evaluation),
         curves=[] if is_truth else figures.curves(evaluation),
         draw=None if is_truth else draw,
         ineligible="the forecast is the ground truth itself" if is_truth else evaluation.copied,
-        # Argoverse 2 ranks by a metric that sees the probabilities, which JADE does not.
-        held={"brier_min_jfde": "2%"} if entry.format == "av2" and entry.predictions else {},
+        headline=headline,
+        held=dict.fromkeys(held, benchmark.tolerance),
     )
 
 
@@ -70,7 +63,7 @@ def _truths(scenes: SceneSet) -> list[str]:
         rounded = np.rint((batch.truth if batch.paths is None else batch.paths) * 1e3)
         if batch.mask is not None:
             rounded[:, -batch.mask.shape[1] :][~batch.mask] = 0
-        digests += map(digest, np.split(rounded.astype(np.int64), np.cumsum(batch.sizes)[:-1]))
+        digests += [digest(rounded[rows].astype(np.int64)) for rows in batch.rows()]
     return digests
 
 
@@ -79,29 +72,20 @@ def _metric(evaluation: Evaluation, name: str) -> Metric:
     unit = evaluation.unit if spec.unit == "m" else spec.unit
     weights = scores.weights(name)[:, 0]
     weighted = spec.per_agent or not weights.all()
-    return spec.of_items(
-        scores.values[name][:, 0], weights=weights if weighted else None, unit=unit
-    )
+    values = scores.values[name][:, 0]
+    return spec.of_items(values, weights=weights if weighted else None, unit=unit)
 
 
 def _settings(entry: TrajectoryEntry, evaluation: Evaluation) -> dict[str, object]:
-    keys = {"observed_steps", "predicted_steps", "min_agents", "radius_m", "miss_threshold_m"}
-    settings = entry.model_dump(include=keys) | {"samples": evaluation.samples}
+    settings = entry.definition() | {"samples": evaluation.samples, "unit": evaluation.unit}
     if evaluation.unit == "px":
         sequences = sequences_of(evaluation.dataset, entry.split)
         settings["m_per_px"] = [entry.units(name).report_m for name in sequences]
-    return (
-        settings
-        | entry.model_dump(include=_DEPARTURES, exclude_defaults=True)
-        | {"unit": evaluation.unit}
-    )
+    return settings
 
 
 def _labels(scenes: SceneSet, evaluation: Evaluation) -> dict[str, str]:
-    """`scenes` is like `253`, or `70/253 unverified` beside the published count.
-
-    `future` says whether benchgate hid it from the method, or read forecasts made elsewhere.
-    """
+    """The text columns of a case's row. `scenes` is like `253`, or `70/253 unverified`."""
     count, published = len(evaluation.scene_ids), evaluation.published
     as_published = published is None or (evaluation.verified and count == published)
     text = str(count) if as_published else f"{count}/{published}"
@@ -119,8 +103,8 @@ TRACK = Track(
     expand=expand,
     steps=(load_scenes, score),
     metrics=METRICS,
-    headline=("min_jade",),
-    tolerance="2%",
+    headline=list(RECORDINGS.headlines.values()),
+    tolerance=RECORDINGS.tolerance,
     labels={
         "K": "The samples forecast for each agent; a best-of-K error falls as K rises.",
         "scenes": "The scenes scored, beside the published count if that differs.",

@@ -10,7 +10,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from benchgate.model.errors import InputError
-from benchgate.trajectory.formats.scene_text.rows import _parse_by_line, parse_together
+from benchgate.trajectory.formats.rows import parse_alone, parse_together
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -154,4 +154,4 @@ def test_the_bulk_parser_accepts_nothing_that_the_careful_one_reads_otherwise(ma
     data = spliced(place, 0, noise.encode())(sound)
     assert parse_together([sound, sound])[1].T.tolist() == [[10, 1, 0.5, -2], [20, 1, 0.01, 3.25]]
     if tables := parse_together([sound, data]):
-        assert np.array_equal(tables[1], _parse_by_line(data.decode(), "file"))
+        assert np.array_equal(tables[1], parse_alone(data, "file"))

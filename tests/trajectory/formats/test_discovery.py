@@ -217,5 +217,6 @@ def test_memory_does_not_grow_with_the_samples_of_further_scenes(tmp_path, form)
         tracemalloc.stop()
         return peak
 
+    peak_bytes(1)  # what the first run of a process sets up
     one_scene_bytes = 20 * 30 * 12 * 16
     assert peak_bytes(160) - peak_bytes(60) < 100 * one_scene_bytes / 5

@@ -2,8 +2,8 @@ import numpy as np
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from benchgate.trajectory.formats.rows import parse_files
 from benchgate.trajectory.formats.scene_text.fixed_point import parse_scenes
-from benchgate.trajectory.formats.scene_text.rows import parse_files
 
 
 def assert_as_the_general_parser(parsed, scenes):

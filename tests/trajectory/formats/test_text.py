@@ -92,14 +92,19 @@ def with_field(value, column=2):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (with_field("nan"), ", line 5: found x = nan; expected finite"),
-        (with_field("nan", 0), ", line 5: found the frame nan; expected a whole number"),
-        (with_field("-inf", 3), ", line 5: found y = -inf"),
-        (with_field("1e200"), r", line 5: found x = 1e\+200"),
-        (with_field("3.5", 1), ", line 5: found the agent 3.5"),
-        (with_field("1_0"), ", line 5: found '.*'; expected four numbers"),
-        (with_field(""), ", line 5: found '.*'; expected four numbers"),
-        (with_field("1 2"), ", line 5: found '.*'; expected four numbers"),
+        (with_field("nan"), ", line 5: found x = 'nan'; expected finite"),
+        (with_field("nan", 0), ", line 5: found the frame 'nan'; expected a whole number"),
+        (with_field("-inf", 3), ", line 5: found y = '-inf'"),
+        (with_field("1e200"), ", line 5: found x = '1e200'"),
+        (with_field("3.5", 1), ", line 5: found the agent '3.5'"),
+        (with_field("1_0"), ", line 5: found x = '1_0'; expected a number"),
+        (with_field(""), ", line 5: found 3 cells .*; expected 4: frame, agent, x, y"),
+        (with_field("1 2"), ", line 5: found 5 cells"),
+        (lambda lines: ["frame id x_ft y_ft", *lines], ": found positions in ft"),
+        (lambda lines: ["frame,id,x (m),y (feet)", *lines], ": found positions in feet"),
+        (lambda lines: ["a b x_px y_px", *lines], ": found positions in px"),
+        (lambda lines: ["frame id lon lat", *lines], ": found longitude and latitude"),
+        (lambda lines: ["t id x y lost", *(f"{x} 0" for x in lines)], ": found the column 'lost'"),
         (
             lambda lines: [line.replace(".", ",") for line in lines],
             ", line 1: found decimal commas",
@@ -122,6 +127,16 @@ def test_a_bad_sample_is_an_error_that_names_its_place(saved, change, message, v
     saved.edit(change)
     with pytest.raises(InputError, match=f"yard/frame_000220/sample_001.txt{message}"):
         saved.score(verified)
+
+
+def test_a_header_may_name_the_declared_unit_and_no_other(saved):
+    keys = {"unit": "px", "m_per_px": 0.3048}
+    plain = saved.score(**keys).metrics
+    saved.edit(lambda lines: ["frame id x_ft y_ft", *lines])
+    assert saved.score(**keys).metrics == plain
+    saved.edit(lambda lines: ["frame id x_m y_m", *lines[1:]])
+    with pytest.raises(InputError, match="found positions in m; expected pixels"):
+        saved.score(**keys)
 
 
 def test_a_step_that_every_file_lacks_is_an_error(saved):
@@ -147,7 +162,7 @@ def test_a_file_of_probabilities_is_not_passed_over(saved):
 
 def test_a_spare_sample_does_not_stand_in_for_a_missing_one(saved):
     saved.file("sample_000.txt").unlink()
-    with pytest.raises(InputError, match=r"frame_000220: found no sample_000\.txt"):
+    with pytest.raises(InputError, match=r"frame_000220: found the samples 1, 2; expected 0, 1"):
         saved.score(samples=2)
 
 

@@ -105,6 +105,7 @@ def test_no_window_spans_a_dropout(scored):
         (HEADER, usual(lambda t, n: t or "#N/A"), "found the time '#N/A'"),
         ("time,id,lon,lat,class", usual(), "longitude and latitude"),
         ("time,id,x_mm,y_mm,class", usual(), "positions in mm"),
+        ("time,id,x (feet),y (feet),class", usual(), "positions in feet"),
         ("time,id,left,top,class", usual(), "one column for x"),
         (HEADER + ",z", usual(more=lambda t, n: f",{t}"), "motion in the column z"),
         (HEADER + ",scene", usual(more=lambda t, n: f",s{n}"), "several recordings"),

@@ -39,7 +39,9 @@ def define_all(parser: argparse.ArgumentParser) -> None:
     add("--methods", "-m", nargs="+", help="names, or parts of names (default: all but gt)")
     add("--datasets", "-d", nargs="+", help="(default: all that a method has predictions of)")
     add("--metrics", "-mr", nargs="+", default=list(NAMES), help="(default: all six)")
-    add("--num_samples", "-ns", nargs="+", type=int, default=[20], help="(default: 20)")
+    add(
+        "--num_samples", "-ns", nargs="+", type=int, default=[DEFAULT_SAMPLES], help="(default: 20)"
+    )
     options.add_path(parser, "--output_dir --eval_results_path", options.EVALUATIONS, "for results")
     add("--max_cmds_at_a_time", "-c", type=int, default=available_cores(), help="methods at once")
     add("--start_from", "-sf", type=int, default=0, help="skip to this evaluation, counted from 1")
@@ -114,7 +116,7 @@ def _job(
         method,
         arguments.trajectories_dir,
         datasets and [plain_name(name, "dataset") for name in dict.fromkeys(datasets)],
-        options.settings_of(arguments, samples=samples),
+        options.settings_from(arguments, samples=samples),
         list(dict.fromkeys(statistics)),
         output=arguments.output_dir / method,
         masks=arguments.interaction_masks_path,
@@ -139,7 +141,7 @@ def _methods(arguments: argparse.Namespace) -> list[str]:
 
 
 def _from(jobs: Sequence[Job], start: int) -> list[Job]:
-    """Evaluations are counted by sample count, then dataset, then method."""
+    """The evaluations from the `start`-th on, counted by sample count, dataset and method."""
     singles = [replace(job, datasets=[name]) for job in jobs for name in job.dataset_names()]
     counts, datasets = [j.settings.samples for j in singles], [j.datasets for j in singles]
     singles.sort(key=lambda j: (counts.index(j.settings.samples), datasets.index(j.datasets)))

@@ -23,7 +23,7 @@ def define(parser: argparse.ArgumentParser) -> None:
     add("--frame_scale", type=int, default=1, help="multiplies the frame in a file's name")
     add("--dont_save_masks", action="store_true", help="only count")
     add("--include_other", action="store_true", help="also count agents in no interaction")
-    options.add_tracks_flags(parser)
+    options.add_keys(parser, options.TRACKS_FLAGS)
     options.add_ignored(parser, "--no_mp", action="store_true")
     options.add_ignored(parser, "--dset_names")
     options.add_ignored(parser, "--dset_types", nargs="+")
@@ -34,7 +34,7 @@ def _run(arguments: argparse.Namespace) -> int:
     if arguments.frame_scale < 1:
         raise bad_input("--frame_scale", str(arguments.frame_scale), "1 or more")
     unit = arguments.tracks_unit
-    settings = options.settings_of(arguments, unit=unit, report_unit=unit)
+    settings = options.settings_from(arguments, unit=unit, report_unit=unit)
     rows = []
     for sequence, path in sequence_files(arguments.dataset_dir).items():
         tracks = read_tracks(path, sequence, settings)
@@ -47,7 +47,9 @@ def _run(arguments: argparse.Namespace) -> int:
                 write_masks(arguments.result_dir, scenes, labels, arguments.frame_scale)
         rows.append([sequence, len(tracks), tracks.sizes.sum(), *counts])
     headings = [name.replace(" ", "\n").replace("-f", "-\nf") for name in CATEGORIES]
-    headers = ["sequence", "scenes", "agents", *headings, *["other"] * arguments.include_other]
+    headers = ["sequence", "scenes", "agents", *headings]
+    if arguments.include_other:
+        headers.append("other")
     print(tabulate([row[: len(headers)] for row in rows], headers))
     if not arguments.dont_save_masks:
         print(f"Saved in {arguments.result_dir}")

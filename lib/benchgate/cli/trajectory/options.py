@@ -2,12 +2,32 @@
 
 import argparse
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
-from benchgate.trajectory.entry import Settings
+from benchgate.trajectory.datasets import Split
+from benchgate.trajectory.entry import settings_of
 from benchgate.trajectory.legacy.jobs import USUAL_SCALES, USUAL_TRACKS
+from benchgate.trajectory.settings import Settings, Unit
 
 EVALUATIONS = Path("results/evaluations")
+
+# The flags that stand for suite keys: each one's key, its type or choices, and its help.
+TRACKS_FLAGS = {
+    "--obs_len": ("observed_steps", int, "observed steps"),
+    "--pred_len": ("predicted_steps", int, "predicted steps"),
+    "--tracks_unit": ("tracks_unit", Unit, "of the raw tracks (default: px on SDD)"),
+    "--m_per_px": ("m_per_px", float, "the scale of your own sequence in pixels"),
+    "--scales_path": ("scales", Path, "SDD scales (default: built in)"),
+}
+_SCORING_FLAGS = {
+    "--data_split": ("split", Split, "the part of the dataset"),
+    "--pedestrian_radius": ("radius_m", float, "in metres"),
+    "--min_agents": ("min_agents", int, "leave out scenes with fewer agents"),
+    "--stride": ("stride", int, "steps from one scene to the next"),
+    "--unit": ("unit", Unit, "of the predictions (default: px on SDD)"),
+    "--report_unit": ("report_unit", Unit, "of the results (default: px on SDD)"),
+    "--seed": ("seed", int, "for a method that is run on the spot"),
+}
 
 
 def truth_value(text: str) -> bool:
@@ -37,35 +57,25 @@ def add_ignored(parser: argparse.ArgumentParser, *flags: str, **how: Any) -> Non
     parser.add_argument(*flags, help="accepted and ignored", **how)
 
 
-def add_tracks_flags(parser: argparse.ArgumentParser) -> None:
-    """Each is stored under the name of its suite key."""
-    add = parser.add_argument
-    add("--obs_len", dest="observed_steps", type=int, help="observed steps (default: 8)")
-    add("--pred_len", dest="predicted_steps", type=int, help="predicted steps (default: 12)")
-    add("--tracks_unit", choices=("m", "px"), help="of the raw tracks (default: px on SDD)")
-    add("--m_per_px", type=float, help="the scale of your own sequence in pixels")
-    add("--scales_path", dest="scales", type=Path, help="SDD scales (default: built in)")
+def add_keys(parser: argparse.ArgumentParser, flags: dict[str, Any]) -> None:
+    for flag, (key, kind, text) in flags.items():
+        how: Any = {"choices": get_args(kind)} if get_args(kind) else {"type": kind}
+        default = Settings.model_fields[key].default
+        text += "" if default is None else f" (default: {default})"
+        parser.add_argument(flag, dest=key, help=text, **how)
 
 
 def add_prediction_flags(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
     add_path(parser, "--trajectories_dir", "results/trajectories", "holds each method's files")
     checking = parser.add_mutually_exclusive_group()
     usual = f"(default: {USUAL_TRACKS}, if there)"
     checking.add_argument("--tracks", type=Path, help=f"raw tracks to verify against {usual}")
     checking.add_argument("--unverified", action="store_true", help="use no raw tracks")
-    add("--data_split", dest="split", choices=("train", "val", "test"), help="(default: test)")
-    add("--pedestrian_radius", dest="radius_m", type=float, help="in metres (default: 0.1)")
-    add("--min_agents", type=int, help="leave out scenes with fewer agents (default: 1)")
-    add("--stride", type=int, help="steps from one scene to the next (default: 1)")
-    add("--unit", choices=("m", "px"), help="of the predictions (default: px on SDD)")
-    add("--report_unit", choices=("m", "px"), help="of the results (default: px on SDD)")
-    add("--seed", type=int, help="for a method that is run on the spot (default: 0)")
-    add_tracks_flags(parser)
+    add_keys(parser, _SCORING_FLAGS | TRACKS_FLAGS)
 
 
-def settings_of(arguments: argparse.Namespace, **changes: Any) -> Settings:
+def settings_from(arguments: argparse.Namespace, **changes: Any) -> Settings:
     given = vars(arguments) | changes
     if given["scales"] == USUAL_SCALES and not USUAL_SCALES.exists():
         given["scales"] = None  # a script may spell out the default
-    return Settings.of(**{k: given[k] for k in Settings.model_fields if given.get(k) is not None})
+    return settings_of(**{k: given[k] for k in Settings.model_fields if given.get(k) is not None})

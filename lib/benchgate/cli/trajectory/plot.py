@@ -30,11 +30,11 @@ def _run(arguments: argparse.Namespace) -> int:
     output, dataset = arguments.output, arguments.dataset
     if output.suffix.lower() not in _FORMATS:
         raise bad_input(output, f"the suffix {output.suffix!r}", ", ".join(_FORMATS))
-    settings, folder = options.settings_of(arguments), arguments.trajectories_dir
+    settings, folder = options.settings_from(arguments), arguments.trajectories_dir
     job = Job(arguments.method, folder, [dataset], settings, unverified=arguments.unverified)
-    with job.opened() as predictions, TemporaryDirectory() as spare:
-        scenes = job.scenes(predictions, dataset, Progress()).keep(Path(spare))
-        evaluation = evaluate_scenes(scenes, wanted=(), label=None)
+    with TemporaryDirectory() as spare:
+        scenes = job.scenes(job.predictions(), dataset, Progress()).keep(Path(spare))
+        evaluation = evaluate_scenes(scenes, wanted=(), groups=lambda scenes: {})
         name = arguments.scene or evaluation.shown.id
         scene = next((one for one in scenes if f"/{one.id}".endswith(f"/{name}")), None)
     if scene is None:

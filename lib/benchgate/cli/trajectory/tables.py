@@ -27,7 +27,7 @@ def define(parser: argparse.ArgumentParser) -> None:
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    """A metric's first aggregation goes to `<metric>.tsv`, and later ones get a prefix."""
+    """Write `<metric>.tsv` for a metric's first aggregation. Later ones get a prefix."""
     root = arguments.eval_results_path
     statistics = dict.fromkeys(
         Statistic(metric, aggregation or ("mean" if metric == "col_pred" else "min"), by_category)

@@ -6,6 +6,7 @@ import os
 import stat
 import tarfile
 import tempfile
+import weakref
 import zipfile
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -15,7 +16,6 @@ from typing import IO, Any
 from benchgate.io.files import is_clutter, writing
 from benchgate.model.errors import bad_input, check_limit
 
-ARCHIVE = "a .zip or .tar.gz archive"
 SUFFIXES = (".tar.gz", ".tgz", ".tar", ".zip")
 MAX_EXPANDED_BYTES = 8 * 2**30
 MAX_TEXT_BYTES = 16 * 2**20
@@ -32,7 +32,8 @@ class Spool:
     def __init__(self) -> None:
         self._size = 0
         with writing(Path(tempfile.gettempdir())):
-            self.file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 (its owner closes it)
+            self.file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+        weakref.finalize(self, self.file.close)
 
     def add(self, stream: IO[bytes]) -> tuple[int, int]:
         """Copy a stream to its end, and return its offset and size."""
@@ -97,7 +98,7 @@ def _tar_entries(path: Path) -> Iterator[tuple[str, int, _Opener]]:
 
 
 class _ShortReads(io.BufferedReader):
-    """tarfile reads an extended header whole, whatever size it claims."""
+    """A stream that limits each read, as tarfile reads a header whole whatever size it claims."""
 
     allowance = _HEADER_BYTES
 

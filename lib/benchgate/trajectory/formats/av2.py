@@ -91,10 +91,10 @@ def read_scenario(path: Path, name: str, task: str) -> Scenes:
 class Submission:
     """A submission's rows by scenario and track. Their paths wait in a temporary file."""
 
-    def __init__(self, path: Path, spool: Spool) -> None:
+    def __init__(self, path: Path) -> None:
         import pyarrow.parquet as pq
 
-        self.path, self._spool = path, spool
+        self.path, self._spool = path, Spool()
         if not path.is_file():
             raise bad_input(path, "no such file", "a submission, as one parquet file")
         with (
@@ -110,20 +110,19 @@ class Submission:
             self._probabilities = _numbers(keys["probability"], "probability", path).astype(float)
             self._scenario_of, scenarios = _coded(keys["scenario_id"], "scenario_id", path)
             self._track_of, tracks = _coded(keys["track_id"], "track_id", path)
-            self._scenarios, self._tracks = (
-                [*map(str, v.to_pylist())] for v in (scenarios, tracks)
-            )
+            self._scenarios = [str(name) for name in scenarios.to_pylist()]
+            self._tracks = [str(name) for name in tracks.to_pylist()]
             done = 0
             for batch in file.iter_batches(4096, columns=_PATHS, use_threads=False):
-                spool.add(io.BytesIO(self._paths(batch, done).tobytes()))
+                self._spool.add(io.BytesIO(self._paths(batch, done).tobytes()))
                 done += len(batch)
         # A stable sort keeps the file's order, by which the rows of a world belong together.
         order = np.argsort(self._scenario_of, kind="stable")
         parts = np.split(order, np.cumsum(np.bincount(self._scenario_of))[:-1])
         self.rows: dict[str, Ints] = {self._scenarios[c]: p for c, p in enumerate(parts) if len(p)}
         pairs = self._scenario_of.astype(np.int64) * len(self._tracks) + self._track_of
-        self.most_modes = min(MOST_MODES, int(np.unique(pairs, return_counts=True)[1].max()))
-        self.unscored_tracks = 0
+        modes = np.unique(pairs, return_counts=True)[1]
+        self.most_modes, self.track_count = min(MOST_MODES, int(modes.max())), len(modes)
 
     def _paths(self, batch: Any, first_row: int) -> Floats:
         """(R, 2, 60) coordinates of a batch of rows."""
@@ -131,14 +130,15 @@ class Submission:
         for key in _PATHS:
             lists = batch[key]
             lengths = np.from_dlpack(lists.value_lengths().fill_null(0))
-            for row in np.flatnonzero(lengths != PREDICTED_STEPS)[:1]:
-                found = f"{lengths[row]} numbers in {key}"
-                raise bad_input(self._place(first_row + row), found, str(PREDICTED_STEPS))
+            if len(wrong := np.flatnonzero(lengths != PREDICTED_STEPS)):
+                found = f"{lengths[wrong[0]]} numbers in {key}"
+                raise bad_input(self._place(first_row + wrong[0]), found, str(PREDICTED_STEPS))
             values = lists.flatten().cast("float64").fill_null(np.nan)
             axes.append(np.from_dlpack(values).reshape(-1, PREDICTED_STEPS))
         paths = np.stack(axes, axis=1)
-        for row in np.flatnonzero(~(np.abs(paths).max(axis=(1, 2)) <= MAX_COORDINATE))[:1]:
-            raise bad_input(self._place(first_row + row), "a position that is not finite", "metres")
+        if not (finite := np.abs(paths).max(axis=(1, 2)) <= MAX_COORDINATE).all():
+            where = self._place(first_row + int(finite.argmin()))
+            raise bad_input(where, "a position that is not finite", "metres")
         return paths
 
     def _place(self, row: int) -> str:
@@ -148,16 +148,12 @@ class Submission:
     def modes(self, name: str, agents: Names) -> tuple[Floats, Floats]:
         """The (K, N, 60, 2) paths and (N, K) probabilities of a scenario's scored tracks."""
         by_track: dict[str, list[int]] = {}
-        for row, track in zip(
-            self.rows[name].tolist(), self._track_of[self.rows[name]].tolist(), strict=True
-        ):
+        rows = self.rows[name]
+        for row, track in zip(rows.tolist(), self._track_of[rows].tolist(), strict=True):
             by_track.setdefault(self._tracks[track], []).append(row)
         if absent := [agent for agent in agents.tolist() if agent not in by_track]:
             found = f"no forecast for the scored track {listing(absent)}"
-            raise bad_input(
-                f"{self.path}, scenario {name}", found, "one for each; see the key task"
-            )
-        self.unscored_tracks += len(by_track) - len(agents)
+            raise bad_input(f"{self.path}, scenario {name}", found, "one; see the key task")
         lists = [by_track[agent] for agent in agents.tolist()]
         for own in lists:
             if len(own) > MOST_MODES or len(own) != len(lists[0]):

@@ -6,20 +6,14 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from benchgate.io.files import MAX_FILE_BYTES, list_folder, unpacking
 from benchgate.model.errors import InputError, bad_input, check_limit
 from benchgate.model.wording import listing
-from benchgate.trajectory.datasets import DATASETS, SDD, dataset_of
+from benchgate.trajectory.datasets import DATASETS, SDD, dataset_of, names_of
 from benchgate.trajectory.formats import Reader
-from benchgate.trajectory.formats.archives import (
-    ARCHIVE,
-    MAX_TEXT_BYTES,
-    Spool,
-    archive_stem,
-    members,
-)
+from benchgate.trajectory.formats.archives import MAX_TEXT_BYTES, Spool, archive_stem, members
 from benchgate.trajectory.formats.npz import open_npz
 from benchgate.trajectory.formats.scene_text.folders import (
     SCENE_FILE,
@@ -31,6 +25,8 @@ from benchgate.trajectory.formats.scene_text.reader import TextReader
 
 # The formats that hold a whole sequence in one file, by suffix.
 FILE_READERS = {".npz": open_npz}
+
+_ARCHIVE = "a .zip or .tar.gz archive"
 
 
 class _Found(NamedTuple):
@@ -46,13 +42,6 @@ class PredictionSet:
         self.root, self._axes = root, axes
         self._unpacked: dict[Path, list[_Found]] = {}
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if "_spool" in vars(self):
-            self._spool.file.close()
-
     def names(self) -> list[str]:
         """The sequences and datasets here. An archive inside a folder is taken at its name."""
         loose, archives = self._contents
@@ -65,12 +54,11 @@ class PredictionSet:
         return sorted(names)
 
     def find(self, sequence: str) -> Reader | None:
-        """Look under the sequence's name, and under its dataset's if that has no other sequence.
+        """A sequence's reader, found under its name or that of a dataset with no other sequence.
 
         A folder wins over an archive, which it was presumably unpacked from.
         """
-        dataset = dataset_of(sequence)
-        names = {sequence, dataset} if dataset and len(DATASETS[dataset]) == 1 else {sequence}
+        dataset, names = dataset_of(sequence), names_of(sequence)
         loose, archives = self._contents
         candidates = [found for found in loose if found.name in names]
         if all(Path(found.place).suffix in FILE_READERS for found in candidates):
@@ -99,6 +87,11 @@ class PredictionSet:
     def _contents(self) -> tuple[list[_Found], list[tuple[str, Path]]]:
         if not self.root.exists():
             raise bad_input(self.root, "no such file or folder", "predictions")
+        if self.root.is_file() and not any(_candidates(self.root)):
+            expected = (
+                "a folder, an archive or an .npz file; a benchmark's own needs the key format"
+            )
+            raise bad_input(self.root, f"a {self.root.suffix} file", expected)
         loose, archives = [], []
         for path in _candidates(self.root, top=True):
             stem = archive_stem(path.name)
@@ -117,7 +110,7 @@ class PredictionSet:
 
     def _unpack(self, path: Path) -> list[_Found]:
         if path not in self._unpacked:
-            with unpacking(path, ARCHIVE):
+            with unpacking(path, _ARCHIVE):
                 self._unpacked[path] = list(self._spool_members(path))
         return self._unpacked[path]
 
@@ -178,7 +171,7 @@ def datasets_in(root: Path) -> list[str]:
     """
     names: set[str] = set()
     for path in _candidates(root, top=True):
-        with suppress(InputError), unpacking(path, ARCHIVE):
+        with suppress(InputError), unpacking(path, _ARCHIVE):
             if path.is_dir():
                 folders = Folders(str(path))
                 if any(map(SCENE_FILE.fullmatch, folders.files(min(folders.scenes())))):
@@ -193,7 +186,7 @@ def datasets_in(root: Path) -> list[str]:
 
 
 def _names_in_archive(path: Path, whole: bool) -> set[str]:
-    """Inside a folder, an archive counts only for the sequence or dataset it is named after."""
+    """The sequences in an archive. Unless it is the `whole` set, only those it is named after."""
     stem, names = str(archive_stem(path.name)), set[str]()
     for count, (parts, _, _) in enumerate(members(path)):
         *above, scene, file = (stem, stem, *parts)

@@ -8,7 +8,6 @@ Its arrays are mapped from a temporary file, a few scenes at a time.
 import zipfile
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -22,11 +21,7 @@ from benchgate.model.wording import listing
 from benchgate.trajectory.data import Names
 from benchgate.trajectory.formats.agent_rows import SHAPES, RowReader
 from benchgate.trajectory.formats.archives import MAX_EXPANDED_BYTES, Spool
-from benchgate.trajectory.formats.arrays import (
-    arranged,
-    suspected_role,
-    without,
-)
+from benchgate.trajectory.formats.arrays import arranged, suspected_role, without
 
 MAX_ROWS = 5_000_000
 
@@ -55,36 +50,32 @@ def open_npz(file: Path | IO[bytes], place: str, spool: Spool, axes: str | None)
         for key, entry in entries.items():
             with archive.open(entry) as stream:
                 arrays[key] = _spooled(stream, key, f"{place}, array {key!r}", spool)
-        reader = RowReader(place, arrays, axes or "NKT", declared=axes is not None)
+        unused = f"These arrays of {Path(place).name} are not used: {listing(others)}."
+        reader = RowReader(place, arrays, axes, [unused] if others else [])
         for key, entry in others.items():
             with archive.open(entry) as stream:
                 _check_unused(stream, key, place, reader.shape, set(entries))
-    if others:
-        reader.notes.append(f"These arrays of {Path(place).name} are not used: {listing(others)}.")
     return reader
 
 
 def open_npy(
     path: Path, truth: Path | None, axes: str, ids: tuple[Names, Names] | None
 ) -> RowReader:
-    """Bare samples, whose rows are the frames and agents of `ids`, or else all in one scene."""
+    """Read bare samples. Their rows are the frames and agents of `ids`, or else one scene."""
     arrays = {"samples": arranged(load_npy(path), axes, "NKT", path)}
     rows = len(arrays["samples"])
     if truth is not None:
         arrays["truth"] = arranged(load_npy(truth), without(axes, "K"), "NT", truth)
     for key, array in arrays.items():
         if array.dtype.kind not in "iuf" or not array.size:
-            raise bad_input(
-                path if key == "samples" else truth, f"{array.size} of {array.dtype}", "numbers"
-            )
+            where = path if key == "samples" else truth
+            raise bad_input(where, f"{array.size} of {array.dtype}", "numbers")
     arrays["frame"], arrays["agent"] = ids or (np.zeros(rows), np.arange(rows))
     if len(arrays["frame"]) != rows:
         expected = f"the {len(arrays['frame']):,} of the tracks' scenes, in the order of `windows`"
         raise bad_input(path, f'{rows:,} agents in the order "{axes}"', expected)
-    reader = RowReader(str(path), {key: array.view for key, array in arrays.items()}, "NKT")
-    if ids is None:
-        reader.notes.append(f"The {rows:,} agents of {path.name} are taken to share one scene.")
-    return reader
+    notes = [] if ids else [f"The {rows:,} agents of {path.name} are taken to share one scene."]
+    return RowReader(str(path), {key: array.view for key, array in arrays.items()}, "NKT", notes)
 
 
 def _spooled(stream: IO[bytes], key: str, where: str, spool: Spool) -> Callable[[], _Array]:
@@ -97,7 +88,7 @@ def _spooled(stream: IO[bytes], key: str, where: str, spool: Spool) -> Callable[
     offset, size = spool.add(stream)
     header.check_size(size, where)
     order: Any = "F" if fortran_order else "C"
-    return partial(np.memmap, spool.file, dtype, "r", offset, shape, order)
+    return lambda: np.memmap(spool.file, dtype, "r", offset, shape, order)
 
 
 def _check_unused(

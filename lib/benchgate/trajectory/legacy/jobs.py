@@ -1,7 +1,6 @@
 """One method's evaluation as the commands run it: from a folder of methods to result files."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -13,8 +12,8 @@ from benchgate.runtime.cache import Cache, default_folder
 from benchgate.runtime.callables import is_reference
 from benchgate.runtime.context import Context
 from benchgate.runtime.progress import Progress
+from benchgate.trajectory.benchmarks import RECORDINGS
 from benchgate.trajectory.datasets import ETH_UCY, is_sdd, sequences_of
-from benchgate.trajectory.entry import Settings
 from benchgate.trajectory.evaluation import evaluate_scenes
 from benchgate.trajectory.formats.archives import archive_stem
 from benchgate.trajectory.formats.discovery import PredictionSet, group_datasets
@@ -24,9 +23,10 @@ from benchgate.trajectory.legacy.masks import stored_labels
 from benchgate.trajectory.legacy.stats_files import Record, Statistic
 from benchgate.trajectory.methods import BUILT_IN
 from benchgate.trajectory.methods.query import Own
+from benchgate.trajectory.metrics.scoring import by_category
 from benchgate.trajectory.scene_set import SceneSet
-from benchgate.trajectory.sources.forecast import forecast_scenes
-from benchgate.trajectory.sources.saved import read_scenes
+from benchgate.trajectory.settings import Settings
+from benchgate.trajectory.sources.saved import saved_scenes
 
 TRUTH_METHOD = "gt"
 EVERY_DATASET = "every dataset"
@@ -36,9 +36,8 @@ USUAL_MASKS = Path("results/interactions")
 
 # The exporters of these two write SDD in metres; every other writes pixels.
 _SDD_IN_METRES = ("sgan", "trajectron")
-# The settings that every saved result lists. Others are listed where they are not the default.
-_RECORDED = {"split", "samples", "observed_steps", "predicted_steps", "min_agents", "radius_m"}
-_RECORDED |= {"miss_threshold_m", "unit", "tracks_unit", "report_unit", "m_per_px", "seed"}
+# The keys that a saved result lists beside those that define its metrics.
+_RECORDED = {"split", "samples", "unit", "tracks_unit", "report_unit", "m_per_px", "seed"}
 
 
 class Outcome(NamedTuple):
@@ -52,7 +51,7 @@ class Outcome(NamedTuple):
 
 @dataclass(frozen=True)
 class Job:
-    """`datasets` is None for all that the method has predictions of.
+    """One method to evaluate on `datasets`, or if that is None on all that it has predictions of.
 
     Where the settings name no tracks or scales, the old tool's are used if they exist.
     """
@@ -68,33 +67,31 @@ class Job:
     skip_existing: bool = False
 
     def outcomes(self, progress: Progress) -> Iterator[Outcome]:
-        """A dataset with bad input yields its error, and the others go on."""
+        """Each dataset's outcome. One with bad input gives its error, and the others go on."""
         try:
-            with self.opened() as predictions:
-                for dataset in self.datasets or _datasets_of(predictions):
-                    try:
-                        yield self._run(predictions, dataset, progress)
-                    except BenchgateError as error:
-                        yield Outcome(dataset, {}, error=str(error))
+            predictions = self.predictions()
+            for dataset in self.datasets or _datasets_of(predictions):
+                try:
+                    yield self._run(predictions, dataset, progress)
+                except BenchgateError as error:
+                    yield Outcome(dataset, {}, error=str(error))
         except BenchgateError as error:
             yield Outcome(EVERY_DATASET, {}, error=str(error))
 
     def run_quietly(self) -> list[Outcome]:
-        """For a worker process."""
         return list(self.outcomes(Progress()))
 
     def dataset_names(self) -> Sequence[str]:
-        with self.opened() as predictions:
-            return self.datasets or _datasets_of(predictions)
+        return self.datasets or _datasets_of(self.predictions())
 
-    def opened(self) -> AbstractContextManager[PredictionSet | None]:
+    def predictions(self) -> PredictionSet | None:
         """The method's folder or archive, or None for a method that benchgate runs itself."""
         path = self.trajectories / self.method
         saved = methods_in(path.parent) if path.parent.is_dir() else {}
         if path.exists() or path.name in saved:
             return PredictionSet(saved.get(path.name, path))
         if self.method in BUILT_IN or is_reference(self.method):
-            return nullcontext()
+            return None
         hint = suggest(self.method, [*saved, *BUILT_IN])
         raise bad_input(path, "no such folder or archive", f"the method's predictions; {hint}")
 
@@ -113,23 +110,19 @@ class Job:
         return settings.model_copy(update=changes)
 
     def scenes(self, saved: PredictionSet | None, dataset: str, progress: Progress) -> SceneSet:
-        settings, is_truth = self.settings_for(dataset), self.method == TRUTH_METHOD
+        settings = self.settings_for(dataset)
+        context = Context(Cache(default_folder()), progress=progress)
         if saved is None:
-            context = Context(Cache(default_folder()), progress=progress)
-            return forecast_scenes(self.method, dataset, settings, context, Own(Path.cwd()))
+            return RECORDINGS.load(self.method, dataset, settings, context, Own(Path.cwd()))
         past = not self.statistics or any(one.by_category for one in self.statistics)
-        return read_scenes(
-            saved, dataset, settings, progress, past=past, truth_only=is_truth, fingerprint=False
+        only = self.method == TRUTH_METHOD
+        return saved_scenes(
+            saved, dataset, settings, context, past=past, truth_only=only, fingerprint=False
         )
 
     def _run(self, predictions: PredictionSet | None, dataset: str, progress: Progress) -> Outcome:
         settings, folder = self.settings_for(dataset), self.output / dataset
-        used = settings.model_dump(mode="json", include=_RECORDED)
-        used |= settings.model_dump(
-            mode="json",
-            exclude={*_RECORDED, "tracks", "scales", "timeout_s"},
-            exclude_defaults=True,
-        )
+        used = settings.definition() | settings.model_dump(include=_RECORDED)
         used["verified"] = settings.tracks is not None
         if self.skip_existing:
             existing = {
@@ -142,11 +135,12 @@ class Job:
             if len(existing) == len(self.statistics):
                 return Outcome(dataset, existing, ["Skipped: these results exist already."])
 
-        by_category = any(statistic.by_category for statistic in self.statistics)
-        label = partial(stored_labels, self.masks) if by_category else None
+        grouped = any(statistic.by_category for statistic in self.statistics)
+        stored = partial(by_category, label=partial(stored_labels, self.masks))
+        scenes = self.scenes(predictions, dataset, progress)
         wanted = {statistic.name for statistic in self.statistics}
-        evaluation = evaluate_scenes(self.scenes(predictions, dataset, progress), wanted, label)
-        if by_category and not evaluation.by_category:
+        evaluation = evaluate_scenes(scenes, wanted, stored if grouped else lambda scenes: {})
+        if grouped and not evaluation.by_category:
             found = "a scene with no mask and no usable obs.txt"
             raise bad_input(dataset, found, "--tracks, from which the categories are computed")
         measured = [one for one in self.statistics if one.name in evaluation.scores.values]

@@ -9,9 +9,10 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Annotated, Any, NamedTuple
 
-from pydantic import BaseModel, Field, FiniteFloat, ValidationError
+from pydantic import BaseModel, Field, FiniteFloat
 
-from benchgate.io.files import read_text, write_atomic, writing
+from benchgate.io import documents
+from benchgate.io.files import write_atomic, writing
 from benchgate.model.errors import InputError, bad_input, suggest
 from benchgate.model.figures import plain
 from benchgate.trajectory.evaluation import Evaluation
@@ -125,10 +126,8 @@ def load(folder: Path, statistic: Statistic) -> Record | None:
     path = statistic.path(folder, ".json")
     if not path.exists():
         return None
-    try:
-        record = Record.model_validate_json(read_text(path, 2**20))
-    except ValidationError:
-        record = None
-    if record is None or isinstance(record.avg, list) != statistic.by_category:
-        raise bad_input(path, "a damaged file", "what `benchgate trajectory evaluate` writes")
+    expected = "what `benchgate trajectory evaluate` writes"
+    record = documents.load(path, Record, expected)
+    if isinstance(record.avg, list) != statistic.by_category:
+        raise bad_input(path, "another statistic", expected)
     return record

@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
+from benchgate.model.errors import InputError, suggest
+from benchgate.runtime.callables import is_reference
 from benchgate.runtime.worker import Worker
 from benchgate.trajectory.methods import users
 from benchgate.trajectory.methods.constant_velocity import constant_velocity, with_noise
@@ -19,9 +21,16 @@ BUILT_IN = (*FORECASTERS, *LEARNED, GROUND_TRUTH)
 Method = str | Callable[..., Any]
 
 
+def known_method(method: str) -> str:
+    if method not in BUILT_IN and not is_reference(method):
+        hint = suggest(method, BUILT_IN)
+        raise InputError(f"{method!r} is neither built in nor package.module:callable; {hint}")
+    return method
+
+
 @contextmanager
 def forecaster(method: Method, own: Own, timeout_s: float) -> Iterator[Forecaster]:
-    """A method named as `package.module:callable` runs in a process of its own.
+    """A method, ready to be asked. One named `package.module:callable` gets its own process.
 
     That process holds no future positions, and its crash or hang costs one case.
     """

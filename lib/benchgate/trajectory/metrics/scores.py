@@ -6,11 +6,14 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from benchgate.model.arrays import Floats
+from benchgate.model.arrays import Bools, Floats
 from benchgate.trajectory.metrics import METRICS
 
 Group = tuple[str, str]
-"""A kind, "category" or "class", and a name."""
+"""A kind, such as "category" or "class", and a name."""
+
+Groups = Mapping[Group, Bools]
+"""For each group, the (A,) flags of its members."""
 
 EVERYONE: Group = ("", "")
 
@@ -43,7 +46,7 @@ class Scores:
         return {name: ratio(total, agents) for name, total in sums.items()}
 
     def weights(self, name: str) -> Floats:
-        """(S, C). Within a category or a class, every metric weights a scene by its members."""
+        """(S, C) weights of the scenes. Within a group, every metric weights by its members."""
         weights = self.members - self.absent.get(name, 0)
         if not METRICS[name].per_agent:
             weights[:, 0] = weights[:, 0] > 0
@@ -64,14 +67,14 @@ class Scores:
         return replace(self, values=kept)
 
     def without_categories(self) -> "Scores":
-        """Their groups stay, with no members."""
+        """The scores with no members in any category."""
         kept = [kind != "category" for kind, _ in self.groups]
         absent = {name: counts * kept for name, counts in self.absent.items()}
         return replace(self, members=self.members * kept, absent=absent)
 
     @classmethod
     def joined(cls, parts: Sequence["Scores"]) -> "Scores":
-        """Keeps the metrics and the categories that all parts have, and every class."""
+        """Several batches as one: the metrics and categories that all have, and every class."""
         if len(parts) == 1:
             return parts[0]
         classes = sorted({group for part in parts for group in part.groups if group[0] == "class"})

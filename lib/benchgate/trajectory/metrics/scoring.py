@@ -7,9 +7,9 @@ import numpy as np
 from benchgate.model.arrays import Bools, Floats
 from benchgate.trajectory.data import Scenes
 from benchgate.trajectory.metrics import METRICS, errors
-from benchgate.trajectory.metrics.categories import CATEGORIES
+from benchgate.trajectory.metrics.categories import CATEGORIES, categories_of
 from benchgate.trajectory.metrics.collisions import collisions, near_at_a_step, starts_of
-from benchgate.trajectory.metrics.scores import EVERYONE, Scores, ratio
+from benchgate.trajectory.metrics.scores import EVERYONE, Groups, Scores, ratio
 
 AGGREGATIONS: dict[str, Callable[..., Floats]] = {"min": np.min, "mean": np.mean, "max": np.max}
 MIN_KDE_SAMPLES = 3
@@ -22,16 +22,16 @@ def score_scenes(
     scenes: Scenes,
     radius_m: float,
     miss_threshold_m: float,
-    labels: Bools | None = None,
+    groups: Groups | None = None,
     wanted: Collection[str] = METRICS,
     horizons: Sequence[int] = (),
 ) -> Scores:
     """The `wanted` metrics of each scene, in the scenes' unit, and ADE and FDE up to `horizons`.
 
-    They are given for everyone, by the (A, 6) category `labels` and by the scenes' classes.
+    They are given for everyone, for the `groups` and for each of the scenes' classes.
     `min_jade` is always there. A metric that the scenes do not allow is absent.
     """
-    batch = _Batch(scenes, labels)
+    batch = _Batch(scenes, groups or {})
     miss_threshold = miss_threshold_m / scenes.m_per_unit
     found = dict(batch.displacements(miss_threshold))
     found.update(batch.collision_rates(radius_m / scenes.m_per_unit, wanted))
@@ -49,21 +49,24 @@ def score_scenes(
     return Scores(values, batch.members, batch.groups, batch.by_step(), singular_steps, absent)
 
 
+def by_category(scenes: Scenes, label: Callable[[Scenes], Bools | None] = categories_of) -> Groups:
+    """The interaction categories as groups. There are none if the whole paths are not known."""
+    labels = label(scenes)
+    if labels is None:
+        return {}
+    return {("category", name): labels[:, index] for index, name in enumerate(CATEGORIES)}
+
+
 class _Batch:
     """The errors of K samples of A agents, and their means over C groups in each of S scenes."""
 
-    def __init__(self, scenes: Scenes, labels: Bools | None) -> None:
+    def __init__(self, scenes: Scenes, groups: Groups) -> None:
         self.scenes, self.starts = scenes, starts_of(scenes.sizes)
         self.everyone = np.arange(len(scenes.truth))
-        self.groups, flags = [EVERYONE], [np.ones((len(scenes.truth), 1))]
-        if labels is not None:
-            self.groups += [("category", name) for name in CATEGORIES]
-            flags.append(labels.astype(np.float64))
-        if scenes.classes is not None:
-            names = np.unique(scenes.classes)
-            self.groups += [("class", str(name)) for name in names]
-            flags.append(scenes.classes[:, None] == names)
-        self.flags = np.hstack(flags)
+        names = () if scenes.classes is None else np.unique(scenes.classes)
+        classes = {("class", str(name)): scenes.classes == name for name in names}
+        flags = {EVERYONE: np.ones(len(scenes.truth)), **groups, **classes}
+        self.groups, self.flags = list(flags), np.column_stack(list(flags.values()))
         self.members = np.add.reduceat(self.flags, self.starts)
         self.distances = errors.displacement_errors(scenes.samples, scenes.truth)
         self.ade, self.fde = errors.ade_and_fde(self.distances, scenes.mask)
@@ -71,7 +74,7 @@ class _Batch:
         self.best_jade = self.jade[..., 0].argmin(axis=0)
 
     def sums(self, values: Floats | Bools) -> Floats:
-        """(..., A) to the (..., S, C) sums over each group."""
+        """The (..., S, C) sums of (..., A) values over each group of each scene."""
         return np.add.reduceat(values[..., None] * self.flags, self.starts, axis=-2)
 
     def per_scene(self, values: Floats | Bools) -> Floats:
@@ -118,7 +121,7 @@ class _Batch:
         yield "actor_collision_rate", self.per_scene(crowded)
 
     def kde_nll(self) -> tuple[Floats, int]:
-        """With the number of steps at which no density can be fitted, which get the floor."""
+        """KDE-NLL, and the number of steps that get the floor since no density fits them."""
         shown = True if self.scenes.mask is None else self.scenes.mask
         log_density = errors.kde_log_density(self.scenes.samples, self.scenes.truth)
         singular = np.isnan(log_density)

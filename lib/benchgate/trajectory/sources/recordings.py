@@ -1,9 +1,7 @@
 """A dataset's raw tracks, with notes on whatever is odd about them or left out."""
 
-import copy
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from itertools import chain
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,19 +9,25 @@ from benchgate.model.digest import digest
 from benchgate.model.errors import bad_input
 from benchgate.model.wording import listing
 from benchgate.runtime.context import Context
-from benchgate.runtime.progress import Progress
-from benchgate.trajectory.data import Scenes, batched
+from benchgate.trajectory.data import Findings, Scenes
 from benchgate.trajectory.datasets import PUBLISHED, sequences_of
-from benchgate.trajectory.entry import Settings
-from benchgate.trajectory.formats import Request
+from benchgate.trajectory.formats.columns import check_unit
 from benchgate.trajectory.formats.raw_tracks.files import require_tracks
 from benchgate.trajectory.formats.raw_tracks.recording import Tracks, read_tracks
 from benchgate.trajectory.scene_set import SceneSet
+from benchgate.trajectory.settings import Settings
 from benchgate.trajectory.verification.numbering import OTHER_ETH
 from benchgate.trajectory.verification.units import UnitCheck
 
 
-def load_tracks(dataset: str, settings: Settings, context: Context | None = None) -> list[Tracks]:
+def true_scenes(dataset: str, settings: Settings, context: Context) -> SceneSet:
+    """The windows of a dataset's raw tracks, with the truth as their one sample."""
+    recordings = load_tracks(dataset, settings, context)
+    stream = (batch for tracks in recordings for batch in raw_scenes(tracks, settings))
+    return replace(described(dataset, settings, recordings), stream=stream)
+
+
+def load_tracks(dataset: str, settings: Settings, context: Context) -> list[Tracks]:
     root, sequences = settings.tracks, sequences_of(dataset, settings.split)
     if root is None:
         raise bad_input("tracks", "none", f"the raw tracks of {dataset}")
@@ -33,30 +37,30 @@ def load_tracks(dataset: str, settings: Settings, context: Context | None = None
     def read() -> list[Tracks]:
         return [read_tracks(require_tracks(root, name), name, settings) for name in sequences]
 
-    # Copies, since each seed's predictions may start the stride at another window.
-    return list(map(copy.copy, context.once(read, root))) if context else read()
+    return context.once(read, root)
 
 
 def check_tracks_unit(tracks: Tracks, settings: Settings) -> str | None:
-    """Refuses a unit that is surely wrong, and returns one that is suspected."""
-    m_per_unit, named = settings.units(tracks.sequence).tracks_m, tracks.rows.unit
-    if named == "degrees":
-        raise bad_input(tracks.path, "longitude and latitude", "metres; project them, as to UTM")
-    if named and m_per_unit == 1:
-        expected = 'metres, or unit = "px" with the size of one unit as m_per_px'
-        raise bad_input(tracks.path, f"positions in {named}", expected)
+    """Refuse a unit that is surely wrong, and return one that is suspected."""
+    m_per_unit = settings.units(tracks.sequence).tracks_m
+    check_unit(tracks.rows.unit, m_per_unit == 1, tracks.path)
     check = UnitCheck(tracks.sequence, "tracks_unit", m_per_unit, settings.radius_m)
     check.add(tracks.ends(), settings.observed_steps + settings.predicted_steps - 1)
     return check.finish(tracks.path)
 
 
-def register(tracks: Tracks, scenes: SceneSet) -> None:
-    """Add a recording's scenes to the count and the fingerprint of a set, with their notes."""
-    settings, notes, name = scenes.settings, scenes.notes, tracks.sequence
-    scenes.suspected_unit = check_tracks_unit(tracks, settings) or scenes.suspected_unit
-    scenes.fingerprint = digest(scenes.fingerprint, name, tracks.fingerprint())
+def described(dataset: str, settings: Settings, recordings: Sequence[Tracks]) -> SceneSet:
+    """A set with the count, fingerprint and notes of some recordings, and no scenes yet."""
+    scenes = SceneSet(dataset, settings, count=sum(int(t.required.sum()) for t in recordings))
+    for tracks in recordings:
+        fingerprint = digest(scenes.fingerprint, tracks.sequence, tracks.fingerprint())
+        scenes = replace(scenes.plus(_oddities(tracks, settings)), fingerprint=fingerprint)
+    return scenes
+
+
+def _oddities(tracks: Tracks, settings: Settings) -> Findings:
+    notes, name = list[str](), tracks.sequence
     count, usual = int(tracks.required.sum()), settings.published(name)
-    scenes.count += count
     if usual not in (None, count):
         why = f": {OTHER_ETH}" if (name, tracks.frame_step) == ("biwi_eth", 6) else ""
         notes += [f"{tracks.path.name} has {count:,} scenes, not the published {usual:,}{why}."]
@@ -75,36 +79,17 @@ def register(tracks: Tracks, scenes: SceneSet) -> None:
         f"scenes of fewer than {settings.min_agents} agents": few,
         "scenes between the strides": len(tracks) - count - few,
     }
-    scenes.left_out += Counter(left_out)
     # What a published protocol leaves out of its own files goes without saying.
     if tracks.rows.left_out or (len(short) and name not in PUBLISHED) or settings.stride > 1:
         rows = int(np.isin(tracks.rows.agents, short).sum())
         details = {too_short: f" ({rows:,} rows, of {listing(short)})"}
         counts = (f"{n:,} {why}{details.get(why, '')}" for why, n in left_out.items() if n)
         notes += [f"Left out of {name}: {'; '.join(counts) or 'nothing'}."]
+    suspected = check_tracks_unit(tracks, settings)
+    return Findings(notes=notes, left_out=left_out, suspected_unit=suspected)
 
 
 def raw_scenes(tracks: Tracks, settings: Settings) -> Iterator[Scenes]:
-    """In the unit of the predictions."""
+    """A recording's windows, in the unit of the predictions."""
     units = settings.units(tracks.sequence)
     return (batch.in_unit(units.predictions_m) for batch in tracks.scenes(units.tracks_m))
-
-
-def in_batches(
-    scenes: SceneSet, sequences: Iterable[Iterator[Scenes]], request: Request, progress: Progress
-) -> Iterator[Scenes]:
-    """Each sequence's scenes in batches, in the unit of the results."""
-    settings, count = scenes.settings, 0
-    with progress(scenes.dataset, scenes.count, "scene") as advance:
-        for batch in chain.from_iterable(map(batched, sequences)):
-            yield batch.in_unit(settings.units(batch.ids[0].rpartition("/")[0]).report_m)
-            advance(len(batch.ids))
-            count += len(batch.ids)
-    if not count:
-        found = f"no scene with {settings.min_agents} or more agents"
-        raise bad_input(scenes.dataset, found, "a lower min_agents or stride")
-    scenes.count = count
-    if request.unused_samples:
-        which = "first" if batch.probabilities is None else "likeliest"
-        note = f"Only the {which} {request.samples} samples are scored; see the key samples."
-        scenes.notes.append(note)

@@ -10,13 +10,13 @@ from benchgate.model.errors import UnavailableError, bad_input
 from benchgate.runtime.context import Context
 from benchgate.trajectory.data import Scenes
 from benchgate.trajectory.datasets import PUBLISHED, is_sdd, sequences_of
-from benchgate.trajectory.entry import Settings
 from benchgate.trajectory.formats import DEFAULT_SAMPLES
 from benchgate.trajectory.formats.raw_tracks.files import require_tracks, sequence_files
 from benchgate.trajectory.formats.raw_tracks.recording import Tracks, read_tracks
 from benchgate.trajectory.methods.query import Forecaster
 from benchgate.trajectory.metrics.errors import length
 from benchgate.trajectory.scene_set import SceneSet
+from benchgate.trajectory.settings import Settings
 from benchgate.trajectory.sources.recordings import check_tracks_unit, load_tracks
 
 TRAIN_STEPS = 2000
@@ -25,7 +25,7 @@ _ETH_UCY = [name for name in PUBLISHED if not is_sdd(name)]
 
 
 def trained(joint_weight: float, scenes: SceneSet, context: Context) -> Forecaster:
-    """The weights are kept under a digest of the training paths, the recipe and the code."""
+    """A trained forecaster, cached under a digest of its training paths, recipe and code."""
     try:
         import torch
 
@@ -41,7 +41,7 @@ def trained(joint_weight: float, scenes: SceneSet, context: Context) -> Forecast
         raise bad_input(scenes.dataset, "settings that a learned method is not made for", expected)
     recordings = _training_tracks(scenes.dataset, settings)
     batches = [batch for tracks in recordings for batch in _in_metres(tracks, settings)]
-    _check_unseen(batches, scenes)
+    _check_unseen(batches, scenes, context)
     recipe = network.Recipe(
         joint_weight,
         settings.train_steps or TRAIN_STEPS,
@@ -56,9 +56,8 @@ def trained(joint_weight: float, scenes: SceneSet, context: Context) -> Forecast
     with context.cache.lock("forecaster", key):
         weights = context.cache.get("forecasters", [key]).get(key)
         if weights is None:
-            with context.progress(
-                f"training for {scenes.dataset}", recipe.train_steps, "step"
-            ) as advance:
+            label = f"training for {scenes.dataset}"
+            with context.progress(label, recipe.train_steps, "step") as advance:
                 weights = network.train([s for batch in batches for s in batch], recipe, advance)
             context.cache.put("forecasters", {key: weights})
     return network.forecaster(weights, recipe)
@@ -84,7 +83,7 @@ def _in_metres(tracks: Tracks, settings: Settings) -> Iterator[Scenes]:
     return (batch.in_unit(1.0) for batch in tracks.scenes(settings.units(tracks.sequence).tracks_m))
 
 
-def _check_unseen(training: list[Scenes], scenes: SceneSet) -> None:
+def _check_unseen(training: list[Scenes], scenes: SceneSet, context: Context) -> None:
     """Refuse a training file that holds the test set's paths under another name."""
 
     def moving(batch: Scenes) -> set[bytes]:
@@ -92,9 +91,9 @@ def _check_unseen(training: list[Scenes], scenes: SceneSet) -> None:
         paths = paths[length(paths[:, -1] - paths[:, 0]) > 0.1]
         return {path.tobytes() for path in np.rint(paths * 1e3).astype(np.int64)}
 
-    recordings = load_tracks(scenes.dataset, scenes.settings)
+    recordings = load_tracks(scenes.dataset, scenes.settings, context)
     tested = {p for t in recordings for b in _in_metres(t, scenes.settings) for p in moving(b)}
     for batch in training:
         if tested & moving(batch):
-            found = f"paths of {scenes.dataset} in {batch.ids[0].rpartition('/')[0]}"
+            found = f"paths of {scenes.dataset} in {batch.sequence}"
             raise bad_input(scenes.settings.tracks, found, "training data without the test set")

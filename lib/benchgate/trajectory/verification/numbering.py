@@ -1,29 +1,25 @@
 """Matches a method's scenes to windows of the raw tracks, however its exporter numbered them."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from benchgate.model.arrays import Ints
 from benchgate.model.errors import bad_input
 from benchgate.model.wording import listing
-from benchgate.trajectory.formats import Reader
 from benchgate.trajectory.formats.raw_tracks.recording import Tracks
 
 OTHER_ETH = "the other version of ETH, with 6 frames per step where the published split has 10"
 
 
 def match_numbering(
-    reader: Reader, frames: Sequence[int], tracks: Tracks
-) -> tuple[list[int], str | None]:
+    written: Ints, tracks: Tracks, place: str, has_truth: bool
+) -> tuple[list[int], list[str]]:
     """The written number of each window to score, and how that differs from the usual one.
 
-    Every window that the tracks require must be among `frames`, and nothing else but windows.
+    Every window that the tracks require must be among those `written`, and only windows may be.
     Scenes that come with their truth may follow another rule of numbering, which it confirms.
     """
-    written = np.array(frames, dtype=np.int64)
     required, crowded = tracks.required, tracks.required & (tracks.sizes >= 2)
-    rules = _rules(tracks, written, required)[: None if reader.has_truth else 1]
+    rules = _rules(tracks, written, required)[: None if has_truth else 1]
 
     def faults(rule: tuple[str | None, Ints]) -> tuple[int, int]:
         extra, present = (~np.isin(written, rule[1])).sum(), np.isin(rule[1], written)
@@ -38,11 +34,11 @@ def match_numbering(
         ids = listing(f"{tracks.sequence}/{frame}" for frame in usual[missing])
         found = f"{(required & present).sum():,} of {required.sum():,} scenes, without {ids}"
         cause = _cause(tracks, written, len(extra), np.array_equal(present, crowded))
-        raise bad_input(reader.place, found, f"every scene of {tracks.path}{cause}")
+        raise bad_input(place, found, f"every scene of {tracks.path}{cause}")
     if len(extra):
         found = f"{len(extra):,} scene(s) that the raw tracks do not have: {listing(extra)}"
-        raise bad_input(reader.place, found, f"only the {len(tracks):,} scenes of {tracks.path}")
-    return numbers[required].tolist(), note
+        raise bad_input(place, found, f"only the {len(tracks):,} scenes of {tracks.path}")
+    return numbers[required].tolist(), [f"scenes are {note}"] if note else []
 
 
 def _rules(tracks: Tracks, written: Ints, required: np.ndarray) -> list[tuple[str | None, Ints]]:

@@ -8,11 +8,11 @@ from benchgate.io.files import is_clutter, read_bytes
 from benchgate.model.digest import digest
 from benchgate.model.errors import InputError, bad_input, suggest
 from benchgate.model.wording import listing
-from benchgate.trajectory.datasets import DATASETS, dataset_of, is_sdd
-from benchgate.trajectory.entry import Settings
+from benchgate.trajectory.datasets import DATASETS, dataset_of, is_sdd, names_of
+from benchgate.trajectory.formats.columns import SUFFIXES
 from benchgate.trajectory.formats.raw_tracks.recording import read_tracks
 from benchgate.trajectory.formats.raw_tracks.table import MAX_TRACKS_BYTES
-from benchgate.trajectory.formats.scene_text.rows import SUFFIXES
+from benchgate.trajectory.settings import Settings
 
 _DEPTHS = ("", "*/", "*/*/")
 
@@ -21,16 +21,11 @@ def find_tracks(root: Path, sequence: str) -> Path | None:
     """`root` if it is a file, or else the nearest file below it that is named after `sequence`."""
     if root.is_file():
         return root
-    dataset = dataset_of(sequence)
-    names = [sequence, dataset] if dataset and len(DATASETS[dataset]) == 1 else [sequence]
-    for name in names:
+    for name in names_of(sequence):
         for depth in _DEPTHS:
             found = [path for path in _files(root, depth, glob.escape(name)) if path.stem == name]
             found = [path for path in found if path.parent.name == "test"] or found
-            if (
-                len(found) > 1
-                and len({digest(read_bytes(path, MAX_TRACKS_BYTES)) for path in found}) > 1
-            ):
+            if found[1:] and len({digest(read_bytes(p, MAX_TRACKS_BYTES)) for p in found}) > 1:
                 raise bad_input(root, f"different tracks for {sequence} in {listing(found)}", "one")
             if found:
                 return found[0]

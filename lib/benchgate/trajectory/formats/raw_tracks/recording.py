@@ -15,9 +15,9 @@ from benchgate.model.arrays import Bools, Floats, Ints
 from benchgate.model.digest import digest
 from benchgate.model.errors import bad_input, check_limit
 from benchgate.trajectory.data import MAX_AGENTS, Names, Scenes, Window, of_classes
-from benchgate.trajectory.entry import Settings
+from benchgate.trajectory.formats.raw_tracks.clock import Clock, read_clock
 from benchgate.trajectory.formats.raw_tracks.table import MAX_TRACKS_BYTES, TrackRows, read_rows
-from benchgate.trajectory.verification.clock import Clock, read_clock
+from benchgate.trajectory.settings import Settings
 
 # The drone videos are annotated at 30 Hz and evaluated at 2.5 Hz.
 SDD_FRAMES_PER_STEP = 12
@@ -29,11 +29,11 @@ _CUTTING |= {"observed_steps", "predicted_steps"}
 
 
 def read_tracks(path: Path, sequence: str, settings: Settings) -> "Tracks":
-    """The cases of a suite mostly share their tracks, so the last few small ones are kept."""
+    """A recording, cut as the settings say. The last few small ones are kept for other cases."""
     data = read_bytes(path, MAX_TRACKS_BYTES)
     cut = settings.model_dump_json(include=_CUTTING)
     cutter = _cut if len(data) <= _REMEMBERED_BYTES else _cut.__wrapped__
-    return copy.copy(cutter(data, path, sequence, cut))
+    return cutter(data, path, sequence, cut)
 
 
 @lru_cache(maxsize=8)
@@ -52,7 +52,15 @@ class Tracks:
         self.path, self.sequence, self._settings = path, sequence, settings
         self.observed_steps = settings.observed_steps
         self._length = length = settings.observed_steps + settings.predicted_steps
-        self.rows, self.clock = self._on_steps(read_rows(data, path, sequence, settings.columns))
+        rows, clock = self._on_steps(read_rows(data, path, sequence, settings.columns))
+        chosen = np.ones(len(rows.agents), dtype=bool)
+        if settings.classes:
+            if rows.classes is None:
+                raise bad_input(path, "no class column", "one, for the key classes")
+            chosen = of_classes(rows.classes, settings.classes, path)
+        self.other_agents: Names = np.unique(rows.agents[~chosen])
+        self.rows = rows.kept(chosen, "rows of other classes")
+        self.clock = clock._replace(frames=clock.frames[chosen])
         rows, agents = self.rows, _codes(self.rows.agents)
         self.frames, steps = np.unique(self.clock.frames, return_inverse=True)
 
@@ -65,10 +73,8 @@ class Tracks:
             unbroken &= spans < (length - 0.5) * self.clock.step
         if not unbroken.any():
             found = f"no agent that is present in {length} consecutive frames"
-            wanted = (
-                f"{self.observed_steps} observed and {settings.predicted_steps} predicted steps"
-            )
-            raise bad_input(path, found, f"rows of frame, agent, x, y for {wanted}")
+            wanted = f"{self.observed_steps} observed and {settings.predicted_steps} predicted"
+            raise bad_input(path, found, f"rows of frame, agent, x, y for {wanted} steps")
         first = first[unbroken]
         self._first_rows = first[np.argsort(steps[first], kind="stable")]
         self.starts, self.sizes = np.unique(steps[self._first_rows], return_counts=True)
@@ -84,15 +90,10 @@ class Tracks:
             raise bad_input(self.path, found, "rows of frame, agent, x, y")
         rows = rows.take(np.lexsort((rows.times, rows.agents)))
         clock = read_clock(rows.times, _codes(rows.agents), self.path)
-        repeated = np.flatnonzero(
-            (rows.agents[1:] == rows.agents[:-1]) & (np.diff(clock.frames) == 0)
-        )
-        for row in repeated[:1]:
-            when = (
-                f"at the time {rows.times[row]:.15g}"
-                if clock.counted
-                else f"in frame {clock.frames[row]}"
-            )
+        repeated = (rows.agents[1:] == rows.agents[:-1]) & (np.diff(clock.frames) == 0)
+        if repeated.any():
+            row = repeated.argmax()
+            when = f"{'at the time' if clock.counted else 'in frame'} {rows.times[row]:.15g}"
             raise bad_input(self.path, f"two rows for agent {rows.agents[row]} {when}", "one")
 
         every, origin = self._settings.subsample, 0 if rows.is_sdd else clock.frames.min()
@@ -109,16 +110,6 @@ class Tracks:
             clock = clock._replace(frames=clock.frames[kept], step=clock.step * every)
         if rows.classes is not None:
             rows = replace(rows, classes=_commonest(rows.classes, _codes(rows.agents)))
-        self.other_agents: Names = rows.agents[:0]
-        if self._settings.classes:
-            if rows.classes is None:
-                raise bad_input(self.path, "no class column", "one, for the key classes")
-            kept = of_classes(rows.classes, self._settings.classes, self.path)
-            self.other_agents = np.unique(rows.agents[~kept])
-            rows, clock = (
-                rows.kept(kept, "rows of other classes"),
-                clock._replace(frames=clock.frames[kept]),
-            )
         return rows, clock
 
     def __len__(self) -> int:
@@ -133,11 +124,12 @@ class Tracks:
         phases: Ints = steps % self._settings.stride
         return phases
 
-    def follow(self, written: Ints) -> None:
-        """Let the stride start at another window, if all the `written` scenes keep to that."""
-        phases = self._phases()[np.isin(self.names(), written)]
+    def following(self, written: Ints) -> "Tracks":
+        """The tracks with their stride started where all the `written` scenes start it, if any."""
+        followed, phases = copy.copy(self), self._phases()[np.isin(self.names(), written)]
         if len(phases) == len(written) and (phases == phases[0]).all():
-            self.required = self._every_stride(phases[0])
+            followed.required = self._every_stride(phases[0])
+        return followed
 
     def names(self) -> Ints:
         """Each window's last observed frame."""
@@ -160,7 +152,7 @@ class Tracks:
             )
 
     def windows(self) -> Iterator[Window]:
-        """The arrays are copies, so the observed steps give no way to the future."""
+        """The required windows. Arrays are copies, so that `observed` cannot reach the future."""
         scenes = chain.from_iterable(self.scenes())
         for start, scene in zip(self.starts[self.required], scenes, strict=True):
             arrays = self.frames[start:][: self._length], scene.agents, scene.observed, scene.truth
@@ -191,12 +183,13 @@ class Tracks:
 
     def fingerprint(self) -> str:
         rounded = np.rint(self.rows.positions * 1e4).astype(np.int64)
-        agents, strided = _codes(self.rows.agents), [self.required] * (self._settings.stride > 1)
+        agents = _codes(self.rows.agents)
+        strided = [self.required] if self._settings.stride > 1 else []
         return digest(self.frames, agents, self._first_rows, self.starts, rounded, *strided)
 
 
 def _commonest(classes: Names, agents: Ints) -> Names:
-    """A tracker may change its mind, so each row gets the commonest class of its agent."""
+    """For each row, the commonest class of its agent, since a tracker may change its mind."""
     names, kinds = np.unique(classes, return_inverse=True)
     _, owners = np.unique(agents, return_inverse=True)
     votes = np.zeros((owners.max(initial=0) + 1, len(names)), dtype=np.int32)

@@ -2,7 +2,7 @@
 
 That is four columns with one separator, a fixed number of decimals in each column, and the same
 frames and agents, row by row, in all files of a scene. Only the truth's frames and agents are then
-parsed, and the others compared as bytes. Anything else is left to `rows`.
+parsed, and the others compared as bytes. Anything else is left to `formats.rows`.
 """
 
 import re
@@ -42,7 +42,7 @@ class _IrregularError(Exception):
 
 
 def parse_scenes(scenes: Sequence[Sequence[bytes]]) -> SceneRows | None:
-    """From each scene's files, of which all have as many. None if any is written another way."""
+    """The rows of scenes that each have as many files. None if any is written another way."""
     files = list(chain.from_iterable(zip(*scenes, strict=True)))
     first = _ROW.match(files[0])
     if first is None:
@@ -60,7 +60,7 @@ def parse_scenes(scenes: Sequence[Sequence[bytes]]) -> SceneRows | None:
 def _parse(
     text: NDArray[np.uint8], sizes: Ints, decimals: Sequence[int], separator: int
 ) -> SceneRows:
-    """The text holds every scene's first file, then every second one: `sizes` (F, S) bytes each.
+    """Parse every scene's first file, then every second one and so on, of `sizes` (F, S) bytes.
 
     Places are counted from the end of the margin, which lets every look-up run past a row.
     """

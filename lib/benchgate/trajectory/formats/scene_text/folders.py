@@ -2,12 +2,13 @@
 
 import os
 import re
-import stat
 import sys
 from array import array
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
-from benchgate.model.errors import InputError, bad_input, check_limit
+from benchgate.io.files import read_bytes
+from benchgate.model.errors import InputError, check_limit
 from benchgate.trajectory.formats.archives import MAX_TEXT_BYTES, Spool
 
 MAX_SCENE_BYTES = 128 * 2**20
@@ -46,22 +47,10 @@ class Folders:
         return contents, size
 
     def read(self, scene: str, name: str) -> bytes:
-        path = f"{self.place}/{scene}/{name}"
-        try:
-            descriptor = os.open(path, _FLAGS)
-            try:
-                status = os.fstat(descriptor)
-                if not stat.S_ISREG(status.st_mode):
-                    raise bad_input(path, "a folder or special file", "a regular file")
-                check_limit(path, status.st_size, MAX_TEXT_BYTES, "bytes")
-                return os.read(descriptor, status.st_size)
-            finally:
-                os.close(descriptor)
-        except OSError as error:
-            raise InputError(f"{path}: cannot be read: {error.strerror}") from None
+        return read_bytes(Path(f"{self.place}/{scene}/{name}"), MAX_TEXT_BYTES)
 
     def _each(self, scene: str, names: Sequence[str]) -> Iterator[bytes]:
-        """Three system calls a file. `read` takes a large one, a pipe, a folder and any error."""
+        """The files' contents, in three system calls each. Any odd one is left to `read`."""
         path = f"{self.place}/{scene}"
         try:
             folder = os.open(path, _FLAGS)
@@ -83,7 +72,7 @@ class Folders:
 
 
 class SpooledFolders(Folders):
-    """The same from an archive. It keeps 24 bytes in memory for each file."""
+    """The scene folders of an archive. It keeps 24 bytes in memory for each file."""
 
     def __init__(self, place: str, spool: Spool) -> None:
         self.place, self._spool = place, spool

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import chain
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -12,22 +12,22 @@ from benchgate.io.files import is_clutter
 from benchgate.model.arrays import Floats, Ints
 from benchgate.model.errors import InputError, bad_input, check_limit
 from benchgate.model.wording import listing
-from benchgate.trajectory.data import MAX_SAMPLES, Names, Scenes, check_size
+from benchgate.trajectory.data import MAX_SAMPLES, Names, Part, Scenes, check_size
 from benchgate.trajectory.formats import Request
 from benchgate.trajectory.formats.arrays import suspected_role
+from benchgate.trajectory.formats.rows import parse_files
 from benchgate.trajectory.formats.scene_text.fixed_point import SceneRows, parse_scenes
 from benchgate.trajectory.formats.scene_text.folders import SCENE_FILE, SCENE_FOLDER, Folders
-from benchgate.trajectory.formats.scene_text.rows import parse_files
 
 _BULK_BYTES = 2**21
 
 
 class _Paths(NamedTuple):
-    """Ascending `agents` (N,) and `frames` (T,), and the order that sorts a file's rows so."""
+    """A file's ascending `agents` (N,) and `frames` (T,), and their `positions` (N, T, 2)."""
 
     agents: Ints
     frames: Ints
-    order: Ints
+    positions: Floats
 
 
 class _Pending(NamedTuple):
@@ -45,9 +45,7 @@ class TextReader:
     def __init__(self, folders: Folders) -> None:
         self.place = folders.place
         self._folders = folders
-        self.notes: list[str] = []
         self._names: dict[int, str] = {}
-        self._first_numbers: tuple[str, range] | None = None
         for match in filter(None, map(SCENE_FOLDER.fullmatch, sorted(folders.scenes()))):
             name, frame = match[0], int(match[1])
             if frame in self._names:
@@ -55,108 +53,93 @@ class TextReader:
             self._names[frame] = name
         self.frames: Sequence[int] = sorted(self._names)
 
-    def leave_out(self, agents: Names) -> int:
-        return 0  # ids may be renumbered here, and there is no mask
+    def whole_paths(self, without: Names) -> tuple[Self, int]:
+        return self, 0  # ids may be renumbered here, and there is no mask
 
-    def keep_classes(self, classes: Sequence[str]) -> int:
+    def of_classes(self, classes: Sequence[str]) -> tuple[Self, int]:
         raise bad_input(self.place, "no classes", "tracks with a class column, for the key classes")
 
     def place_of(self, sequence: str, frame: int) -> str:
         return f"{self.place}/{self._names[frame]}"
 
-    def read(self, sequence: str, frames: Sequence[int], request: Request) -> Iterator[Scenes]:
-        for bulk in self._bulks(frames, request):
-            ids = [f"{sequence}/{pending.frame}" for pending in bulk]
-            parts = self._parse(bulk, ids, request)
-            if request.observed_steps is None:
+    def read(self, sequence: str, frames: Sequence[int], request: Request) -> Iterator[Part]:
+        bulk, bulk_bytes, listed, first = list[_Pending](), 0, None, None
+        for frame in frames:
+            folder, place = self._names[frame], self.place_of(sequence, frame)
+            if (present := self._folders.files(folder)) != listed:
+                listed, named = present, _by_role(present, place)
+                numbers = [role for role in named if isinstance(role, int)]
+                chosen = ["gt"] if request.truth_only else _samples(numbers, place, request)
+                first = first or (chosen, place)
+                if chosen != first[0]:
+                    expected = f"{listing(first[0], 20)}, as in {first[1]}"
+                    raise bad_input(place, f"the samples {listing(chosen, 20)}", expected)
+                names = [named[role] for role in ("gt", *chosen)]
+                yield from request.unused(0 if request.truth_only else len(numbers), False)
+            files, size = self._folders.read_all(folder, names)
+            bulk.append(_Pending(frame, names, files, named.get("obs")))
+            bulk_bytes += size
+            if bulk_bytes >= _BULK_BYTES or frame == frames[-1]:
+                parts = self._parse(bulk, sequence, request)
+                if request.observed_steps:
+                    pairs = zip(bulk, chain.from_iterable(parts), strict=True)
+                    parts = (replace(s, paths=self._with_past(p, s, request)) for p, s in pairs)
                 yield from parts
-                continue
-            for pending, scene in zip(bulk, chain.from_iterable(parts), strict=True):
-                yield replace(scene, paths=self._with_past(pending, scene, request))
+                bulk, bulk_bytes = [], 0
 
-    def _parse(
-        self, bulk: Sequence[_Pending], ids: Sequence[str], request: Request
-    ) -> Iterator[Scenes]:
+    def _parse(self, bulk: Sequence[_Pending], sequence: str, request: Request) -> Iterator[Scenes]:
+        ids = [f"{sequence}/{pending.frame}" for pending in bulk]
         parsed = parse_scenes([pending.files for pending in bulk])
         if parsed and (scenes := _regular(ids, parsed, request)):
             yield scenes
             return
         paths = [[f"{self.place_of('', p.frame)}/{name}" for name in p.names] for p in bulk]
         files = zip(chain(*paths), chain(*(pending.files for pending in bulk)), strict=True)
-        tables = iter(parse_files(list(files)))
+        tables = iter(parse_files(list(files), request.in_metres))
         for name, own in zip(ids, paths, strict=True):
             yield _arrange(name, own, [next(tables) for _ in own], request)
-
-    def _bulks(self, frames: Sequence[int], request: Request) -> Iterator[list[_Pending]]:
-        bulk, bulk_bytes, listed = [], 0, None
-        for frame in frames:
-            folder = self._names[frame]
-            if (present := self._folders.files(folder)) != listed:
-                listed, (names, past) = (
-                    present,
-                    self._choose(present, f"{self.place}/{folder}", request),
-                )
-            files, size = self._folders.read_all(folder, names)
-            bulk.append(_Pending(frame, names, files, past))
-            bulk_bytes += size
-            if bulk_bytes >= _BULK_BYTES:
-                yield bulk
-                bulk, bulk_bytes = [], 0
-        if bulk:
-            yield bulk
-
-    def _choose(
-        self, present: Sequence[str], place: str, request: Request
-    ) -> tuple[list[str], str | None]:
-        """The names of the truth and the samples to score, and that of the observed steps."""
-        named: dict[str | int, str] = {}
-        for name in present:
-            role = _role(name)
-            if (
-                role is None
-                and not is_clutter(name)
-                and suspected_role(name) in ("mask", "probabilities")
-            ):
-                expected = "only paths; a mask or probabilities need an .npz file"
-                raise bad_input(place, f"{name}, which may change the answer", expected)
-            if role in named:
-                raise bad_input(place, f"both {named[role]} and {name}", "one of them")
-            if role is not None:
-                named[role] = name
-        if "gt" not in named:
-            raise bad_input(place, "no gt.txt", "the true future beside the samples")
-        if request.truth_only:
-            return [named["gt"]] * 2, named.get("obs")
-        numbers = sorted(role for role in named if isinstance(role, int))
-        check_limit(place, len(numbers), MAX_SAMPLES, "samples")
-        start = min(numbers, default=0)
-        first_place, wanted = self._first_numbers or (place, range(start, start + len(numbers)))
-        absent = [number for number in wanted[: request.samples] if number not in named]
-        if absent:
-            source = "" if first_place == place else f", as in {first_place}"
-            raise bad_input(place, f"no sample_{absent[0]:03d}.txt", f"every sample{source}")
-        wanted = wanted[: request.take(len(numbers), place)]
-        self._first_numbers = first_place, wanted
-        return [named["gt"], *(named[number] for number in wanted)], named.get("obs")
 
     def _with_past(self, pending: _Pending, scene: Scenes, request: Request) -> Floats | None:
         """The whole paths, if their past can be trusted. No metric depends on it."""
         if pending.past is None:
             return None
         try:
-            (table,) = parse_files(
-                [("", self._folders.read(self._names[pending.frame], pending.past))]
-            )
-            layout = _layout(table, "")
+            data = self._folders.read(self._names[pending.frame], pending.past)
+            agents, frames, observed = _paths(parse_files([("", data)], request.in_metres)[0], "")
         except InputError:
             return None
-        same_agents = np.array_equal(layout.agents, scene.agents)
-        if len(layout.frames) != request.observed_steps or not same_agents:
+        if len(frames) != request.observed_steps or not np.array_equal(agents, scene.agents):
             return None
-        observed, truth = _positions(table, layout), scene.truth
+        truth = scene.truth
         # Some exporters write the ids here in the reverse order of the positions.
         gaps = [np.abs(past[:, -1] - truth[:, 0]).sum() for past in (observed, observed[::-1])]
         return np.concatenate([observed, truth], axis=1) if gaps[0] <= gaps[1] else None
+
+
+def _by_role(present: Sequence[str], place: str) -> dict[str | int, str]:
+    """The names of a scene's files, under "gt", "obs" or the number of the sample."""
+    named: dict[str | int, str] = {}
+    for name in present:
+        if (role := _role(name)) in named:
+            raise bad_input(place, f"both {named[role]} and {name}", "one of them")
+        if role is not None:
+            named[role] = name
+        elif not is_clutter(name) and suspected_role(name) in ("mask", "probabilities"):
+            expected = "only paths; a mask or probabilities need an .npz file"
+            raise bad_input(place, f"{name}, which may change the answer", expected)
+    if "gt" not in named:
+        raise bad_input(place, "no gt.txt", "the true future beside the samples")
+    return named
+
+
+def _samples(numbers: Sequence[int], place: str, request: Request) -> Sequence[str | int]:
+    """The numbers of the samples to score: the first ones, of which none may be missing."""
+    check_limit(place, len(numbers), MAX_SAMPLES, "samples")
+    count = request.take(len(numbers), place)
+    chosen = range(min(numbers), min(numbers) + count)
+    if absent := set(chosen) - set(numbers):
+        raise bad_input(place, f"no sample_{min(absent):03d}.txt", "every sample")
+    return chosen
 
 
 @lru_cache(maxsize=4096)
@@ -166,7 +149,7 @@ def _role(name: str) -> str | int | None:
 
 
 def _regular(ids: Sequence[str], rows: SceneRows, request: Request) -> Scenes | None:
-    """`_arrange` for many scenes whose files share one row order. None if anything is amiss."""
+    """Many scenes at once, if their files share one row order. None leaves them to `_arrange`."""
     (counts, keys, positions), steps = rows, request.predicted_steps
     sizes, spare = np.divmod(counts, steps)
     if spare.any():
@@ -206,56 +189,40 @@ def _arrange(name: str, paths: Sequence[str], tables: Sequence[Floats], request:
         if (block[:2] == block[:2, :1]).all() and (scene := _regular([name], rows, request)):
             return scene
 
-    true = _layout(tables[0], paths[0])
+    true = _paths(tables[0], paths[0])
     check_size(paths[0].rpartition("/")[0], len(tables) - 1, len(true.agents), steps)
-    layouts = [_layout(table, path) for table, path in zip(tables[1:], paths[1:], strict=True)]
-    for layout, path in zip(layouts, paths[1:], strict=True):
-        if not np.array_equal(layout.agents, true.agents):
-            raise bad_input(path, *_agent_difference(layout.agents, true.agents))
-        if len(layout.frames) != steps:
-            raise bad_input(path, f"{len(layout.frames)} steps", f"{steps} (predicted_steps)")
-        if not np.array_equal(layout.frames, layouts[0].frames):
-            expected = f"{listing(layouts[0].frames, 12)}, as in {paths[1]}"
-            raise bad_input(path, f"the frames {listing(layout.frames, 12)}", expected)
-    start = int(np.searchsorted(true.frames, layouts[0].frames[0]))
-    if not np.array_equal(true.frames[start : start + steps], layouts[0].frames):
-        expected = f"those of the samples, {listing(layouts[0].frames, 12)}"
+    samples = list(map(_paths, tables[1:], paths[1:]))
+    predicted = samples[0].frames
+    for (agents, frames, _), path in zip(samples, paths[1:], strict=True):
+        if not np.array_equal(agents, true.agents):
+            absent, extra = np.setdiff1d(true.agents, agents), np.setdiff1d(agents, true.agents)
+            found = f"the agents {listing(agents)}" if len(extra) else f"no agent {listing(absent)}"
+            raise bad_input(path, found, f"those of gt.txt, {listing(true.agents)}")
+        if len(frames) != steps:
+            raise bad_input(path, f"{len(frames)} steps", f"{steps} (predicted_steps)")
+        if not np.array_equal(frames, predicted):
+            expected = f"{listing(predicted, 12)}, as in {paths[1]}"
+            raise bad_input(path, f"the frames {listing(frames, 12)}", expected)
+    future = np.flatnonzero(true.frames >= predicted[0])[:steps]
+    if not np.array_equal(true.frames[future], predicted):
+        expected = f"those of the samples, {listing(predicted, 12)}"
         raise bad_input(paths[0], f"the frames {listing(true.frames, 12)}", expected)
-    samples = np.stack([_positions(*pair) for pair in zip(tables[1:], layouts, strict=True)])
-    truth = _positions(tables[0], true)[:, start : start + steps]
-    return Scenes.one(name, true.agents, samples, truth)
+    forecasts = np.stack([sample.positions for sample in samples])
+    return Scenes.one(name, true.agents, forecasts, true.positions[:, future])
 
 
-def _layout(table: Floats, path: str) -> _Paths:
-    """Check that every agent has one row in every frame of a file."""
+def _paths(table: Floats, path: str) -> _Paths:
+    """The paths in a file's (4, R) columns. Every agent must have one row in every frame."""
     if not table.size:
         raise bad_input(path, "no rows", "rows of frame, agent, x, y")
-    order = np.lexsort(table[:2])
-    frames, agents = table[:2].take(order, axis=1).astype(np.int64)
-    steps = int(agents.searchsorted(agents[0], side="right"))
-    if len(order) % steps == 0:
-        frame_grid, agent_grid = frames.reshape(-1, steps), agents.reshape(-1, steps)
-        regular = (frame_grid == frames[:steps]).all() and (agent_grid == agent_grid[:, :1]).all()
-        ids, times = agents[::steps].copy(), frames[:steps]
-        if regular and (ids[1:] > ids[:-1]).all() and (times[1:] > times[:-1]).all():
-            return _Paths(ids, times, order)
-    repeated = np.flatnonzero((np.diff(frames) == 0) & (np.diff(agents) == 0))
-    if len(repeated):
-        row = repeated[0]
+    table = table.take(np.lexsort(table[:2]), axis=1)
+    frames, agents = table[:2].astype(np.int64)
+    if (repeated := (frames[1:] == frames[:-1]) & (agents[1:] == agents[:-1])).any():
+        row = repeated.argmax()
         raise bad_input(path, f"two rows for agent {agents[row]} in frame {frames[row]}", "one")
-    ids, counts = np.unique(agents, return_counts=True)
-    agent = ids[counts.argmin()]
-    absent = np.setdiff1d(frames, frames[agents == agent])
-    found = f"no row for agent {agent} in frame {listing(absent)}"
-    raise bad_input(path, found, "every agent in every frame")
-
-
-def _positions(table: Floats, layout: _Paths) -> Floats:
-    return table[2:, layout.order].T.reshape(len(layout.agents), len(layout.frames), 2)
-
-
-def _agent_difference(found: Ints, expected: Ints) -> tuple[str, str]:
-    absent, extra = np.setdiff1d(expected, found), np.setdiff1d(found, expected)
-    if not len(extra):
-        return f"no agent {listing(absent)}", "every agent of gt.txt"
-    return f"the agents {listing(found)}", f"those of gt.txt, {listing(expected)}"
+    ids, times = np.unique(agents), np.unique(frames)
+    if len(ids) * len(times) != len(frames):
+        agent = ids[np.unique(agents, return_counts=True)[1].argmin()]
+        absent = listing(np.setdiff1d(times, frames[agents == agent]))
+        raise bad_input(path, f"no row for agent {agent} in frame {absent}", "one in every frame")
+    return _Paths(ids, times, table[2:].T.reshape(len(ids), len(times), 2))

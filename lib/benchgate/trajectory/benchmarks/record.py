@@ -1,0 +1,77 @@
+"""What a trajectory benchmark is. The defaults are the protocol of Joint Metrics Matter."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from benchgate.model.errors import bad_input
+from benchgate.model.figures import Table
+from benchgate.model.metrics import Metric
+from benchgate.runtime.context import Context
+from benchgate.trajectory import figures
+from benchgate.trajectory.data import Scenes
+from benchgate.trajectory.evaluation import Evaluation, evaluate_scenes
+from benchgate.trajectory.formats import DEFAULT_SAMPLES
+from benchgate.trajectory.methods import Method
+from benchgate.trajectory.methods.query import Own
+from benchgate.trajectory.metrics import METRICS
+from benchgate.trajectory.metrics.scores import Groups, Scores
+from benchgate.trajectory.metrics.scoring import by_category, score_scenes
+from benchgate.trajectory.scene_set import SceneSet
+from benchgate.trajectory.settings import Settings
+from benchgate.trajectory.sources.forecast import forecast_scenes
+
+
+class Benchmark(NamedTuple):
+    # Readers of a dataset: its truth, for a method to run on, and the predictions at a path.
+    # Metrics that need more than positions get it in a subclass of `Scenes`.
+    truth: Callable[[str, Settings, Context], SceneSet]
+    saved: Callable[[Path, str, Settings, Context], SceneSet]
+    # The suite keys whose values it fixes, those that it has no use for, and a method's samples.
+    window: Mapping[str, int] = {}
+    unused_keys: Collection[str] = ()
+    samples: int = DEFAULT_SAMPLES
+    # The names that `score` is asked for, in each of the `groups`. `whole` makes the metrics
+    # that are no mean over scenes, from what `score` returned for each batch.
+    metrics: Collection[str] = METRICS
+    groups: Callable[[Scenes], Groups] = by_category
+    score: Callable[..., Scores] = score_scenes
+    whole: Callable[[Sequence[Scores]], Mapping[str, Metric]] = lambda parts: {}
+    # The headline of each value of the key `task`. It is gated within `tolerance`, and so are
+    # the metrics in `held` if the predictions were saved.
+    headlines: Mapping[str | None, str] = {None: "min_jade"}
+    tolerance: float | str = "2%"
+    held: Sequence[str] = ()
+    # What the report calls a scene, and whether neighbouring ones share steps.
+    noun: str = "scene"
+    overlapping: bool = True
+    tables: Callable[[Evaluation], Sequence[Table]] = figures.tables
+    # An agent's radius in the pictures, if the key `radius_m` does not give it.
+    radius_m: float | None = None
+
+    def completed(self, keys: dict[str, Any]) -> dict[str, Any]:
+        """An entry's keys with the benchmark's window. Refuses those that do not fit it."""
+        format, tasks = keys.get("format"), list(self.headlines)
+        for key, value in keys.items():
+            if key in self.unused_keys or value != self.window.get(key, value):
+                raise ValueError(f'{key} has no effect with format = "{format}"')
+        if keys.get("task") not in tasks and not format:
+            raise ValueError("task goes with the key format")
+        if keys.get("task") not in tasks:
+            choices = " or ".join(f'task = "{task}"' if task else "no task" for task in tasks)
+            raise ValueError(f'format = "{format}" goes with {choices}')
+        return {**keys, **self.window}
+
+    def load(
+        self, source: Path | Method, dataset: str, settings: Settings, context: Context, own: Own
+    ) -> SceneSet:
+        """A dataset's scenes, with the forecasts that are saved at a path or made by a method."""
+        if not isinstance(source, Path):
+            truth = self.truth(dataset, settings, context)
+            return forecast_scenes(source, truth, self.samples, context, own)
+        if settings.train_steps:
+            raise bad_input("train_steps", "saved predictions", "a learned method to train")
+        return self.saved(source, dataset, settings, context)
+
+    def evaluate(self, scenes: SceneSet) -> Evaluation:
+        return evaluate_scenes(scenes, self.metrics, self.groups, self.score, self.whole)
