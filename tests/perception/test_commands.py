@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import tomllib
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -38,7 +39,7 @@ def test_a_rendered_set_scores_as_its_printed_entry(depth, tmp_path, capfd, shap
 @pytest.mark.usefixtures("_pybullet")
 def test_the_self_check_sees_half_a_pixel_and_a_millimetre(camera, cube):
     scene = [Placed("cube", "red cube", RED, cube, np.array([0.24, 0.0, 0.015]), 20.0)]
-    with Renderer() as renderer:
+    with closing(Renderer()) as renderer:
         renderer.arrange(scene)
         shot = renderer.shoot(camera)
     assert self_check(shot, camera, scene, "it") < 0.05

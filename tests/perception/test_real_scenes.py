@@ -137,7 +137,7 @@ def test_a_mesh_of_a_box_is_cast_and_measured_as_the_box_is():
 def test_identical_objects_are_matched_one_to_one(depth, scene, module):
     near, far = (BOX, (0.07, -0.07, 0.015), 10), (BOX, (-0.07, 0.07, 0.015), 10)
     keys = scene((PLAIN, [near, far]), (PLAIN, [far, near])) | {"object": None, "prompt": None}
-    module("from benchgate.perception.backends.colour import detect_colour as find")
+    module("from benchgate.perception.backends.colour import detect_patches as find")
     for name, found_alone in (("a", [1, 0]), ("b", [0, 1])):
         assert errors_mm(depth(**keys, objects={name: DECLARED})).max() < 0.1
         one = depth(**keys, objects={name: DECLARED}, detector="mine:find")

@@ -4,12 +4,15 @@ import argparse
 import math
 from collections.abc import Sequence
 from pathlib import Path
+from typing import get_args
 
 from tabulate import tabulate
 
+from benchgate.cli.arguments import context_of
 from benchgate.cli.grasp import options as shared
 from benchgate.io.files import replacing
 from benchgate.perception.entry import solid_of
+from benchgate.perception.geometry.shapes import Primitive
 from benchgate.pick.basin import Ray, plot, sweep
 
 
@@ -21,7 +24,7 @@ def main(argv: Sequence[str]) -> int:
     max_mm = arguments.max_mm or 1000 * (gripper.opening_m + max(solid.size_m)) / 2
     if arguments.step_mm > max_mm:
         parser.error(f"--step-mm is longer than the sweep of {max_mm:g} mm")
-    context = shared.context_of(arguments, None)
+    context = context_of(arguments, None)
     basin = sweep(solid, gripper, arguments.step_mm, max_mm, context, physics)
     size = " x ".join(f"{1000 * side:g}" for side in solid.size_m)
     title = f"{size} mm {solid.shape}, {1000 * gripper.opening_m:g} mm opening"
@@ -48,20 +51,11 @@ def _positive(text: str) -> float:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="benchgate basin",
-        description="Sweep the offset of a simulated top-down grasp.",
-    )
+    parser = argparse.ArgumentParser(prog="benchgate basin", description=__doc__)
     add = parser.add_argument
-    add("--shape", choices=("box", "sphere", "cylinder"), default="box", help="default: box")
-    add(
-        "--size-m",
-        type=_positive,
-        nargs="+",
-        default=[0.03],
-        metavar="M",
-        help="x y z of a box, a sphere's diameter, or a cylinder's and its height (default: 0.03)",
-    )
+    add("--shape", choices=get_args(Primitive), default="box", help="default: box")
+    sizes = "x y z of a box, a sphere's diameter, or a cylinder's and its height (default: 0.03)"
+    add("--size-m", type=_positive, nargs="+", default=[0.03], metavar="M", help=sizes)
     add("--step-mm", type=_positive, default=1.0, help="default: %(default)s")
     add("--max-mm", type=_positive, help="default: half the opening plus half the object")
     add("--plot", type=Path, default=Path("basin.png"), metavar="PNG", help="default: %(default)s")

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import get_args
@@ -11,28 +10,22 @@ import numpy as np
 
 from benchgate.cli.arguments import at_least
 from benchgate.io.arrays import save_npy
+from benchgate.io.documents import validated
 from benchgate.io.files import list_folder
 from benchgate.model.errors import CrashError, InputError, UnavailableError, check_limit, suggest
 from benchgate.perception.backends.maps import DepthMaps, Source
 from benchgate.perception.backends.registry import DEPTH_NETWORKS
 from benchgate.perception.backends.runner import Model
 from benchgate.perception.data import DepthKind
-from benchgate.perception.entry import DEVICE_PATTERN, ModelKeys, solid_of
+from benchgate.perception.entry import ModelKeys, solid_of
 from benchgate.perception.formats.bop import read_bop
 from benchgate.perception.formats.manifest import MAX_FRAMES, read_manifest
 from benchgate.perception.geometry.shapes import Primitive
 from benchgate.runtime.callables import is_reference
 from benchgate.runtime.context import Context
-from benchgate.sample.perception import (
-    AZIMUTHS_DEG,
-    MAP_UNIT_M,
-    grid_scenes,
-    noun,
-    write_set,
-)
+from benchgate.sample.perception import AZIMUTHS_DEG, MAP_UNIT_M, grid_scenes, noun, write_set
 
 _SIZES_M = {"box": [0.03], "sphere": [0.04], "cylinder": [0.03, 0.05]}
-_DEVICES = "auto, cpu, mps, cuda or cuda:N"
 _RENDERABLE_M = (0.01, 0.2)
 
 
@@ -60,7 +53,7 @@ def main(argv: Sequence[str]) -> int:
     backends = f"{', '.join(DEPTH_NETWORKS)} or package.module:callable"
     record.add_argument("--backend", required=True, help=backends)
     record.add_argument("--model", help="a name on the hub, or a folder")
-    record.add_argument("--device", default="auto", help=_DEVICES)
+    record.add_argument("--device", default="auto", help="auto, cpu, mps, cuda or cuda:N")
     record.add_argument("--python", type=Path, help="another environment's interpreter")
     record.add_argument("--depth-kind", choices=get_args(DepthKind), help="what a callable gives")
     record.add_argument("--download", action="store_true", help="allow weights to be downloaded")
@@ -99,24 +92,20 @@ def _render(arguments: argparse.Namespace) -> None:
 
 def _record(arguments: argparse.Namespace) -> None:
     backend, out = arguments.backend, arguments.out
-    if is_reference(backend):
-        if arguments.model:
-            raise InputError("--model is for the built-in backends; a callable loads its own")
-    elif backend not in DEPTH_NETWORKS:
+    if arguments.model and is_reference(backend):
+        raise InputError("--model is for the built-in backends; a callable loads its own")
+    if not is_reference(backend) and backend not in DEPTH_NETWORKS:
         raise InputError(f"no backend {backend!r}; {suggest(backend, DEPTH_NETWORKS)}")
-    elif arguments.depth_kind:
+    if arguments.depth_kind and not is_reference(backend):
         raise InputError("--depth-kind is for callables; the built-in backends know their own")
-    if not re.fullmatch(DEVICE_PATTERN, arguments.device):
-        raise InputError(f"--device {arguments.device} is none of {_DEVICES}")
+    models = {backend: arguments.model} if arguments.model else {}
+    keys = validated(ModelKeys, {"models": models, "device": arguments.device}, "the options")
     read = read_bop if arguments.manifest.is_dir() else read_manifest
     views = {frame.id: frame.views[0] for frame in read(arguments.manifest).frames}
     for name in views:
         if name.startswith("/") or ".." in name.split("/"):
             raise InputError(f"a map is named like its image, and {name} would lie outside {out}")
     context = Context.for_command(allow_download=arguments.download)
-    keys = ModelKeys(
-        models={backend: arguments.model} if arguments.model else {}, device=arguments.device
-    )
     try:
         model = Model(backend, keys, arguments.python, context)
     except UnavailableError as error:

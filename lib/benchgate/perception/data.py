@@ -14,7 +14,7 @@ from benchgate.model.errors import InputError, bad_input, suggest
 from benchgate.perception.geometry.camera import Camera
 
 Box = tuple[float, float, float, float]
-"""(u0, v0, u1, v1), from the image's top left corner."""
+"""A box (u0, v0, u1, v1) in pixels, from the image's top left corner."""
 Rgb = NDArray[np.uint8]
 DepthKind = Literal["z", "range", "inverse", "relative"]
 
@@ -37,7 +37,7 @@ class Recording(NamedTuple):
 
 
 class TrueBox(NamedTuple):
-    """An `ignored` box is no miss, and a detection of it no mistake."""
+    """A labelled box. If `ignored`, missing it is no fault, and nor is detecting it."""
 
     kind: str
     box: Box
@@ -67,7 +67,7 @@ class Label:
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """The main view comes first. In a manifest, `labels` are by name.
+    """One moment's views, the main one first, and its labels by name.
 
     `scene` and `number` are what saved results call it. `true_boxes` are given by a dataset that
     keeps its truth for detection apart from its labels.
@@ -110,6 +110,11 @@ class Dataset:
     frames: Sequence[Frame]
     categories: Mapping[int, str]
     meshes: Mapping[str, Path] = field(default_factory=dict)
+
+    @property
+    def fingerprint(self) -> str:
+        """A digest of every labelled centre, in any order."""
+        return digest(sorted(_micrometres(x for one in self.frames for x in one.labels.values())))
 
     def select(self, indices: Sequence[int] | None, name: str | None) -> "Frames":
         """One object in the chosen frames, in the order of their ids. Of instances, None is all."""
@@ -168,23 +173,22 @@ class Frames:
     def fingerprint(self) -> str:
         """A digest of the labelled centres, to the micrometre, and of any boxes."""
         boxes = () if self.true_boxes is None else [self.true_boxes]
-        return digest(self.ids, micrometres(self.labels), *boxes)
+        return digest(self.ids, _micrometres(self.labels), *boxes)
 
     @property
     def truths(self) -> list[str]:
         """A digest of each item's centre and box."""
         boxes = np.empty((len(self.ids), 0)) if self.true_boxes is None else self.true_boxes
-        return list(map(digest, micrometres(self.labels), boxes))
+        return list(map(digest, _micrometres(self.labels), boxes))
 
 
-def micrometres(labels: Iterable[Label]) -> list[list[int]]:
-    """The labels' centres, rounded for a digest."""
+def _micrometres(labels: Iterable[Label]) -> list[list[int]]:
     return [[round(1e6 * x) for x in label.centre_m.tolist()] for label in labels]
 
 
 @dataclass(frozen=True, eq=False)
 class Detection:
-    """A centre `uv` in pixels and, if known, a box (u0, v0, u1, v1) and a mask.
+    """A detected object: its centre `uv` in pixels and, if known, a box and a mask.
 
     `of_mask` fills `pixels` (K, 2) with the mask's elements as (col, row), and `mask_shape`.
     """
@@ -197,13 +201,13 @@ class Detection:
 
     @classmethod
     def of_box(cls, box: ArrayLike, score: float | None = None) -> Self:
-        """Box coordinates are continuous already, so their centre takes no half pixel."""
+        """The detection at the middle of a box (u0, v0, u1, v1)."""
         u0, v0, u1, v1 = map(float, as_array(box, "a box"))
         return cls(((u0 + u1) / 2, (v0 + v1) / 2), (u0, v0, u1, v1), None, score)
 
     @classmethod
     def of_mask(cls, mask: ArrayLike, score: float | None = None) -> Self | None:
-        """From a mask (H, W). An empty one is no detection."""
+        """The detection at the centroid of a mask (H, W), or None if it is empty."""
         array = as_array(mask, "a mask")
         if array.ndim != 2:
             raise bad_input("a mask", f"shape {array.shape}", "(height, width)")
@@ -225,11 +229,11 @@ class Detection:
 
 @dataclass(frozen=True, eq=False)
 class DepthMap:
-    """Values (H, W) with NaN for holes: metres along the optical axis, unless `relative`.
+    """A depth map (H, W) with NaN for holes: metres along the optical axis, unless `relative`.
 
-    A relative map is inverse depth up to an unknown scale and shift. `time_s` is how long its
-    model took. A map lost to a crash is all holes, and has a `fault`. `saturated` counts the holes
-    that were stored as 65535.
+    A relative map is inverse depth up to an unknown scale and shift. `time_s` is how long its model
+    took. A map lost to a crash is all holes, and has a `fault`. `saturated` counts the holes that
+    were stored as 65535.
     """
 
     values: Floats
@@ -242,7 +246,7 @@ class DepthMap:
     def declared(
         cls, array: NDArray[Any], kind: DepthKind, camera: Camera | None, unit_m: float = 1.0
     ) -> "DepthMap":
-        """Convert stored values, range or inverse depth. Only range needs the camera.
+        """The map that stored depth, range or inverse depth stands for. Range needs the camera.
 
         A hole is what is not finite and, unless relative, what is not positive or is 65535 in whole
         numbers, where it marks no reading or a clipped one.
@@ -274,10 +278,10 @@ class ScoredBox(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Detections:
-    """`found[item][view]` is the detection matched to an item. `hit` (N,) says it is on the object.
+    """A detector's answers for N items. `found[item][view]` is the detection matched to one.
 
-    `uv` (N, 2) is its centre in the main view: NaN for a miss, or a detection of something else.
-    `boxes` are all that the detector gave, matched or not, or None if it gave points.
+    `hit` (N,) says that it is on the object. `uv` (N, 2) is its centre in the main view, NaN unless
+    a hit. `boxes` are all that the detector gave, matched or not, or None if it gave points.
     """
 
     found: Sequence[Sequence[Detection | None]]
@@ -291,7 +295,7 @@ class Detections:
 
 @dataclass(frozen=True, eq=False)
 class Estimates:
-    """`fitted_m` (N, 3) is the centre of whatever was detected. `map_scores` rate each map."""
+    """A pipeline's answers: the centre (N, 3) of whatever was detected, and each map's scores."""
 
     detections: Detections
     fitted_m: Floats

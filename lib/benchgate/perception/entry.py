@@ -3,6 +3,7 @@
 import itertools
 import re
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import (
@@ -10,13 +11,13 @@ from pydantic import (
     BeforeValidator,
     Field,
     TypeAdapter,
-    ValidationError,
     ValidationInfo,
     model_validator,
 )
 
+from benchgate.io.documents import validated
 from benchgate.model.entry import Entry, OneOrMore, Options, Section, SuitePath
-from benchgate.model.errors import InputError, suggest
+from benchgate.model.errors import suggest
 from benchgate.model.track import Case
 from benchgate.perception.backends import registry
 from benchgate.perception.data import Dataset, DepthKind, Traits
@@ -26,7 +27,6 @@ from benchgate.perception.geometry.anchors import Anchor
 from benchgate.perception.geometry.shapes import Primitive, Solid
 from benchgate.runtime.callables import is_reference
 
-DEVICE_PATTERN = r"^(auto|cpu|mps|cuda(:\d+)?)$"
 MAX_SIZE_M = 5
 
 
@@ -54,6 +54,8 @@ FORMATS = {
 
 
 def one_of(*names: str, or_callable: bool = True) -> AfterValidator:
+    """A validator of a name: one of these or, if allowed, a reference to a user's callable."""
+
     def check(text: str) -> str:
         if text not in names and not (or_callable and is_reference(text)):
             own = " or like 'package.module:callable'" if or_callable else ""
@@ -63,11 +65,15 @@ def one_of(*names: str, or_callable: bool = True) -> AfterValidator:
     return AfterValidator(check)
 
 
+def suite_path(text: str, info: ValidationInfo) -> Path:
+    """The absolute path that text stands for in a suite."""
+    return Path(TypeAdapter(SuitePath).validate_python(text, context=info.context)).absolute()
+
+
 def _model_source(text: str, info: ValidationInfo) -> str:
     """A model's name on the hub, or its absolute path if it is a folder."""
-    path = TypeAdapter(SuitePath).validate_python(text, context=info.context)
-    is_name = re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", text) and not path.exists()
-    return text if is_name else str(path.absolute())
+    is_name = re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", text) and not suite_path(text, info).exists()
+    return text if is_name else str(suite_path(text, info))
 
 
 def _listed(value: Any) -> Any:
@@ -133,11 +139,8 @@ class Described(Section):
 
 
 def solid_of(shape: Primitive, size_m: list[float]) -> Solid:
-    """A solid from a command's arguments, under the rules of a suite."""
-    try:
-        solid = Described(shape=shape, size_m=size_m).solid
-    except ValidationError as error:
-        raise InputError(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
+    """A solid from a command's options, under the rules of a suite."""
+    solid = validated(Described, {"shape": shape, "size_m": size_m}, "--size-m").solid
     assert solid is not None
     return solid
 
@@ -150,7 +153,7 @@ class ModelKeys(Entry):
     """How to run a network or a user's callable."""
 
     models: dict[_Network, Annotated[str, AfterValidator(_model_source)]] = Field(default={})
-    device: Annotated[str, Field(pattern=DEVICE_PATTERN)] = "auto"
+    device: Annotated[str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")] = "auto"
     python: SuitePath | None = None
     cache: Flag | None = None
     depends_on: OneOrMore[SuitePath] | None = None
@@ -242,6 +245,8 @@ class DetectionEntry(FrameKeys):
 
 
 class DepthEntry(DetectionEntry, BackendKeys):
+    """A detector, and a backend that turns each detection into a position."""
+
     anchor: OneOrMore[Anchor] = Field(default=["raw"])
     plane_z_m: Number | None = None
     floor_z_m: Number = 0.0

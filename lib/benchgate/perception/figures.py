@@ -7,21 +7,10 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from benchgate.model.arrays import Floats
-from benchgate.model.digest import digest
 from benchgate.model.figures import Cell, Curve, Picture, Table
 from benchgate.model.track import Row
 from benchgate.perception.backends.maps import DepthMaps
-from benchgate.perception.data import (
-    Dataset,
-    Detection,
-    Detections,
-    Estimates,
-    Frames,
-    Label,
-    Rgb,
-    View,
-    micrometres,
-)
+from benchgate.perception.data import Detection, Detections, Estimates, Frames, Label, Rgb, View
 from benchgate.perception.formats.images import read_frame
 from benchgate.perception.metrics.boxes import Ranking
 from benchgate.perception.metrics.specs import DETECTION_METRICS
@@ -43,17 +32,16 @@ _QUOTED: list[list[str | float | None]] = [
 
 
 def quoted(rows: Sequence[Row]) -> list[Table]:
-    """Other people's figures, which mean something only beside results on the same frames."""
+    """A table of RoboticsPerceptionTest's own figures, if any row is on its frames."""
     on_so101 = any(row.labels.get("frames") == "SO-101" for row in rows)
     title = "Quoted from Yunsmn/RoboticsPerceptionTest, not measured here"
     columns = ["quoted pipeline", "median mm", "picks", "measured on"]
     return [Table(title=title, columns=columns, rows=_QUOTED)] if on_so101 else []
 
 
-def source_label(dataset: Dataset) -> dict[str, str]:
-    """Names the SO-101 frames, which are known by their labels, wherever they are kept."""
-    labels = [label for frame in dataset.frames for label in frame.labels.values()]
-    return {"frames": "SO-101"} if digest(sorted(micrometres(labels))) in _SO101 else {}
+def source_label(frames: Frames) -> dict[str, str]:
+    """The label that names the SO-101 frames, which are known by their centres wherever kept."""
+    return {"frames": "SO-101"} if frames.dataset.fingerprint in _SO101 else {}
 
 
 def precision_by_object(ranked: Mapping[str, Ranking]) -> list[Table]:
@@ -66,7 +54,7 @@ def precision_by_object(ranked: Mapping[str, Ranking]) -> list[Table]:
 
 
 def distribution(title: str, errors: Floats, unit: str, mark: float | None = None) -> Curve:
-    """The share of all frames within each error. With misses it never reaches 1."""
+    """The curve of the share of all frames within each error. With misses it never reaches 1."""
     ordered = np.sort(errors[np.isfinite(errors)])
     ranks = np.unique(np.linspace(0, len(ordered) - 1, min(len(ordered), _CURVE_POINTS)).round())
     return Curve(
@@ -130,8 +118,10 @@ def _overlay(
 
     legend = ["white +: label", *(["cyan: detection"] if detection else [])]
     estimate_uv = camera.project(estimate_m)[0]
-    estimated = np.isfinite(estimate_uv).all()
-    legend += ["orange ×: estimated centre"] if estimated else []
+    arms = [(label.uv, arm, "white") for arm in ((10, 0), (0, 10))]
+    if np.isfinite(estimate_uv).all():
+        arms += [(estimate_uv, arm, "orange") for arm in ((7, 7), (7, -7))]
+        legend.append("orange ×: estimated centre")
     legend += [] if depth is None else ["right: depth, yellow is near and black a hole"]
     sheet = Image.new("RGB", (_PANEL_PX * len(layers), _PANEL_PX))
     for index, layer in enumerate(layers):
@@ -143,9 +133,8 @@ def _overlay(
         if detection and detection.box:
             low, high = np.sort([placed(detection.box[:2]), placed(detection.box[2:])], axis=0)
             pen.rectangle((*low, *high), outline="cyan")
-        _cross(pen, placed(label.uv), [(10, 0), (0, 10)], "white")
-        if estimated:
-            _cross(pen, placed(estimate_uv), [(7, 7), (7, -7)], "orange")
+        for uv, arm, colour in arms:
+            pen.line((*(placed(uv) - arm), *(placed(uv) + arm)), fill=colour, width=2)
         sheet.paste(panel, (index * _PANEL_PX, 0))
     return _png(sheet), "; ".join(legend)
 
@@ -163,13 +152,6 @@ def _png(image: Image.Image) -> bytes:
     buffer = io.BytesIO()
     image.quantize(method=Image.Quantize.FASTOCTREE).save(buffer, format="png")
     return buffer.getvalue()
-
-
-def _cross(
-    pen: ImageDraw.ImageDraw, spot: Floats, arms: list[tuple[int, int]], colour: str
-) -> None:
-    for arm in arms:
-        pen.line((*(spot - arm), *(spot + arm)), fill=colour, width=2)
 
 
 def _coloured(depth_m: Floats) -> Rgb:

@@ -82,9 +82,9 @@ def score_detections(case: Case[Any], _: Context, frames: Frames, found: Detecti
 
 
 def load_maps(case: DepthCase, context: Context, frames: Frames) -> DepthMaps | None:
-    """Comes before detection, so that a missing network skips before a slow detector has run."""
+    """The maps of a backend that has them. A missing network skips here, before detection runs."""
     entry = case.entry
-    check_anchor(case.detail.anchor, (f.views[0].camera for f in frames.frames), entry.floor_z_m)
+    check_anchor(case.detail.anchor, [f.views[0].camera for f in frames.frames], entry.floor_z_m)
     return maps_of(entry, frames, context) if entry.uses.maps else None
 
 
@@ -93,19 +93,20 @@ def estimate(
 ) -> Estimates:
     """The object's centre in each frame. Finding none at all is an error."""
     entry = case.entry
-    if not entry.uses.detector:
-        return locate.from_file(case, frames)
     lone = [frame.id for frame in frames.frames if len(frame.views) < 2]
     if entry.uses.views and lone:
         raise bad_input(f"{frames.dataset.path}, {lone[0]}", "one camera", "`views` to triangulate")
-    found = detect(case, context, frames, entry.detector_python, entry.uses.views)
-    if maps is None:
-        estimates, cause = locate.from_geometry(case, context, frames, found), "no fit succeeded"
-    else:
+    if entry.uses.detector:
+        found = detect(case, context, frames, entry.detector_python, entry.uses.views)
+    if maps:
         estimates = locate.from_maps(case, context, frames, found, maps)
         cause = "the maps have only holes at the object or its anchor"
+    elif entry.uses.geometry:
+        estimates, cause = locate.from_geometry(case, context, frames, found), "no fit succeeded"
+    else:
+        estimates, cause = locate.from_file(case, frames), "it has no usable row for them"
     if np.isnan(estimates.fitted_m).all() and not estimates.faults:
-        source = entry.maps or f"the backend {entry.backend!r}"
+        source = entry.positions or entry.maps or f"the backend {entry.backend!r}"
         raise InputError(f"{source} gives no position in any frame, so nothing is scored: {cause}")
     return estimates
 
@@ -131,10 +132,7 @@ def score_depth(
         metrics,
         frames.fingerprint,
         settings={"basin_mm": entry.basin_mm, "match_radius_m": entry.match_radius_m},
-        labels={
-            "priors": ", ".join(_priors(case)) or "none",
-            **figures.source_label(frames.dataset),
-        },
+        labels={"priors": ", ".join(_priors(case)) or "none", **figures.source_label(frames)},
         notes=notes,
         curves=[figures.distribution("Localisation error", errors_mm, "mm", entry.basin_mm)],
         draw=partial(figures.draw, frames, found, errors_mm, estimates, shown),
@@ -169,6 +167,7 @@ def _priors(case: DepthCase) -> list[str]:
 
 
 def _ineligible(case: DepthCase, frames: Frames) -> str | None:
+    """Why the labels so help a case that it cannot pass a gate, if they do."""
     if case.detail.anchor == "oracle":
         return "the anchor 'oracle' takes its scale from the labels"
     if method(case.detail.detector).is_truth and case.entry.uses.geometry:

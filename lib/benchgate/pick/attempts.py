@@ -30,10 +30,6 @@ class Attempts:
     faults: Sequence[str] = ()
     notes: Sequence[str] = ()
 
-    @property
-    def picked(self) -> Floats:
-        return np.array([outcome == PICKED for outcome in self.outcomes], dtype=np.float64)
-
 
 def retreat_m(solid: Solid, gripper: Gripper) -> float:
     """How far above the estimated centre the grasp's own centre is held.

@@ -33,7 +33,7 @@ class Ray:
 
     @property
     def tolerated_steps(self) -> int:
-        """Success beyond a failure does not count."""
+        """The number of steps before the first failure."""
         return len(list(itertools.takewhile(PICKED.__eq__, self.outcomes)))
 
     @property
@@ -47,7 +47,7 @@ class Ray:
 
 @dataclass(frozen=True)
 class Basin:
-    """`axes` holds the rays towards minus and plus of each axis, and `diagonals` twenty more."""
+    """The rays of a sweep: towards minus and plus of each axis, and along twenty diagonals."""
 
     axes: dict[str, tuple[Ray, Ray]]
     diagonals: list[Ray]

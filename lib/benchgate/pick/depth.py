@@ -27,7 +27,7 @@ PICK_RATE = MetricSpec("pick_rate", "picks", "", "higher", _DEFINITION, column=T
 
 
 class PickSection(EngineKeys):
-    """`opening_m` and `pad_size_m` are the gripper's, and may stand here or in its table."""
+    """The `pick` table. `opening_m` and `pad_size_m` may stand here or in its `gripper`."""
 
     opening_m: float | None = None
     pad_size_m: tuple[float, float, float] | None = None
@@ -77,7 +77,7 @@ def load_frames(case: Case[PickingEntry], context: Context) -> Frames:
 def score(
     case: Case[Any], context: Context, items: Frames, maps: DepthMaps | None, estimates: Estimates
 ) -> Measurement:
-    """The gripper is turned by the declared yaw alone. Labels only place the object."""
+    """The depth metrics and the pick rate. Labels place the object, and never turn the gripper."""
     measurement = perception.score_depth(case, context, items, maps, estimates)
     if case.entry.pick is None:
         return measurement
@@ -97,7 +97,7 @@ def score(
     attempts = attempt(solid, gripper, offsets_m, yaws_rad, context, physics)
 
     picked = np.zeros(len(resting))
-    picked[resting] = attempts.picked
+    picked[resting] = [outcome == PICKED for outcome in attempts.outcomes]
     frames = [frame for frame, rests in zip(measurement.items.ids, resting, strict=True) if rests]
     failed: list[list[Cell]] = [
         [frame, outcome, *(1000 * offset_m)]
@@ -115,16 +115,20 @@ def score(
         y=[count / len(frames) for count in counts.values()],
     )
     rate = PICK_RATE.of_items(picked, weights=resting)
-    pick = {"gripper": [gripper.opening_m, *gripper.pad_size_m], "size_m": list(solid.size_m)}
-    labels = {"picked by": f"{gripper.name} in {engine.name}"} if physics else {}
-    notes = [*attempts.notes, *([f"failed picks: {causes}"] if failed else [])]
-    settings = {**pick, "shape": solid.shape, **(engine.settings if physics else {})}
+    hand_m = [gripper.opening_m, *gripper.pad_size_m]
+    settings = {"gripper": hand_m, "size_m": list(solid.size_m), "shape": solid.shape}
+    labels, notes = {**measurement.labels}, [*measurement.notes, *attempts.notes]
+    if physics:
+        settings |= engine.settings
+        labels["picked by"] = f"{gripper.name} in {engine.name}"
+    if failed:
+        notes.append(f"failed picks: {causes}")
     return replace(
         measurement,
         metrics={**measurement.metrics, "pick_rate": rate},
         settings={**measurement.settings, "pick": settings},
-        labels={**measurement.labels, **labels},
-        notes=[*measurement.notes, *notes],
+        labels=labels,
+        notes=notes,
         tables=[*measurement.tables, Table(title="Failed picks", columns=columns, rows=failed)],
         curves=[*measurement.curves, outcomes],
         faults=[*measurement.faults, *(f"picking, {fault}" for fault in attempts.faults)],

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -73,7 +74,7 @@ def noun(solid: Solid) -> str:
 
 
 def depth_png(depth_m: Floats) -> bytes:
-    """16 bits in units of `MAP_UNIT_M`, with 0 for a hole."""
+    """A 16-bit PNG in units of `MAP_UNIT_M`, with 0 for a hole."""
     units = np.rint(depth_m / MAP_UNIT_M)
     return png_bytes(np.where(units < 2**16, units, 0).astype(np.uint16))
 
@@ -94,7 +95,7 @@ def write_set(
         write_atomic(folder / name, content)
         return name
 
-    with Renderer() as renderer, progress("rendering", len(scenes), "frame") as advance:
+    with closing(Renderer()) as renderer, progress("rendering", len(scenes), "frame") as advance:
         for number, objects in enumerate(scenes):
             stem = f"{'scene' if several else 'pose'}_{number:03}"
             renderer.arrange(objects)

@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,7 +31,7 @@ class Placed:
 
 
 class Shot(NamedTuple):
-    """`owner` (H, W) is the index of the object at each pixel, or -1. The sky's depth is NaN."""
+    """A rendered view. `owner` (H, W) is each pixel's object, or -1. The sky's depth is NaN."""
 
     image: Rgb
     depth_m: Floats
@@ -54,10 +54,7 @@ class Renderer:
             corners = (cells[cells.sum(axis=1) % 2 == parity, None] + square) * _TILE_M
             self._add(corners.reshape(-1, 3, 3), colour, np.zeros(3), 0.0)
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         self._bullet.disconnect(self._client)
 
     def arrange(self, objects: Sequence[Placed]) -> None:

@@ -9,19 +9,19 @@ import numpy as np
 
 from benchgate.io.files import read_bytes
 from benchgate.model.errors import BenchgateError, InputError
-from benchgate.perception.backends.colour import colour_in
+from benchgate.perception.backends.colour import colours_in
+from benchgate.perception.formats.folders import MAPS
 from benchgate.perception.formats.images import read_stored
 from benchgate.perception.formats.manifest import MAX_MANIFEST_BYTES, read_manifest
 from benchgate.starter.survey import Draft, Survey, nearest, trial
 
-_MAPS = (".png", ".npy")
 _TRUTH_NAMES = {"gt", "truth", "groundtruth", "ground_truth", "gt_depth", "depth_gt"}
 _CUBE = {"shape": "box", "size_m": [0.03, 0.03, 0.03]}
 _FRAMES_TRIED = 10
 
 
 def labelled_frames(survey: Survey) -> Iterator[Draft]:
-    """Manifests and BOP datasets, each with the saved results that lie nearest to it."""
+    """Entries for manifests and BOP datasets, and for the saved results nearest to each."""
     scenes = survey.holding(lambda path: path.name == "scene_gt.json")
     roots = [s.parents[1] for s in scenes if s.parent in survey.folders and s.parent != survey.root]
     datasets: dict[Path, dict[str, object]] = {root: {"bop": root} for root in roots}
@@ -52,7 +52,7 @@ def labelled_frames(survey: Survey) -> Iterator[Draft]:
 
 
 def depth_maps(survey: Survey) -> Iterator[Draft]:
-    """Folders of maps beside a folder of true ones."""
+    """Entries for the folders of maps that lie beside a folder of true ones."""
     for truth in (f for f in survey.folders if f.name.lower() in _TRUTH_NAMES and f != survey.root):
         if (true := _first_map(survey, truth)) is None:
             continue
@@ -75,7 +75,7 @@ def depth_maps(survey: Survey) -> Iterator[Draft]:
 
 
 def _kind(predicted: np.ndarray, true: np.ndarray, unit_m: float) -> tuple[dict[str, object], str]:
-    """Only the direction of the first map is looked at: a wrong scale is the method's own."""
+    """The keys and a comment for what a map holds, judged only by whether it rises with depth."""
     rows, columns = np.nonzero(np.isfinite(true) & (true > 0))
     height, width = np.divide(predicted.shape, true.shape)
     values = predicted[(rows * height).astype(int), (columns * width).astype(int)].astype(float)
@@ -92,7 +92,7 @@ def _is_whole(values: np.ndarray) -> bool:
 
 
 def _first_map(survey: Survey, folder: Path) -> np.ndarray | None:
-    for path in survey.files(*_MAPS):
+    for path in survey.files(*MAPS):
         if path.is_relative_to(folder):
             with suppress(InputError):
                 return read_stored(path)
@@ -105,22 +105,19 @@ def _manifest(survey: Survey, path: Path) -> tuple[dict[str, object], list[Draft
     dataset = read_manifest(path)
     prompts, named = dataset.kinds, path.parent if path.stem == "manifest" else path.with_suffix("")
     base: dict[str, object] = {"manifest": path} | ({} if prompts else {"prompt": survey.prompt})
-    by_colour = all(map(_names_a_colour, prompts.values() or [survey.prompt]))
+    by_colour = all(map(colours_in, prompts.values() or [survey.prompt]))
     keys = base | {"detector": "hsv" if by_colour else "owlvit"}
     if prompts:
         some = keys | {"frames": list(range(min(_FRAMES_TRIED, len(dataset.frames))))}
         lost = [name for name in prompts if by_colour and not _finds(some | {"objects": [name]})]
         found = [name for name in prompts if name not in lost]
-        comments = [f"Colour alone does not find {json.dumps(lost)}."] * bool(lost)
+        comments = [f"Colour alone does not find {json.dumps(lost)}."] if lost else []
         drafts = [Draft("detection", named, keys | {"objects": found}, comments, ready=bool(found))]
         keys["objects"] = {next(iter(prompts)): _CUBE}
     else:
         comments = ["The manifest does not name its object, so check the prompt."]
-        drafts = [
-            Draft(
-                "detection", named, dict(keys), comments, ["gates.detection_rate = { min = 0.95 }"]
-            )
-        ]
+        hints = ["gates.detection_rate = { min = 0.95 }"]
+        drafts = [Draft("detection", named, dict(keys), comments, hints)]
         keys["object"] = _CUBE
     comments = [
         "To score depth, declare the true size and uncomment. The limit is 2 mm by default."
@@ -147,10 +144,3 @@ def _mentions(path: Path, *words: bytes) -> bool:
         content = read_bytes(path, MAX_MANIFEST_BYTES)
         return all(word in content for word in words)
     return False
-
-
-def _names_a_colour(prompt: str) -> bool:
-    try:
-        return bool(colour_in(prompt))
-    except InputError:
-        return False

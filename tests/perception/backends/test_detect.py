@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from benchgate.model.errors import InputError
 from benchgate.perception import Detection
 from benchgate.perception.backends.answers import as_detections
-from benchgate.perception.backends.colour import colour_in, colour_mask, detect_colour
+from benchgate.perception.backends.colour import colour_mask, colours_in, detect_patches
 from benchgate.perception.metrics.matching import on_target
 from benchgate.perception.track import DETECTION
 
@@ -48,16 +48,16 @@ def test_green_is_its_whole_band_of_hue(hue_deg, saturation, value):
 
 
 def test_the_prompt_names_the_colour():
-    assert colour_in("The BLUE box, left of a red one") == "blue"
+    assert colours_in("The BLUE box, left of a red one") == ["blue", "red"]
     with pytest.raises(InputError, match=r"'a coloured mug'.*red, orange"):
-        colour_in("a coloured mug")
+        detect_patches(np.zeros((4, 4, 3), np.uint8), "a coloured mug")
 
 
 def test_a_split_object_is_kept_whole_and_a_distant_speck_is_not():
     image = np.zeros((60, 100, 3), dtype=np.uint8)
     image[10:30, 10:22] = image[10:30, 24:30] = image[50, 90] = SWATCHES["red"]
-    assert detect_colour(image, "red").box == (10, 10, 30, 30)
-    assert detect_colour(image, "green") is None
+    assert detect_patches(image, "red")[0].box == (10, 10, 30, 30)
+    assert detect_patches(image, "green") == []
 
 
 def test_a_mask_has_pixel_centres_and_a_box_does_not():
@@ -118,9 +118,9 @@ def test_nearer_to_another_label_is_off_target():
 def test_a_known_offset_is_the_pixel_error(detection, module):
     module("""
         import numpy as np
-        from benchgate.perception.backends.colour import detect_colour
+        from benchgate.perception.backends.colour import detect_patches
         def find(image, prompt):
-            return np.add(detect_colour(image, prompt).uv, (3, 4))
+            return np.add(detect_patches(image, prompt)[0].uv, (3, 4))
     """)
     metrics = detection(detector="mine:find").metrics
     assert metrics["pixel_error_median_px"].value == pytest.approx(5, abs=0.15)
@@ -129,9 +129,9 @@ def test_a_known_offset_is_the_pixel_error(detection, module):
 
 def test_swapped_channels_find_another_object_and_miss(detection, module, sample):
     module("""
-        from benchgate.perception.backends.colour import detect_colour
+        from benchgate.perception.backends.colour import detect_patches
         def find(image, prompt):
-            return detect_colour(image[..., ::-1], prompt)
+            return detect_patches(image[..., ::-1], prompt)
     """)
     manifest = sample / "perception" / "tabletop" / "manifest.json"
     result = detection(manifest=manifest, prompt=None, objects=["red_cube"], detector="mine:find")
@@ -143,9 +143,9 @@ def test_swapped_channels_find_another_object_and_miss(detection, module, sample
 def test_a_score_below_the_minimum_is_no_detection(detection, module):
     module("""
         from benchgate.perception import Detection
-        from benchgate.perception.backends.colour import detect_colour
+        from benchgate.perception.backends.colour import detect_patches
         def find(image, prompt):
-            return Detection(detect_colour(image, prompt).uv, score=0.4)
+            return Detection(detect_patches(image, prompt)[0].uv, score=0.4)
     """)
     assert (
         detection(detector="mine:find", frames=0, min_score=0.3).metrics["detection_rate"].value
@@ -158,9 +158,9 @@ def test_a_score_below_the_minimum_is_no_detection(detection, module):
 def test_the_labels_never_pick_the_luckiest_of_many_detections(detection, module):
     module("""
         from benchgate.perception import Detection
-        from benchgate.perception.backends.colour import detect_colour
+        from benchgate.perception.backends.colour import detect_patches
         def find(image, prompt):
-            right = Detection(detect_colour(image, prompt).uv, score=0.4)
+            right = Detection(detect_patches(image, prompt)[0].uv, score=0.4)
             return [right, Detection((5, 5), score=0.5)]
     """)
     assert detection(detector="mine:find", frames=0).metrics["detection_rate"].value == 0

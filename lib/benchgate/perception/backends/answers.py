@@ -16,7 +16,7 @@ from benchgate.perception.data import Detection
 
 @dataclass(frozen=True)
 class Answer:
-    """Small JSON values and one array. `facts["time_s"]` is how long the model took."""
+    """A model's answer on one image: one array, and JSON `facts` such as its `time_s`."""
 
     facts: dict[str, Any]
     array: NDArray[Any]

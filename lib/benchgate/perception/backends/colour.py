@@ -23,13 +23,9 @@ _HUES = {
 _NEUTRALS = {"black": (0, 50), "grey": (64, 216), "gray": (64, 216), "white": (217, 255)}
 
 
-def colour_in(prompt: str) -> str:
-    """The first colour that a prompt names."""
-    known = [*_HUES, *_NEUTRALS]
-    for word in re.findall(r"[a-z]+", prompt.lower()):
-        if word in known:
-            return str(word)
-    raise bad_input(f"prompt {prompt!r}", "no colour for hsv", f"one of {', '.join(known)}")
+def colours_in(prompt: str) -> list[str]:
+    """The colours that a prompt names, in order."""
+    return [word for word in re.findall(r"[a-z]+", prompt.lower()) if word in _HUES | _NEUTRALS]
 
 
 def colour_mask(image: Rgb, colour: str) -> Bools:
@@ -56,29 +52,20 @@ def colour_mask(image: Rgb, colour: str) -> Bools:
     return mask
 
 
-def detect_patches(image: Rgb, prompt: str, count: int) -> list[Detection]:
-    """The `count` largest patches. Only a lone object can be told from its own pieces."""
+def detect_patches(image: Rgb, prompt: str, count: int = 1) -> list[Detection]:
+    """The `count` largest patches. A lone one gains nearby pieces that an occluder cut off."""
     from scipy import ndimage
 
-    if count == 1:
-        return [*filter(None, [detect_colour(image, prompt)])]
-    patches, _ = ndimage.label(colour_mask(image, colour_in(prompt)), structure=np.ones((3, 3)))
-    largest = 1 + np.argsort(-np.bincount(patches.ravel())[1:], kind="stable")[:count]
-    return [*filter(None, (Detection.of_mask(patches == patch) for patch in largest))]
-
-
-def detect_colour(image: Rgb, prompt: str) -> Detection | None:
-    """The largest patch, with the pieces near it that an occluder may have cut off."""
-    from scipy import ndimage
-
-    mask = colour_mask(image, colour_in(prompt))
-    patches, count = ndimage.label(mask, structure=np.ones((3, 3)))
-    if count > 1:
-        largest = np.bincount(patches[mask]).argmax()
-        rows, columns = ndimage.find_objects(patches, largest)[-1]
-        reach = max(rows.stop - rows.start, columns.stop - columns.start) // 2
-        near = tuple(slice(max(s.start - reach, 0), s.stop + reach) for s in (rows, columns))
-        outside = np.ones_like(mask)
-        outside[near] = False
-        mask &= ~np.isin(patches, patches[mask & outside])
-    return Detection.of_mask(mask)
+    if not (colours := colours_in(prompt)):
+        expected = f"one of {', '.join(_HUES | _NEUTRALS)}"
+        raise bad_input(f"prompt {prompt!r}", "no colour for hsv", expected)
+    mask = colour_mask(image, colours[0])
+    patches, _ = ndimage.label(mask, structure=np.ones((3, 3)))
+    largest = 1 + np.argsort(-np.bincount(patches[mask])[1:], kind="stable")
+    if count > 1 or len(largest) < 2:
+        return [*filter(None, (Detection.of_mask(patches == patch) for patch in largest[:count]))]
+    rows, columns = ndimage.find_objects(patches, largest[0])[-1]
+    reach = max(rows.stop - rows.start, columns.stop - columns.start) // 2
+    outside = mask.copy()
+    outside[tuple(slice(max(s.start - reach, 0), s.stop + reach) for s in (rows, columns))] = False
+    return [*filter(None, [Detection.of_mask(mask & ~np.isin(patches, patches[outside]))])]

@@ -137,7 +137,7 @@ def _prompts(entry: DetectionEntry, detector: str, frames: Frames) -> Mapping[st
 
 
 def _ranked(found: list[Detection], min_score: float | None) -> list[Detection]:
-    """Best first. Those with no score keep their order, and pass any minimum."""
+    """The detections that reach the minimum, best first. Those with no score always do."""
     if min_score is not None:
         found = [one for one in found if one.score is None or one.score >= min_score]
     return sorted(found, key=lambda one: -np.nan_to_num(one.score or 0.0))

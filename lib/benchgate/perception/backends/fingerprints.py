@@ -50,6 +50,7 @@ class Fingerprints:
         return digest(content)
 
     def is_current(self, record: str) -> bool:
+        """Whether nothing that a record lists has changed."""
         chain = []
         while record not in self._current:
             content = self._cache.get(_KIND, [record]).get(record)
@@ -63,6 +64,7 @@ class Fingerprints:
         return self._current[record]
 
     def _stamp(self, dependency: str) -> str:
+        """A digest of what a dependency is now."""
         kind, _, name = dependency.partition(":")
         path = Path(name)
         try:

@@ -31,7 +31,7 @@ def cached_fit(store: Cache, fit: Callable[..., Any], *arguments: Any) -> tuple[
 
 
 def _content(argument: Any) -> object:
-    """A dataclass's fields, without what it has computed and kept since."""
+    """What identifies an argument. Of a dataclass, its fields without its cached properties."""
     if is_dataclass(argument) and not isinstance(argument, type):
         return pickle.dumps((type(argument).__name__, astuple(argument)))
     return argument if isinstance(argument, np.ndarray) else pickle.dumps(argument)

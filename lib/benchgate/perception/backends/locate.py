@@ -5,7 +5,6 @@ through the detector `truth` and the anchor `oracle`, which every table names am
 """
 
 import time
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,11 +14,11 @@ from benchgate.io.files import read_bytes
 from benchgate.io.meshes import parse_mesh
 from benchgate.io.surfaces import surface_of
 from benchgate.model.arrays import Floats
-from benchgate.model.errors import InputError, bad_input
+from benchgate.model.errors import bad_input
 from benchgate.model.track import Case
 from benchgate.perception.backends.fit_cache import cached_fit
 from benchgate.perception.backends.maps import DepthMaps, saturation_notes
-from benchgate.perception.data import Detection, Detections, Estimates, Frames, Label, View
+from benchgate.perception.data import Detections, Estimates, Frames, Label
 from benchgate.perception.entry import MAX_SIZE_M, DepthEntry
 from benchgate.perception.formats.images import read_frame
 from benchgate.perception.formats.results import read_positions
@@ -38,7 +37,7 @@ _LEAN_CHECKS = 12
 
 
 def shapes_of(entry: DepthEntry, frames: Frames) -> list[Shape | None]:
-    """What is declared of each item's object. BOP's have their own meshes, and are not upright."""
+    """Each item's shape, as declared or else the set's own mesh. None if there is neither."""
     meshes, shapes = frames.dataset.meshes, dict[str | None, Shape | None]()
     for name in {label.name for label in frames.labels}:
         described = entry.described(name)
@@ -88,10 +87,6 @@ def from_file(case: Case[DepthEntry], frames: Frames) -> Estimates:
             }
     fitted_m = np.array([centres_m.get(label, np.full(3, np.nan)) for label in frames.labels])
     hit, times_s = np.isfinite(fitted_m[:, 0]), np.zeros(len(fitted_m))
-    if not hit.any():
-        raise InputError(
-            f"{entry.positions} has no position in any frame, so nothing can be scored"
-        )
     found = Detections([[None]] * len(hit), hit, np.full((len(hit), 2), np.nan), times_s)
     return Estimates(found, fitted_m, times_s, notes=saved.notes)
 
@@ -99,40 +94,31 @@ def from_file(case: Case[DepthEntry], frames: Frames) -> Estimates:
 def from_geometry(
     case: Case[DepthEntry], context: Context, frames: Frames, detections: Detections
 ) -> Estimates:
+    """Centres from the detections alone: by triangulation, a plane or the outline."""
     entry, name = case.entry, case.detail.object
     solid, plane_z_m = shapes_of(entry, frames)[0], entry.plane_of(name)
     if entry.uses.outline and isinstance(solid, Mesh) and not solid.is_convex:
         raise bad_input(entry.described(name).mesh, "a hollow", "a convex mesh, for 'silhouette'")
-
-    def estimate(
-        index: int, views: Sequence[View], found: Sequence[Detection | None]
-    ) -> Floats | float:
-        if entry.uses.views:
-            seen = [(view.camera, one) for view, one in zip(views, found, strict=True) if one]
-            rays = np.reshape([(c.cam_pos, c.rays(*one.uv)) for c, one in seen], (-1, 2, 3))
-            rays = rays[np.isfinite(rays).all(axis=(1, 2))]
-            return triangulate(rays[:, 0], rays[:, 1])
-        view, detection = views[0], found[0]
-        if detection is None:
-            return np.nan
-        if entry.uses.plane:
-            height_m = resting_z_m(entry, name, solid) if plane_z_m is None else plane_z_m
-            assert height_m is not None
-            return view.camera.point_on_plane(*detection.uv, height_m)
-        if detection.pixels is None or solid is None:
-            raise bad_input(view.image, "a detection with no mask", "a mask, for 'silhouette'")
-        image = read_frame(view.image, view.camera)
-        arguments, start = (image, view.camera, detection, solid, plane_z_m), time.perf_counter()
-        centre_m, fit_s = cached_fit(context.cache, centre_from_outline, *arguments)
-        times_s[index] += fit_s - (time.perf_counter() - start)  # as if it had not been cached
-        return centre_m
-
+    if entry.uses.plane and plane_z_m is None:
+        plane_z_m = resting_z_m(entry, name, solid)
     fitted_m, times_s = np.full((len(frames.ids), 3), np.nan), detections.time_s.copy()
     with context.progress(entry.backend, len(times_s), "frame") as advance:
-        for index, frame in enumerate(frames.frames):
-            start = time.perf_counter()
-            fitted_m[index] = estimate(index, frame.views, detections.found[index])
-            times_s[index] += time.perf_counter() - start
+        for index, (frame, found) in enumerate(zip(frames.frames, detections.found, strict=True)):
+            image, camera, detection = frame.views[0].image, frame.views[0].camera, found[0]
+            start, fit_s = time.perf_counter(), 0.0
+            if entry.uses.views:
+                seen = [(v.camera, one) for v, one in zip(frame.views, found, strict=True) if one]
+                rays = np.reshape([(c.cam_pos, c.rays(*one.uv)) for c, one in seen], (-1, 2, 3))
+                rays = rays[np.isfinite(rays).all(axis=(1, 2))]
+                fitted_m[index] = triangulate(rays[:, 0], rays[:, 1])
+            elif detection and entry.uses.outline:
+                if detection.pixels is None:
+                    raise bad_input(image, "a detection with no mask", "a mask, for 'silhouette'")
+                arguments = read_frame(image, camera), camera, detection, solid, plane_z_m
+                fitted_m[index], fit_s = cached_fit(context.cache, centre_from_outline, *arguments)
+            elif detection and plane_z_m is not None:
+                fitted_m[index] = camera.point_on_plane(*detection.uv, plane_z_m)
+            times_s[index] += fit_s or time.perf_counter() - start  # a cached fit has its own time
             advance(1)
     return Estimates(detections, fitted_m, times_s, detections.faults)
 
@@ -144,7 +130,7 @@ def from_maps(
     detections: Detections,
     maps: DepthMaps,
 ) -> Estimates:
-    """Each map is also scored as it passes, so that it is read once."""
+    """Centres fitted to depth maps. Each map is scored as it passes, so that it is read once."""
     entry, anchor, count = case.entry, case.detail.anchor, len(frames.ids)
     shapes, floor_z_m = [*filter(None, shapes_of(entry, frames))], entry.floor_z_m
     fitted_m, times_s = np.full((count, 3), np.nan), detections.time_s.copy()
@@ -166,9 +152,11 @@ def from_maps(
                 (*fitted_m[index], lean_deg), fit_s = cached_fit(
                     context.cache, fit_depth, *arguments
                 )
-                leans_deg += [lean_deg] if index in checked else []
+                if index in checked:
+                    leans_deg.append(lean_deg)
             times_s[index] += depth.time_s + fit_s
-            faults += [depth.fault] if depth.fault and depth.fault not in faults else []
+            if depth.fault and depth.fault not in faults:
+                faults.append(depth.fault)
             saturated[frame.id] = depth.saturated
             uv = detection.uv if detection and detections.hit[index] else None
             truth = Truth(frames, index, shape, floor_z_m)
@@ -177,17 +165,13 @@ def from_maps(
             if anchor != "raw":
                 scores[-1]["anchor_scale"] = factor * oracle[index, 0]
             advance(1)
-    notes = [*_lean_notes(leans_deg), *saturation_notes(sum(saturated.values()))]
+    notes = saturation_notes(sum(saturated.values()))
+    if leaning := [*filter(None, leans_deg)]:
+        notes.append(
+            f"the object leans by about {np.median(leaning):.0f}° in {len(leaning)} of the "
+            f"{len(leans_deg)} frames checked, which adds to its error: set upright = false"
+        )
     return Estimates(detections, fitted_m, times_s, faults, scores, notes)
-
-
-def _lean_notes(leans_deg: Sequence[float]) -> list[str]:
-    if not (leaning := [*filter(None, leans_deg)]):
-        return []
-    return [
-        f"the object leans by about {np.median(leaning):.0f}° in {len(leaning)} of the "
-        f"{len(leans_deg)} frames checked, which adds to its error: set upright = false"
-    ]
 
 
 def _median_of_known(values: Floats) -> float:

@@ -28,7 +28,7 @@ class Source(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class DepthMaps:
-    """Iterate for each item's DepthMap. They come one at a time, so that memory does not grow.
+    """A case's maps. Iterate for each item's: they come one at a time, so memory does not grow.
 
     Unless `metric`, their scale does not matter. With `any_size`, a model may resize.
     """

@@ -7,9 +7,9 @@ from typing import Literal, NamedTuple
 
 @dataclass(frozen=True)
 class Weights:
-    """`default` is a name on the hub, and each pattern in `files` matches in a complete copy.
+    """A network's weights: their `default` name on the hub, and the packages that run them.
 
-    The hub gives `gated` weights only to those who have accepted their licence.
+    A complete copy matches each of `files`. `gated` weights need their licence to be accepted.
     """
 
     default: str

@@ -57,6 +57,9 @@ class Model:
         for path in keys.depends_on or ():
             if not path.exists():
                 raise bad_input(path, "nothing", "a file or folder, as `depends_on` lists it")
+        # `auto` is resolved in the worker, so it, the CPU and the first GPU count as one device.
+        index = keys.device.partition(":")[2] or "0"
+        self._device = platform.node(), os.environ.get("CUDA_VISIBLE_DEVICES"), index
         # Where imports are looked for decides which files are read at all.
         places = [str(python or sys.executable), os.environ.get("PYTHONPATH")]
         places += [] if weights else [self._job.folder, str(Path.cwd())]
@@ -76,7 +79,7 @@ class Model:
         self._held.close()
 
     def detect(self, view: View, prompt: str, counts: Mapping[str, int]) -> Answer | None:
-        """A network answers all the prompts in `counts` from one pass, for the cases to come."""
+        """A prompt's detections. A network also answers the others in `counts`, for the cache."""
         asked = {prompt: counts[prompt], **counts} if self.is_network else {prompt: 0}
         return self._answer(view.image, view.camera, asked)
 
@@ -116,7 +119,7 @@ class Model:
         cached = self._cached(keys[0])
         if cached is None and self._worker is None:
             with ExitStack() as stack:
-                stack.enter_context(self._shared.lock("device", *self._device()))
+                stack.enter_context(self._shared.lock("device", *self._device))
                 cached = self._cached(keys[0])  # whoever held the device may have just done it
                 if cached is None:
                     self._worker = stack.enter_context(Worker(self._python))
@@ -142,11 +145,9 @@ class Model:
             self._record, self._started_ns = "", 0
             return None
         self._crashes = 0
-        for path, content in self._declared_contents().items() if loading else ():
-            if content != self._contents[path]:
-                raise InputError(
-                    f"{path}: it changed while {self._job.name} was loading; run again"
-                )
+        now = self._declared_contents() if loading else self._contents
+        if edited := [path for path in now if now[path] != self._contents[path]]:
+            raise InputError(f"{edited[0]} changed while {self._job.name} was loading; run again")
         self._record = self._files.record(self._record, read, self._started_ns)
         prefix = f"{self._record}\n".encode()
         self._cache.put(_KIND, {k: prefix + data for k, data in zip(keys, answers, strict=True)})
@@ -154,8 +155,3 @@ class Model:
 
     def _where(self, image: Path) -> str:
         return f"{self._job.name} on {image.name}"
-
-    def _device(self) -> tuple[str, str | None, str]:
-        """`auto` is resolved in the worker, so it, the CPU and the first GPU count as one."""
-        index = self._keys.device.partition(":")[2] or "0"
-        return platform.node(), os.environ.get("CUDA_VISIBLE_DEVICES"), index

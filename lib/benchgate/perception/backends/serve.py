@@ -24,7 +24,7 @@ from benchgate.runtime.callables import load_callable, users_code
 
 @dataclass(frozen=True)
 class Job:
-    """An adapter with its weights, or a user's callable with the folder to import it from.
+    """The model to run: an adapter and its weights, or a user's callable and its folder.
 
     The answers of a `lasting` job are kept across runs, so what they depend on is watched.
     `options` are the callable's keywords, as JSON.
@@ -60,7 +60,7 @@ def answer(
             array = as_array(model(image, camera), where).squeeze()
             if array.ndim != 2:
                 raise bad_input(where, f"a map of shape {array.shape}", f"{shape}")
-            facts = {"relative": bool(job.weights) and model.relative}
+            facts = {"relative": bool(job.weights) and getattr(model, "relative", False)}
             answers = [Answer(facts | {"time_s": time.perf_counter() - start}, array.astype("<f4"))]
         else:
             found = model(image, prompts) if job.weights else [model(image, *prompts)]

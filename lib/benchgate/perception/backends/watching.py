@@ -25,7 +25,7 @@ def watch_opened_files() -> None:
 
 
 def watch_lookups() -> None:
-    """Python audits no test of a path, and safetensors opens weights in native code."""
+    """Also note tests of paths, which Python does not audit, and what safetensors opens."""
     for name in ("stat", "lstat", "readlink", "access"):
         setattr(os, name, _noting("status", getattr(os, name)))
     for name in ("listdir", "scandir"):
@@ -36,7 +36,7 @@ def watch_lookups() -> None:
 
 
 def new_dependencies() -> list[str]:
-    """Those that no earlier call has returned. A file that the model wrote is none."""
+    """The dependencies that no earlier call has returned, but for files that the model wrote."""
     modules = (getattr(module, "__dict__", {}) for module in list(sys.modules.values()))
     files = {file for names in modules if isinstance(file := names.get("__file__"), str)}
     fresh = ({("content", file) for file in files} | _seen) - _reported
@@ -57,7 +57,7 @@ def new_dependencies() -> list[str]:
 
 
 def _absolute(path: object) -> str:
-    """With any `..` left in, since it may follow a link. A file descriptor gives no path."""
+    """A path made absolute, with any `..` kept as it may follow a link. "" for a descriptor."""
     if not isinstance(path, str | bytes | os.PathLike):
         return ""
     name = os.fsdecode(path)

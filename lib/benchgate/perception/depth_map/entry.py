@@ -3,18 +3,18 @@
 import math
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import Field, TypeAdapter, ValidationInfo, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from benchgate.model.entry import SuitePath
 from benchgate.perception.backends.registry import DEPTH_NETWORKS, method
 from benchgate.perception.data import DepthKind
-from benchgate.perception.entry import BackendKeys, Indices, Positive, one_of
+from benchgate.perception.entry import BackendKeys, Indices, Positive, one_of, suite_path
 from benchgate.perception.formats.cameras import Intrinsics
 from benchgate.perception.metrics.benchmark import Alignment, Crop
 
 
 class Protocol(NamedTuple):
-    """`unit_m` is what a stored 1 stands for in a true map of whole numbers."""
+    """A benchmark's rules. `unit_m` is what a stored 1 stands for in a true map of integers."""
 
     unit_m: float | None
     crop: Crop
@@ -53,10 +53,7 @@ class DepthMapEntry(BackendKeys):
     @classmethod
     def _calibration_is_a_suite_path(cls, table: Any, info: ValidationInfo) -> Any:
         if isinstance(table, dict) and isinstance(table.get("calibration"), str):
-            path = TypeAdapter(SuitePath).validate_python(
-                table["calibration"], context=info.context
-            )
-            return table | {"calibration": str(path.absolute())}
+            return table | {"calibration": str(suite_path(table["calibration"], info))}
         return table
 
     @model_validator(mode="after")
@@ -65,10 +62,9 @@ class DepthMapEntry(BackendKeys):
         key = "maps" if "maps" in self.uses.keys else "images"
         if getattr(self, key) is None:
             raise ValueError(f"{backend} needs `{key}`, a folder with a file per map")
-        if not self.camera and (
-            self.depth_kind == "range" or method(self.backend).focal == "needed"
-        ):
-            what = "range" if self.depth_kind == "range" else backend
+        is_range = self.depth_kind == "range"
+        if not self.camera and (is_range or method(self.backend).focal == "needed"):
+            what = "range" if is_range else backend
             raise ValueError(f"{what} needs a `camera`, with fx, fy, cx and cy or a calibration")
         if self.crop == "eigen" and self.protocol == "none":
             raise ValueError('"eigen" is either crop: write "nyu_eigen" or "kitti_eigen"')

@@ -54,26 +54,18 @@ def in_metres(
     inverse = depth.relative and entry.depth_kind != "relative_depth"
     if inverse and entry.align != "scale_shift_inverse":
         raise bad_input(where, "relative inverse depth", 'align = "scale_shift_inverse"')
-    if values.shape == benchmark.KB_SHAPE != shape and entry.rules.crop in {
-        "kb+garg",
-        "garg",
-        "kitti_eigen",
-    }:
+    on_kitti = entry.rules.crop in {"kb+garg", "garg", "kitti_eigen"}
+    if on_kitti and values.shape == benchmark.KB_SHAPE != shape:
         if entry.rules.crop != "kb+garg":
             raise bad_input(where, "1216×352 pixels, a part of the image", 'crop = "kb+garg"')
         values = np.full(shape, np.nan)
         values[benchmark.kb_window(shape, where)] = depth.values
+    elif (values.shape[0] - values.shape[1]) * (shape[0] - shape[1]) < 0:
+        raise bad_input(where, f"a map of shape {values.shape}", f"one that lies as {shape} does")
+    elif values.shape != shape and entry.depth_kind == "inverse" and not depth.relative:
+        values = 1 / benchmark.resized(1 / values, shape)  # enlarged as it was stored
     elif values.shape != shape:
-        if (values.shape[0] - values.shape[1]) * (shape[0] - shape[1]) < 0:
-            raise bad_input(
-                where, f"a map of shape {values.shape}", f"one that lies as {shape} does"
-            )
-        stored_inverted = entry.depth_kind == "inverse" and not depth.relative
-        values = (
-            1 / benchmark.resized(1 / values, shape)
-            if stored_inverted
-            else benchmark.resized(values, shape)
-        )
+        values = benchmark.resized(values, shape)
     values = values[counted]
     if entry.align == "scale_shift_inverse" and not inverse:
         values = 1 / values

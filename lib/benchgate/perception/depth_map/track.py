@@ -44,6 +44,7 @@ def load_truth(case: MapCase, context: Context) -> TrueMaps:
 
 
 def score(case: MapCase, context: Context, truth: TrueMaps, maps: DepthMaps) -> Measurement:
+    """Score each map as it is read, so that memory does not grow with their number."""
     entry, rows, checksums, slopes, faults = case.entry, [], [], [], list[str]()
     resized = saturated = copies = 0
     with context.progress(entry.backend, len(truth.ids), "map") as advance:
@@ -51,68 +52,47 @@ def score(case: MapCase, context: Context, truth: TrueMaps, maps: DepthMaps) -> 
             counted, true_m = truth.read(index)
             depth_m, slope = in_metres(entry, depth, counted, true_m, truth.ids[index])
             rows.append(benchmark.depth_map_errors(depth_m, true_m, truth.cap_m))
-            copies += rows[-1]["abs_rel"] < 0.01 and benchmark.is_copy(
-                depth_m, true_m, truth.rules.unit_m
-            )
+            if rows[-1]["abs_rel"] < 0.01:
+                copies += benchmark.is_copy(depth_m, true_m, truth.rules.unit_m)
             checksums.append(checksum(counted, true_m))
             slopes.append(slope)
             faults += filter(None, [depth.fault])
             resized += depth.values.shape != counted.shape
             saturated += depth.saturated
             advance(1)
-    metrics = {
-        name: spec.of_items([r[name] for r in rows]) for name, spec in DEPTH_MAP_METRICS.items()
-    }
-    source, coverage = entry.maps or f"the backend {entry.backend!r}", metrics["map_coverage"].value
-    if not (coverage or faults):
-        raise InputError(
-            f"{source} has only holes where the truth has depth, so nothing can be scored"
-        )
+    values = {name: [row[name] for row in rows] for name in DEPTH_MAP_METRICS}
+    source = entry.maps or f"the backend {entry.backend!r}"
+    holes = 1 - np.mean(values["map_coverage"])
+    if holes == 1 and not faults:
+        raise InputError(f"{source} has only holes where the truth has depth, so nothing is scored")
     if np.median(slopes) < 0:
-        raise bad_input(
-            source, "maps that fall as the truth rises", "`depth_kind` to say what they hold"
-        )
-    notes = saturation_notes(saturated)
-    if coverage < 1:
-        cost = (
-            "the worst depth up to the cap"
-            if math.isfinite(truth.cap_m)
-            else "infinite: set `cap_m`"
-        )
-        notes.append(
-            f"{100 * (1 - coverage):.3g}% of the scored pixels are holes, each taken as {cost}"
-        )
+        raise bad_input(source, "maps that fall as the truth rises", "their `depth_kind`")
+    cap_m = truth.cap_m if math.isfinite(truth.cap_m) else None
+    notes, copied = saturation_notes(saturated) + maps.lens_notes(), None
+    if holes:
+        cost = "the worst depth up to the cap" if cap_m else "infinite: set `cap_m`"
+        notes.append(f"{100 * holes:.3g}% of the scored pixels are holes, each taken as {cost}")
     if resized:
         notes.append(f"{resized} of {len(rows)} maps were brought to the truth's size")
     if entry.align != "none":
         notes.append(
             f"each map is fitted to its truth ({entry.align}), so this says nothing of metres"
         )
-    notes += maps.lens_notes()
-    copied = None
     if copies > _MOST_COPIES * len(rows):
         copied = f"{copies} of {len(rows)} maps repeat their ground truth"
         notes.append(copied)
-    cap_m = truth.cap_m if math.isfinite(truth.cap_m) else None
     settings = {"crop": truth.rules.crop, "cap_m": cap_m, "align": entry.align}
-    told = (
-        entry.camera
-        and not entry.maps
-        and (is_reference(entry.backend) or method(entry.backend).focal != "unused")
-    )
+    labels = {"aligned": entry.align.replace("none", "no")}
+    if entry.camera and (is_reference(entry.backend) or method(entry.backend).focal != "unused"):
+        labels["priors"] = "camera"
     return Measurement(
         Items("image", truth.ids, truths=list(map(digest, checksums))),
-        metrics,
+        {name: spec.of_items(values[name]) for name, spec in DEPTH_MAP_METRICS.items()},
         digest(truth.ids, checksums, settings),  # rows that are aligned differently do not compete
         settings=settings,
-        labels={
-            "aligned": entry.align.replace("none", "no"),
-            **({"priors": "camera"} if told else {}),
-        },
+        labels=labels,
         notes=notes,
-        draw=None
-        if faults
-        else partial(_draw, entry, truth, maps, [row["abs_rel"] for row in rows]),
+        draw=None if faults else partial(_draw, entry, truth, maps, values["abs_rel"]),
         faults=faults,
         ineligible=copied,
     )

@@ -19,7 +19,7 @@ from benchgate.perception.metrics.benchmark import NEAREST_M, crop_window
 
 @dataclass(frozen=True, eq=False)
 class TrueMaps:
-    """Iterate for each map (H, W) in metres, with NaN wherever a pixel does not count.
+    """The true maps. Iterate for each (H, W) in metres, with NaN where a pixel does not count.
 
     `float_unit_m` is the unit of a map of floats, which a protocol does not set.
     """
@@ -44,10 +44,8 @@ class TrueMaps:
         unit_m = self.rules.unit_m if whole else self.float_unit_m
         if unit_m is None:
             raise bad_input(path, "whole numbers of no stated unit", "truth_unit_m (0.001 for mm)")
-        counted, window = (
-            np.zeros(stored.shape, bool),
-            crop_window(self.rules.crop, stored.shape, path),
-        )
+        window = crop_window(self.rules.crop, stored.shape, path)
+        counted = np.zeros(stored.shape, bool)
         counted[window] = stored[window] > 0
         if whole and stored.dtype.itemsize > 1:
             counted &= stored != SATURATED
@@ -69,5 +67,5 @@ def spread(counted: Bools, values: NDArray[Any]) -> Floats:
 
 
 def checksum(counted: Bools, true_m: Floats) -> int:
-    """Of the depths and not of the file, and quick enough for every pixel of every map."""
+    """A quick checksum of a true map's counted depths, whatever file they were stored in."""
     return zlib.crc32(true_m.astype("<f4").data, zlib.crc32(np.packbits(counted).data))

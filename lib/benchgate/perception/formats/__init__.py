@@ -1,1 +1,1 @@
-"""Readers of outside files. Each returns the types of `perception.data`."""
+"""Readers of outside files."""

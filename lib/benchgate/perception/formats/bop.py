@@ -1,7 +1,6 @@
 """A BOP dataset, as it is downloaded. Its lengths are millimetres and its axes OpenCV's."""
 
 import re
-from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, TypeVar
@@ -13,20 +12,10 @@ from benchgate.io.documents import read_json, validated
 from benchgate.io.files import list_folder
 from benchgate.model.errors import bad_input
 from benchgate.model.wording import listing
-from benchgate.perception.data import (
-    Box,
-    Dataset,
-    Detection,
-    Frame,
-    Label,
-    Recording,
-    Traits,
-    TrueBox,
-    View,
-)
+from benchgate.perception.data import Box, Dataset, Frame, Label, Recording, Traits, TrueBox, View
 from benchgate.perception.formats.calibration import Calibration, intrinsics
 from benchgate.perception.formats.cameras import camera_of, is_rotation
-from benchgate.perception.formats.images import MAX_DISTANCE_M, image_size, read_mask
+from benchgate.perception.formats.images import MAX_DISTANCE_M, image_size, mask_box
 from benchgate.perception.formats.keys import Number, Triple
 from benchgate.perception.geometry.camera import Camera
 from benchgate.perception.metrics.boxes import iou
@@ -89,13 +78,11 @@ def read_bop(
     targets = _targets(root) if folder.name.startswith("test") else None
     wanted = scenes or ({scene for scene, _ in targets} if targets else present)
     if not wanted or set(wanted) - present.keys():
-        found = f"the scenes {listing(sorted(present)) or 'none'}"
-        raise bad_input(
-            folder, found, f"{listing(sorted(wanted)) or 'some'}; `scenes` selects them"
-        )
+        expected = f"{listing(sorted(wanted)) or 'some'}; `scenes` selects them"
+        raise bad_input(folder, f"the scenes {listing(sorted(present)) or 'none'}", expected)
     frames = [one for n in sorted(wanted) for one in _scene(present[n], targets, images)]
-    if not frames or set(images or ()) - {frame.number for frame in frames}:
-        absent = listing(sorted(set(images or ()) - {frame.number for frame in frames}))
+    absent = listing(sorted(set(images or ()) - {frame.number for frame in frames}))
+    if absent or not frames:
         raise bad_input(folder, f"no image {absent} to score", "`frames` to be BOP's image numbers")
     kinds = {label.kind for frame in frames for label in frame.labels.values()}
     kinds |= {true.kind for frame in frames for true in frame.true_boxes or ()}
@@ -154,12 +141,10 @@ def _scene(
         camera = _camera(cameras[number], size, where)
         counted = {None} if targets is None else targets[scene, number]
         given = None if annotated is None else annotated.get(number, [])
-        labels, repeats = dict[str | None, Label](), Counter[int]()
+        labels: dict[str | None, Label] = {}
         for index, (pose, seen) in enumerate(zip(poses[number], shown[number], strict=True)):
-            repeats[pose.obj_id] += 1
-            key = str(pose.obj_id) + (
-                f".{repeats[pose.obj_id]}" if repeats[pose.obj_id] > 1 else ""
-            )
+            place = sum(other.obj_id == pose.obj_id for other in poses[number][: index + 1])
+            key = f"{pose.obj_id}.{place}" if place > 1 else str(pose.obj_id)
             if seen.visib_fract > 0 and min(seen.bbox_visib[2:]) >= 0:
                 mask = folder / "mask_visib" / f"{stem}_{index:06}.png"
                 labels[key] = _label(pose, seen, camera, mask, given, counted, where)
@@ -172,7 +157,7 @@ def _scene(
 
 
 def _camera(parsed: _Camera, size: tuple[int, int], where: str) -> Camera:
-    """`cam_K` is taken as written: BOP draws its masks with pixel centres at +0.5."""
+    """An image's camera. `cam_K` is unchanged, as BOP draws masks with pixel centres at +0.5."""
     for key, value in (parsed.model_extra or {}).items():
         if re.search(r"dist|cam_model", key) and value and np.any(value):
             raise bad_input(
@@ -195,13 +180,13 @@ def _label(
     if not (0.01 < centre_m[2] < MAX_DISTANCE_M and is_rotation(pose.cam_R_m2c, 0.05)):
         expected = "a rotation, and a translation in millimetres in front of the camera"
         raise bad_input(f"{where}, scene_gt.json", f"an impossible pose of object {kind}", expected)
-    whole = _corners(seen.bbox_obj, 1)  # these two give last index less first, one too few
+    whole = _corners(seen.bbox_obj, 1)  # BOP's width and height here are one pixel too few
     box = tuple(np.clip(whole, 0, camera.shape[::-1] * 2).tolist())
     outline = mask.parents[1] / "mask" / mask.name
     if own := [true.box for true in annotated or () if true.kind == kind]:
         box = own[iou([box], own).argmax()]
-    elif box != whole and outline.exists():  # cutting the box is not cutting the outline
-        box = getattr(Detection.of_mask(read_mask(outline, camera)), "box", box)
+    elif box != whole and outline.exists():  # the part in the image may have a smaller box
+        box = mask_box(outline, camera) or box
     return Label(
         centre_m,
         camera.project(centre_m)[0],

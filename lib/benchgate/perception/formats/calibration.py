@@ -10,22 +10,14 @@ import numpy as np
 
 from benchgate.io.files import read_text, unpacking
 from benchgate.model.arrays import Floats
-from benchgate.model.errors import bad_input, suggest
+from benchgate.model.errors import bad_input
 from benchgate.perception.geometry.lens import LensModel
 
 MAX_CALIBRATION_BYTES = 4 * 2**20
 
 # The program that saves a file chooses its names. They are compared in lower case, without "_".
-_MATRIX = ("cameramatrix", "k", "m", "mtx", "intrinsicmatrix", "intrinsics", "intrinsic")
-_DISTORTION: tuple[str, ...] = (
-    "distortioncoefficients",
-    "d",
-    "dist",
-    "distcoeffs",
-    "distcoeff",
-    "distcoefs",
-)
-_DISTORTION += ("distortioncoeffs", "distortion")
+_MATRIX = "cameramatrix|k|m|mtx|intrinsic(s|matrix)?"
+_DISTORTION = "d|dist(ortion)?(coefs|coeffs?|coefficients)?"
 _MODELS: dict[str, LensModel] = {
     "plumb_bob": "plumb_bob",
     "radtan": "plumb_bob",
@@ -37,7 +29,7 @@ _MODELS: dict[str, LensModel] = {
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """`cx` and `cy` are converted to pixel centres at +0.5. `size` is (width, height), if stated.
+    """A camera's intrinsics, with pixel centres at +0.5. `size` is (width, height), if stated.
 
     `model` is None if the file does not say. `turn` (3, 3) takes the raw camera's axes to those of
     the images.
@@ -57,8 +49,8 @@ def read_calibration(path: Path, rectified: bool = False, which: int | None = No
     """The calibration of raw images, or of rectified ones. `which` is 1 or 2 in a stereo pair."""
     fields, suffix = _fields(path), str(which or "")
 
-    def numbers(names: tuple[str, ...], count: int | None = None) -> Floats | None:
-        present = [name + suffix for name in names if name + suffix in fields]
+    def numbers(names: str, count: int | None = None) -> Floats | None:
+        present = [name for name in fields if re.fullmatch(f"({names}){suffix}", name)]
         if len(present) > 1:
             raise bad_input(path, " and ".join(present), "one of them")
         values = _numbers(fields[present[0]], f"{path}, {present[0]}") if present else None
@@ -67,7 +59,7 @@ def read_calibration(path: Path, rectified: bool = False, which: int | None = No
         return values
 
     if (matrix := numbers(_MATRIX, 9)) is None:
-        if which is None and any(f"{name}2" in fields for name in _MATRIX):
+        if which is None and any(re.fullmatch(f"({_MATRIX})2", name) for name in fields):
             raise bad_input(path, "a stereo pair", "`calibration_camera`, 1 or 2, in the camera")
         raise bad_input(path, "no camera matrix", "camera_matrix, cameraMatrix, K or M1")
     if (distortion := numbers(_DISTORTION)) is None:
@@ -76,8 +68,8 @@ def read_calibration(path: Path, rectified: bool = False, which: int | None = No
     model, turn = _model(fields, path), np.eye(3)
     _refuse_windows(fields, path)
     if rectified:
-        projection = numbers(("projectionmatrix", "p"), 12)
-        rotation = numbers(("rectificationmatrix", "r"), 9)
+        projection = numbers("projectionmatrix|p", 12)
+        rotation = numbers("rectificationmatrix|r", 9)
         if projection is None or rotation is None:
             expected = "projection_matrix and rectification_matrix, for rectified images"
             raise bad_input(path, "a raw calibration alone", expected)
@@ -134,15 +126,10 @@ def _numbers(value: Any, where: str) -> Floats:
 def _model(fields: dict[str, Any], path: Path) -> LensModel | None:
     if "fisheyemodel" in fields:  # as OpenCV's calibration sample writes it
         return "equidistant" if _numbers(fields["fisheyemodel"], str(path)).any() else "plumb_bob"
-    name = fields.get("distortionmodel")
-    if not name:
-        return None
-    if not isinstance(name, str) or name.strip('" ').lower() not in _MODELS:
-        shown = name if isinstance(name, str) else "?"
-        raise bad_input(
-            path, f"the distortion_model {shown!r}", f"another; {suggest(shown, _MODELS)}"
-        )
-    return _MODELS[name.strip('" ').lower()]
+    name = str(fields.get("distortionmodel") or "").strip('" ').lower()
+    if name and name not in _MODELS:
+        raise bad_input(path, f"the distortion_model {name!r:.40}", f"one of {', '.join(_MODELS)}")
+    return _MODELS.get(name)
 
 
 def _size(fields: dict[str, Any], path: Path) -> tuple[int, int] | None:
@@ -156,7 +143,7 @@ def _size(fields: dict[str, Any], path: Path) -> tuple[int, int] | None:
 
 
 def _refuse_windows(fields: dict[str, Any], path: Path) -> None:
-    """A camera_info message may describe a binned or cropped image with the full one's matrix."""
+    """Refuse a binned or cropped image, which camera_info describes with the full one's matrix."""
     roi = fields.get("roi")
     offsets = [roi.get(f"{x}_offset", "0") for x in "xy"] if isinstance(roi, dict) else []
     binning = [fields.get(f"binning{x}", "0") for x in "xy"]

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import BeforeValidator, Field, model_validator
 
-from benchgate.model.errors import InputError, bad_input, check_limit
+from benchgate.model.errors import bad_input, check_limit, prefixed
 from benchgate.perception.formats.calibration import Calibration, read_calibration
 from benchgate.perception.formats.images import MAX_PIXELS
 from benchgate.perception.formats.keys import FileName, Number, Part, Triple, beside
@@ -17,7 +17,7 @@ from benchgate.perception.geometry.lens import LensModel
 
 
 def _flat(value: object) -> object:
-    """OpenCV gives coefficients as a row or a column, and matrices are saved by rows or flat."""
+    """A list of rows as one list. Anything else is returned as it is."""
     nested = isinstance(value, list) and all(isinstance(row, list) for row in value)
     return [x for row in value for x in row] if nested and isinstance(value, list) else value
 
@@ -66,7 +66,7 @@ class Intrinsics(Part):
         return self
 
     def calibrated(self, folder: Path) -> Calibration:
-        """The file's values, if there is one. Any that the table repeats must agree with them."""
+        """The calibration, from the table or its file. What both give must agree."""
         size = (self.width, self.height) if self.width and self.height else None
         fx, fy = self.fx or self.f, self.fy or self.f
         if self.calibration is None:
@@ -94,7 +94,7 @@ class Intrinsics(Part):
 
 
 class PlacedCamera(Intrinsics):
-    """The pose is `cam_pos` and `R_cw`, or one 4×4 matrix in OpenCV's axes."""
+    """A camera with its pose: `cam_pos` and `R_cw`, or one 4×4 matrix in OpenCV's axes."""
 
     cam_pos: Triple | None = None
     R_cw: tuple[Triple, Triple, Triple] | None = None
@@ -135,12 +135,10 @@ def camera_of(
     """A camera for images of (width, height). By default its own frame is the world."""
     check_limit(where, size[0] * size[1], MAX_PIXELS, "pixels in an image")
     axes = np.asarray(rotation) @ OPENCV_AXES @ lens.turn.T @ OPENCV_AXES
-    try:
+    with prefixed(str(where)):
         return Camera(
             *(lens.fx, lens.cx, lens.cy, position_m, axes, *size),
             fy=lens.fy,
             distortion=lens.distortion,
             distortion_model=lens.model or "plumb_bob",
         )
-    except InputError as error:
-        raise InputError(f"{where}: {error}") from None

@@ -35,8 +35,8 @@ def paired(
 ) -> list[Path]:
     """For each id, the file with that path under the folder.
 
-    Failing that for some id, all are paired `by_numbers` in their paths, as `rgb_00050` is with
-    `sync_depth_00050`, or else by name with the files at the top. Only one to one will do.
+    If some id has none, all are paired `by_numbers` in their paths, as `rgb_00050` is with
+    `sync_depth_00050`, or else by name with the files at the top. The pairing must be one to one.
     """
     depth = _DEEPEST if by_numbers else max(name.count("/") for name in ids)
     files = {
@@ -68,5 +68,5 @@ def paired(
 
 
 def _numbers(name: str) -> tuple[str, ...]:
-    """Each once, since KITTI's raw images have their date in two folders and its maps in one."""
+    """The numbers in a path, each once, as KITTI's images have their date twice and maps once."""
     return tuple(dict.fromkeys(re.findall(r"\d+", name)))

@@ -15,7 +15,7 @@ from benchgate.io.arrays import load_npy
 from benchgate.io.files import read_bytes, unpacking
 from benchgate.model.arrays import Bools, Floats, as_array
 from benchgate.model.errors import bad_input, check_limit
-from benchgate.perception.data import DepthKind, DepthMap, Rgb
+from benchgate.perception.data import Box, DepthKind, DepthMap, Detection, Rgb
 from benchgate.perception.geometry.camera import Camera
 
 MAX_PIXELS = 50_000_000
@@ -56,6 +56,12 @@ def read_mask(path: Path, camera: Camera) -> Bools:
     return mask
 
 
+def mask_box(path: Path, camera: Camera) -> Box | None:
+    """The box around a mask, or None if the mask is empty."""
+    found = Detection.of_mask(read_mask(path, camera))
+    return found.box if found else None
+
+
 def read_stored(path: Path, camera: Camera | None = None) -> NDArray[Any]:
     """The values (H, W) of a `.npy` file or a 16-bit PNG, as stored."""
     if path.suffix.lower() != ".npy":
@@ -74,7 +80,7 @@ def read_stored(path: Path, camera: Camera | None = None) -> NDArray[Any]:
 def read_depth(
     path: Path, camera: Camera | None, unit_m: float | None, kind: DepthKind, metric: bool = True
 ) -> DepthMap:
-    """`unit_m` is what a stored 1 stands for. Unless `metric`, the map's scale does not matter."""
+    """A saved map, whose stored 1 stands for `unit_m`. Its scale is checked only if `metric`."""
     array, metric = read_stored(path, camera), metric and kind != "relative"
     if metric and unit_m is None and array.dtype.kind != "f":
         raise bad_input(path, "whole numbers of no stated unit", "map_unit_m (0.001 for mm)")
@@ -85,6 +91,7 @@ def read_depth(
 
 
 def check_metres(depth_m: Floats, where: object, expected: str) -> None:
+    """Refuse a map that is mostly too deep to be in metres."""
     if np.count_nonzero(depth_m > MAX_DISTANCE_M) > np.count_nonzero(depth_m <= MAX_DISTANCE_M):
         raise bad_input(where, f"a median depth of {np.nanmedian(depth_m):,.0f} m", expected)
 

@@ -48,9 +48,11 @@ class Part(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _drops_nothing(cls, table: Any) -> Any:
+    def _refuse_unknown_geometry(cls, table: Any) -> Any:
+        if not isinstance(table, dict):
+            return table
         known = cls.model_fields
-        for key in table.keys() - known.keys() - cls.harmless if isinstance(table, dict) else ():
+        for key in table.keys() - known.keys() - cls.harmless:
             words = re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", key)).lower()
             if key.startswith("_") or _DESCRIBING.search(words):
                 continue

@@ -84,8 +84,8 @@ def read_manifest(path: Path) -> Dataset:
     for index, (frame, name) in enumerate(zip(parsed.frames, _ids(parsed, path), strict=True)):
         where = f"{path}, frame {index}"
         for listed, known in ((frame.objects, kinds), (frame.views, cameras)):
-            for unknown in sorted(listed.keys() - known.keys()):
-                raise bad_input(where, repr(unknown), f"a name from the top level: {list(known)}")
+            if unknown := sorted(listed.keys() - known.keys()):
+                raise bad_input(where, repr(unknown[0]), f"a name from the top level: {[*known]}")
         camera = shared if shared and not frame.camera else camera_of(frame.camera, where)
         views = [View(beside(path.parent, frame.png), camera)]
         views += [
@@ -160,7 +160,7 @@ def _ids(parsed: _Manifest, path: Path) -> list[str]:
 
 
 def _categories(parsed: _Manifest, path: Path) -> dict[int, str]:
-    """Objects count from 1 unless they say. A single object that does not say has any number."""
+    """Each category number's kind. By default objects count from 1, and a lone one takes any."""
     if not parsed.objects:
         return {} if parsed.category_id is None else {parsed.category_id: ""}
     pairs = {

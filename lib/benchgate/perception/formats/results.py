@@ -44,7 +44,7 @@ class SavedDetection(BaseModel):
         return self.scene_id or 0, isinstance(self.image_id, str), self.image_id, -self.score
 
     def detection(self, shape: tuple[int, int] | None, where: object) -> Detection:
-        """With its mask, if it has one and the image's `shape` is given."""
+        """The detection, with its mask if it has one and the image's `shape` is given."""
         x, y, width, height = self.bbox
         found = Detection.of_box((x, y, x + width, y + height), self.score)
         if shape and self.segmentation:
@@ -64,7 +64,7 @@ class Saved(Generic[T]):
 
 
 def read_detections(path: Path, dataset: Dataset) -> Saved[SavedDetection]:
-    """A JSON list of `image_id`, `category_id`, `score` and `bbox` as [x, y, width, height]."""
+    """Saved boxes: a JSON list of `image_id`, `category_id`, `score` and `bbox` [x, y, w, h]."""
     document = read_json(path, "a list of detections")
     document = document.get("annotations", document) if isinstance(document, dict) else document
     rows = validated(list[SavedDetection], document, path)
@@ -119,7 +119,10 @@ def read_positions(path: Path, dataset: Dataset) -> Saved[tuple[float, Floats]]:
 def _assigned(
     rows: Iterable[tuple[int | None, int | str, int | str | None, T]], dataset: Dataset, path: Path
 ) -> Saved[T]:
-    """Rows of scene, image, object and result. Only BOP's may name what is not being scored."""
+    """Group rows of (scene, image, object, result) by the frame and kind that they name.
+
+    A row that names another is an error, unless the entry may have read only part of the set.
+    """
     scenes = {frame.scene for frame in dataset.frames}
     refuse_repeats(
         [(frame.scene, frame.number) for frame in dataset.frames], dataset.path, "image_id"
@@ -161,7 +164,7 @@ def _assigned(
 
 
 def _numbered(dataset: Dataset, images: set[int | str], path: Path) -> dict[int, Frame]:
-    """A manifest's frames by number. Unless it gives its own, images may be named by theirs."""
+    """A manifest's frames by number: the `image_id`, the index, or a name that is a number."""
     own = {frame.number: frame for frame in dataset.frames}
     named = {int(frame.id): frame for frame in dataset.frames if frame.id.isdecimal()}
     spelt = {frame.id for frame in dataset.frames}
@@ -176,7 +179,7 @@ def _numbered(dataset: Dataset, images: set[int | str], path: Path) -> dict[int,
 
 
 def _refuse_corners(saved: Saved[SavedDetection], dataset: Dataset, path: Path) -> None:
-    """Corners saved in place of a size make boxes that are valid, and far too large."""
+    """Refuse boxes saved as two corners, which read as valid boxes that are far too large."""
     shapes = {frame.id: frame.views[0].camera.shape[::-1] for frame in dataset.frames}
     rows = [(*row.bbox, *shapes[key[0]]) for key, rows in saved.by_frame.items() for row in rows]
     start, extent, size = np.split(np.reshape(rows, (-1, 6)), 3, axis=1)

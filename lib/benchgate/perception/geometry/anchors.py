@@ -1,6 +1,6 @@
 """Calibrating a depth map on what is known of the scene: the floor and the robot's base."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
@@ -56,16 +56,14 @@ def anchored(
     return DepthMap.declared(inverse, "inverse", camera).values, scale
 
 
-def check_anchor(anchor: Anchor, cameras: Iterable[Camera], floor_z_m: float) -> None:
+def check_anchor(anchor: Anchor, cameras: Sequence[Camera], floor_z_m: float) -> None:
     """Refuse an anchor that no camera sees. A frame whose own camera does not is a miss."""
-    obstacle = None
-    for camera in cameras:
-        if not (obstacle := _obstacle(anchor, camera, floor_z_m)):
-            return
-    raise InputError(f"anchor {anchor!r} {obstacle}")
+    if all(_obstacle(anchor, camera, floor_z_m) for camera in cameras):
+        raise InputError(f"anchor {anchor!r} {_obstacle(anchor, cameras[-1], floor_z_m)}")
 
 
 def _obstacle(anchor: Anchor, camera: Camera, floor_z_m: float) -> str | None:
+    """Why a camera cannot use an anchor, or None if it can."""
     if anchor == "base":
         uv, depth_m = camera.project(np.zeros(3))
         if not (depth_m > 0 and (uv >= 0).all() and (uv < camera.shape[::-1]).all()):

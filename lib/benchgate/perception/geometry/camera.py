@@ -99,19 +99,18 @@ class Camera:
 
     @property
     def lens(self) -> Lens | None:
-        """None for a camera with no distortion."""
+        """The lens, or None for a camera with no distortion."""
         fisheye = self.distortion_model == "equidistant"
         return _lens(self.distortion, fisheye) if fisheye or any(self.distortion) else None
 
     def as_dict(self) -> dict[str, Any]:
-        """Built-in types, as a manifest holds them."""
+        """The camera's fields in built-in types, as a manifest holds them."""
         names = ["f", "cx", "cy", "cam_pos", "R_cw", "width", "height"]
         names += ["fx", "fy"] if self.aspect != 1 else []
         names += ["distortion", "distortion_model"] if self.lens else []
         return {name: np.asarray(getattr(self, name)).tolist() for name in names}
 
     def undistorted(self) -> Self:
-        """The same camera without its lens."""
         return replace(self, distortion=(), distortion_model="plumb_bob")
 
     def project(self, points_m: ArrayLike) -> tuple[Floats, Floats]:

@@ -17,7 +17,7 @@ _FIT_SCALE_MM = 0.5
 
 
 class Fit(NamedTuple):
-    """`lean_deg` is above 0 if the object was declared upright and the map shows that it is not."""
+    """A fitted centre, and how far an object that was declared upright leans, or 0."""
 
     centre_m: Floats
     lean_deg: float = 0.0
@@ -83,7 +83,7 @@ def _points(depth_m: Floats, camera: Camera, pixels: Ints) -> Floats:
 
 
 def _interior_and_rim(pixels: Ints) -> tuple[Ints, Ints]:
-    """A mask's rim, where depth is mixed with the background's, is set apart if enough is left."""
+    """A mask's inner pixels and its rim, where depths are mixed. A small mask has no rim."""
     corner = pixels.min(axis=0) - 1
     mask = np.zeros(pixels.max(axis=0) - corner + 2, dtype=bool)
     mask[tuple((pixels - corner).T)] = True

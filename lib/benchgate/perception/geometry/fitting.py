@@ -55,7 +55,7 @@ def fit_pose(
 
 
 def thinned(count: int) -> slice:
-    """Every n-th of `count` points, so that a close-up costs no more than a distant object."""
+    """A slice of every n-th of `count` points, so that a close-up is no slower to fit."""
     return slice(None, None, max(1, math.ceil(count / MAX_RESIDUALS)))
 
 

@@ -15,7 +15,7 @@ _NEIGHBOURS = 4
 
 @dataclass(frozen=True, eq=False)
 class Mesh(Shape):
-    """`triangles_m` (T, 3, 3) are about the object's centre and face outwards. It may be open."""
+    """A surface of triangles (T, 3, 3) about the object's centre, facing out. It may be open."""
 
     triangles_m: Floats
     yaw_deg: float | None = None
@@ -41,20 +41,18 @@ class Mesh(Shape):
         return points_m, self._faces[1][faces]
 
     def closest(self, own_m: Floats) -> tuple[Floats, Floats]:
-        """The nearest of the triangles under the few nearest of many points on the surface."""
+        """Signed distances and gradients, to the triangles under the nearest sampled points."""
         from trimesh.triangles import closest_point
 
         tree, owners = self._search
         faces = owners[tree.query(own_m, k=_NEIGHBOURS)[1]].ravel()
         repeated_m = own_m.repeat(_NEIGHBOURS, axis=0)
         # trimesh's tolerances are absolute, and too coarse for small triangles in metres.
-        offsets_m = (
-            repeated_m - closest_point(1e3 * self.triangles_m[faces], 1e3 * repeated_m) / 1e3
-        )
+        nearest_m = closest_point(1e3 * self.triangles_m[faces], 1e3 * repeated_m) / 1e3
+        offsets_m = repeated_m - nearest_m
         lengths_m = np.linalg.norm(offsets_m, axis=1)
-        best = lengths_m.reshape(-1, _NEIGHBOURS).argmin(axis=1) + _NEIGHBOURS * np.arange(
-            len(own_m)
-        )
+        best = lengths_m.reshape(-1, _NEIGHBOURS).argmin(axis=1)
+        best += _NEIGHBOURS * np.arange(len(own_m))
         offsets_m, normals = offsets_m[best], self._faces[1][faces[best]]
         distance_m = np.copysign(lengths_m[best], (offsets_m * normals).sum(axis=1))
         apart = np.abs(distance_m)[:, None] > 1e-9
@@ -68,7 +66,7 @@ class Mesh(Shape):
         return corners
 
     def _cast(self, origin: Floats, rays: Floats) -> Floats:
-        """Rasterises: each triangle is tried on the rays that pass near it."""
+        """Where rays first meet the mesh. Each triangle is tried on the rays that pass near it."""
         from scipy.spatial import KDTree
 
         axes = np.vstack([across(origin), -origin / np.linalg.norm(origin)]).T

@@ -33,11 +33,7 @@ def centre_from_outline(
     def straightened(points: Floats) -> Floats:
         """Where points of the window would be without the lens, so that outlines are convex."""
         uv = points + np.array([left, top])
-        return (
-            pinhole.project(camera.point_at_depth(uv[:, 0], uv[:, 1], 1.0))[0]
-            if camera.lens
-            else uv
-        )
+        return pinhole.project(camera.cam_pos + camera.rays(*uv.T))[0] if camera.lens else uv
 
     edges = straightened(_edge_midpoints(mask))
     edges = edges[np.isfinite(edges[:, 0])]
@@ -82,7 +78,7 @@ def _inside_px(points: Floats, rim: Floats) -> Floats:
 
 
 def _edge_midpoints(mask: Bools) -> Floats:
-    """Where mask meets background, as (u, v). The image's border is no edge of the object."""
+    """The points (u, v) where mask meets background. The image's border is no such edge."""
     upright = np.argwhere(mask[:, 1:] != mask[:, :-1])[:, ::-1] + (1.0, 0.5)
     level = np.argwhere(mask[1:] != mask[:-1])[:, ::-1] + (0.5, 1.0)
     return np.concatenate([upright, level])

@@ -32,7 +32,7 @@ def search_pose(
     """The centre (3,) and rotation (3, 3), from world points inside the outline and along it."""
     rough, cell_m = _lookup(shape)
     turning = (True, True, True) if not shape.upright else (False, False, shape.yaw_deg is None)
-    misfit = functools.partial(_misfit, _Sight(depth_m, camera, shape))
+    misfit = _misfit_to(depth_m, camera, shape)
 
     def best_of(starts: Poses, count: int, steps: int, kept: int) -> Poses:
         points_m = _spread(inner_m, count)
@@ -86,7 +86,7 @@ def lean_deg(
 
 
 def _starts(points_m: Floats, camera: Camera, shape: Shape, upright: bool) -> Poses:
-    """Each orientation, with the middle of what faces the camera at that of the points."""
+    """A first pose for each orientation, with its visible side centred on the points."""
     from scipy.spatial.transform import Rotation
 
     if upright:
@@ -148,30 +148,22 @@ def _residuals(points_m: Floats, closest: Closest, poses: Poses) -> Floats:
     return np.abs(closest(own_m.reshape(-1, 3))[0]).reshape(own_m.shape[:2])
 
 
-class _Sight:
-    """How far the camera sees in each direction."""
+def _misfit_to(depth_m: Floats, camera: Camera, shape: Shape) -> Callable[..., Floats]:
+    """The cost of poses: points off the surface, and surface that would hide what the map shows."""
+    from scipy import ndimage
 
-    def __init__(self, depth_m: Floats, camera: Camera, shape: Shape) -> None:
-        from scipy import ndimage
+    surface_m = shape.surface(300)[0]
+    clear_m = ndimage.minimum_filter(np.where(depth_m > 0, depth_m, 0), 3)
 
-        self._camera, self._surface_m = camera, shape.surface(300)[0]
-        self._clear_m = ndimage.minimum_filter(np.where(depth_m > 0, depth_m, 0), 3)
-
-    def share_in_the_way(self, poses: Poses, slack_m: float) -> Floats:
-        """For each pose, the share of the surface that would hide what the map shows."""
-        uv, depth_m = self._camera.project(
-            self._surface_m @ poses[0].swapaxes(1, 2) + poses[1][:, None]
-        )
-        inside = ((uv >= 0) & (uv < self._clear_m.shape[::-1])).all(axis=2)
+    def misfit(residuals_m: Floats, poses: Poses, scale_m: float) -> Floats:
+        uv, own_m = camera.project(surface_m @ poses[0].swapaxes(1, 2) + poses[1][:, None])
+        inside = ((uv >= 0) & (uv < clear_m.shape[::-1])).all(axis=2)
         pixels = np.where(inside[..., None], uv, 0).astype(int)
-        hiding = inside & (self._clear_m[pixels[..., 1], pixels[..., 0]] > depth_m + slack_m)
-        share: Floats = hiding.mean(axis=1)
-        return share
+        hiding = inside & (clear_m[pixels[..., 1], pixels[..., 0]] > own_m + (2 * scale_m + 0.002))
+        unexplained = (residuals_m**2 / (residuals_m**2 + scale_m**2)).mean(axis=1)
+        return np.asarray(unexplained + 0.5 * hiding.mean(axis=1))
 
-
-def _misfit(sight: _Sight, residuals_m: Floats, poses: Poses, scale_m: float) -> Floats:
-    unexplained: Floats = (residuals_m**2 / (residuals_m**2 + scale_m**2)).mean(axis=1)
-    return unexplained + 0.5 * sight.share_in_the_way(poses, 2 * scale_m + 0.002)
+    return misfit
 
 
 def _distinct(poses: Poses, costs: Floats, count: int, apart_m: float) -> Poses:

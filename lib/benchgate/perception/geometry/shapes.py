@@ -113,10 +113,8 @@ class Solid(Shape):
 
     def surface(self, count: int) -> tuple[Floats, Floats]:
         rng, half = np.random.default_rng(0), self.half_m
-        points, faces = (
-            rng.uniform(-1, 1, (count, 3)),
-            rng.choice(3, count, p=1 / half / sum(1 / half)),
-        )
+        points = rng.uniform(-1, 1, (count, 3))
+        faces = rng.choice(3, count, p=1 / half / sum(1 / half))
         points[np.arange(count), faces] = rng.choice((-1, 1), count)
         if self.shape == "sphere":
             points /= np.linalg.norm(points, axis=1, keepdims=True)

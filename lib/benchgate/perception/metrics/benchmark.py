@@ -50,7 +50,7 @@ def kb_window(shape: tuple[int, ...], where: object) -> Window:
 
 
 def resized(values: Floats, shape: tuple[int, ...]) -> Floats:
-    """Bilinear with the corners aligned, as ZoeDepth enlarges. What a hole touches is a hole."""
+    """A map resized bilinearly with its corners aligned, as ZoeDepth does. Holes spread."""
     for axis, count in enumerate(shape):
         places = np.linspace(0, values.shape[axis] - 1, count)
         low, high = (values.take(end(places).astype(int), axis) for end in (np.floor, np.ceil))
@@ -146,12 +146,12 @@ def _sums(predicted: Floats, true: Floats, cap_m: float) -> list[float]:
 
 
 def _median(values: Floats) -> float:
-    """With one partition. numpy's makes three, and would take longer than all the metrics."""
+    """The median, by one partition. numpy's makes three, which takes longer than the metrics."""
     half = len(values) // 2
     parted = np.partition(values, half)
     return float(parted[half] if len(values) % 2 else (parted[:half].max() + parted[half]) / 2)
 
 
 def _dot(first: Floats, second: Floats) -> float:
-    """Not by BLAS, whose threads cost more than they save here and change the last digits."""
+    """The dot product without BLAS, whose threads are slower here and change the last digits."""
     return float(np.einsum("i,i", first, second))

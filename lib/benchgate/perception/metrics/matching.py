@@ -6,7 +6,7 @@ import numpy as np
 
 from benchgate.model.arrays import Floats
 from benchgate.perception.data import Box, Detection, Frame, Label, TrueBox, View
-from benchgate.perception.formats.images import read_mask
+from benchgate.perception.formats.images import mask_box
 from benchgate.perception.geometry.camera import Camera
 from benchgate.perception.metrics.boxes import THRESHOLDS, iou
 from benchgate.perception.metrics.distances import distances
@@ -64,9 +64,7 @@ def match(
 
 def true_box(label: Label, camera: Camera) -> Box | None:
     """The labelled box, or else that of the labelled mask."""
-    if label.box or label.mask is None:
-        return label.box
-    return getattr(Detection.of_mask(read_mask(label.mask, camera)), "box", None)
+    return label.box or (mask_box(label.mask, camera) if label.mask else None)
 
 
 def true_boxes(frames: Sequence[Frame], kinds: Sequence[str]) -> list[list[TrueBox]] | None:

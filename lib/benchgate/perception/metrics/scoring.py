@@ -6,7 +6,6 @@ from functools import partial
 import numpy as np
 
 from benchgate.model.arrays import Bools, Floats, Ints
-from benchgate.model.errors import InputError
 from benchgate.model.metrics import Metric
 from benchgate.model.track import Case
 from benchgate.perception.backends.locate import resting_z_m, shapes_of
@@ -21,14 +20,14 @@ _RESTING_M = 0.002
 def detection_metrics(detections: Detections, errors_px: Floats) -> dict[str, Metric]:
     values = {"detection_rate": detections.hit.astype(float)}
     values |= dict.fromkeys(("pixel_error_median_px", "pixel_error_p95_px"), errors_px)
-    metrics = {name: DETECTION_METRICS[name].of_items(one) for name, one in values.items()}
-    return metrics | _time(detections.time_s)
+    values["time_per_frame_s"] = detections.time_s
+    return {name: DETECTION_METRICS[name].of_items(one) for name, one in values.items()}
 
 
 def depth_metrics(
     case: Case[DepthEntry], frames: Frames, estimates: Estimates, errors_mm: Floats
 ) -> dict[str, Metric]:
-    """Each metric is over the frames that have the truth it needs, and absent if none has."""
+    """The depth track's metrics. Each is over the frames that have its truth, or else absent."""
     missed = np.isinf(errors_mm)[:, None]
     offsets_mm = np.where(missed, np.inf, 1000 * abs(estimates.centres_m - frames.true_centres_m))
     values = {
@@ -36,6 +35,7 @@ def depth_metrics(
         "error_p95_mm": errors_mm,
         "within_basin": errors_mm <= case.entry.basin_mm,
         "detection_rate": estimates.detections.hit,
+        "time_per_frame_s": estimates.time_s,
         **{f"within_{limit}mm": errors_mm <= limit for limit in SHARES_MM},
         **{f"error_{x}_median_mm": offsets_mm[:, axis] for axis, x in enumerate("xyz")},
     }
@@ -57,7 +57,7 @@ def depth_metrics(
         metrics["anchor_scale_spread"] = DEPTH_METRICS["anchor_scale_spread"].of_value(
             spread, len(scales)
         )
-    return metrics | _time(estimates.time_s)
+    return metrics
 
 
 def ap_metrics(ranked: Mapping[str, Ranking], frames: Frames) -> dict[str, Metric]:
@@ -73,7 +73,7 @@ def ap_metrics(ranked: Mapping[str, Ranking], frames: Frames) -> dict[str, Metri
 
 
 def _ap(ranked: Mapping[str, Ranking], thresholds: slice, frames: Ints, kept: Bools) -> float:
-    """AP without the frames (N,) of the items that are not kept."""
+    """Mean AP at some thresholds, without the frames (N,) of the items that are not kept."""
     weights = np.ones(len(next(iter(ranked.values())).wanted))
     weights[frames[~kept]] = 0
     present = [one for one in ranked.values() if weights @ one.wanted]
@@ -82,23 +82,15 @@ def _ap(ranked: Mapping[str, Ranking], thresholds: slice, frames: Ints, kept: Bo
 
 
 def raised(case: Case[DepthEntry], frames: Frames) -> Bools:
-    """The frames in which the object is above where it would rest."""
+    """Whether an upright object is above where it would rest, in each frame (N,)."""
     entry, name = case.entry, case.detail.object
-    if not entry.stands_upright(name):
-        raise InputError("only an upright object on a floor has a height at which it rests")
     heights_m = frames.true_centres_m[:, 2]
     resting_m = resting_z_m(entry, name, shapes_of(entry, frames)[0])
     return heights_m > (heights_m.min() if resting_m is None else resting_m) + _RESTING_M
 
 
 def miss_notes(detections: Detections) -> list[str]:
-    """Say when detections were turned into misses, which the rate alone does not show."""
+    """The detector's notes, and one on the detections that count as misses."""
     wrong = sum(any(d) and not hit for d, hit in zip(detections.found, detections.hit, strict=True))
     note = f"{wrong} of {len(detections.hit)} detections are on something else and count as misses"
     return [*detections.notes, *([note] if wrong else [])]
-
-
-def _time(times_s: Floats) -> dict[str, Metric]:
-    """A median, since a network's first frame includes warming up."""
-    spec = DEPTH_METRICS["time_per_frame_s"]
-    return {spec.name: spec.of_items(times_s)}

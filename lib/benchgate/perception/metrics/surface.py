@@ -20,8 +20,8 @@ _SAME_SURFACE_M = 0.002
 class Truth:
     """What is known of one frame's true depth.
 
-    Without a true map, the surface is the floor and the declared shape at the labelled pose. In
-    BOP, where the rest of the scene is unknown, it is the shape within the visible mask.
+    Without a true map, the surface is the floor and the declared shape at the labelled pose. In a
+    set with true poses and no floor, it is the shape within the visible mask.
     """
 
     def __init__(self, frames: Frames, index: int, shape: Shape, floor_z_m: float) -> None:
@@ -63,7 +63,7 @@ class Truth:
         return surface if np.isfinite(surface) else np.nan, centre_m / _rounded(depth_m, uv)
 
     def _against_surface(self, compare: Callable[..., Floats], depth_m: Floats, uv: Pixel) -> float:
-        """At a pixel, or in BOP the median over the mask. Infinite if the map has holes alone."""
+        """`compare(map, truth)` at a pixel, or its median over the mask. Holes alone give inf."""
         if self._in_mask:
             read_m, true_m = depth_m[self._in_mask[0]], self._in_mask[1]
         else:
@@ -80,12 +80,10 @@ class Truth:
             return {f"object_{name}": error for name, error in errors.items()}
         if self._depth_m is None:
             return {}
-        if self._label.mask is None and not self._posed:
-            return dense_errors(depth_m, self._depth_m)
         if self._label.mask is not None:
             on_object = read_mask(self._label.mask, self.camera)
         else:
-            cast_m = self._cast_m(self.camera.pixel_rays())
+            cast_m = self._cast_m(self.camera.pixel_rays()) if self._posed else np.nan
             on_object = np.abs(cast_m - self._depth_m) < _SAME_SURFACE_M
         errors = dense_errors(depth_m[on_object], self._depth_m[on_object])
         return dense_errors(depth_m, self._depth_m) | {f"object_{k}": e for k, e in errors.items()}

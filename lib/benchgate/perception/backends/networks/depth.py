@@ -27,8 +27,6 @@ from benchgate.perception.geometry.camera import Camera
 
 
 class DepthPro:
-    relative = False
-
     def __init__(self, device: Any, folder: str) -> None:
         import transformers
 
@@ -51,7 +49,7 @@ class DepthPro:
 
 
 class DepthAnything:
-    """Version 2. The metric heads cannot be told a focal length."""
+    """Depth Anything V2, metric or relative. It cannot be told a focal length."""
 
     def __init__(self, device: Any, folder: str) -> None:
         import transformers
@@ -67,8 +65,6 @@ class DepthAnything:
 
 
 class UniDepthV2:
-    relative = False
-
     def __init__(self, device: Any, folder: str) -> None:
         from safetensors.torch import load_model
         from unidepth.models import UniDepthV2
@@ -89,8 +85,6 @@ class UniDepthV2:
 
 
 class Metric3DV2:
-    relative = False
-
     _HEIGHT, _WIDTH = 616, 1064
     _CANONICAL_FOCAL_PX = 1000.0
     _MEAN, _DEVIATION = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
@@ -123,7 +117,7 @@ class Metric3DV2:
 
 
 def _build_metric3d(checkpoint: Path) -> Any:
-    """From the code beside the checkpoint, or else from the pinned commit."""
+    """Metric3D's model, from the code beside the checkpoint or else the pinned commit."""
     if "mmcv" not in sys.modules and importlib.util.find_spec("mmcv") is None:
         # Metric3D imports this one name for its logs. mmcv itself takes a compiler to install.
         utils = types.ModuleType("mmcv.utils")

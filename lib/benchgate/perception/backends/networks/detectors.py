@@ -21,7 +21,7 @@ _SAME_OBJECT_IOU = 0.3
 
 
 class OwlVit:
-    """Its scores are too low and too uneven between prompts for any default threshold."""
+    """OWL-ViT's best boxes. Its scores are too low and uneven for any default threshold."""
 
     def __init__(self, device: Any, folder: str) -> None:
         self.processor = with_vocabulary(
@@ -88,7 +88,7 @@ class Sam3:
     def _best(
         self, features: Any, prompt: str, count: int, shape: tuple[int, ...]
     ) -> list[Detection | None]:
-        """As the processor's post-processing, but only the best of 200 masks are resized."""
+        """A prompt's best masks, as the processor gives them but without resizing all 200."""
         text = self.processor(text=prompt, return_tensors="pt").to(self.model.device)
         outputs = self.model(vision_embeds=features, **text)
         scores = outputs.pred_logits[0].sigmoid() * outputs.presence_logits[0].sigmoid()

@@ -29,7 +29,7 @@ def full_precision() -> None:
 
 
 def with_vocabulary(processor: Any, folder: str) -> Any:
-    """Without its files a tokenizer loads all the same, and reads every prompt as unknown words."""
+    """The processor, refused if its tokenizer loaded with no words, as one without files does."""
     tokenizer = processor.tokenizer
     if not set(tokenizer.get_vocab()) - set(tokenizer.all_special_tokens):
         raise bad_input(folder, "no tokenizer", "tokenizer.json, or vocab.json and merges.txt")
@@ -50,7 +50,7 @@ def pretrained(architecture: Any, folder: str, device: Any) -> Any:
 
 
 def refuse_missing(parameters: list[str], where: str) -> None:
-    """The libraries fill in missing weights at random, and the result would look like a score."""
+    """Refuse a checkpoint that lacks parameters, which the libraries would fill at random."""
     if parameters:
         found = f"no weights for {len(parameters)} parameters, such as {parameters[0]}"
         raise bad_input(where, found, "a complete checkpoint of this architecture")
