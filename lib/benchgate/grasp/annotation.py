@@ -18,7 +18,7 @@ MAX_CANDIDATES = 200_000
 
 
 class Annotated(NamedTuple):
-    """A shape that could not be labelled is left out of `labelled`, and is named in `faults`."""
+    """Each shape's poses and labels. One that could not be labelled is named in `faults`."""
 
     labelled: dict[str, tuple[Floats, Bools]]
     notes: list[str]

@@ -40,7 +40,7 @@ class Grasps:
         where: object = "grasps",
         reach_m: float = USUAL_REACH_M,
     ) -> Self:
-        """From arrays or tensors, in their order."""
+        """Checked grasps from arrays or tensors, in their order."""
         grasps = cls(as_poses(centres_m, quaternions, where, reach_m))
         return grasps.having(where, scores=scores, widths_m=widths_m)
 
@@ -137,7 +137,7 @@ def count_statuses(statuses: Statuses) -> dict[str, int]:
 
 @dataclass(frozen=True)
 class Simulation:
-    """`statuses` holds a `Status` code for each of the gripper's (N, 7) `poses`, in their order.
+    """The result of simulating grasps: a `Status` code for each of the gripper's (N, 7) `poses`.
 
     `faults` has a line for each grasp that crashed or hung the simulator. `notes` warn of what
     may make the statuses mislead.

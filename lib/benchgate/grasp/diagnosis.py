@@ -29,7 +29,7 @@ def frame_hint(
     simulations: Mapping[str, Simulation],
     context: Context,
 ) -> list[str]:
-    """Simulate a few of the grasps in each other frame. This only ever adds a note."""
+    """A note that names a frame in which a few of the grasps do far better, if there is one."""
     judged = {shape: own for shape, own in simulations.items() if not own.faults}
     if not (judged and (astray := _astray(judged)) >= _SUSPECT):
         return []
@@ -56,6 +56,6 @@ def frame_hint(
 
 
 def _astray(simulations: Mapping[str, Simulation]) -> float:
-    """NaN for too few grasps to tell."""
+    """The share of grasps that collide or miss, or NaN if they are too few to tell."""
     statuses = np.concatenate([own.statuses for own in simulations.values()])
     return float(np.isin(statuses, _ASTRAY).mean()) if len(statuses) >= _FEWEST else math.nan

@@ -31,7 +31,7 @@ class RuleSection(Section):
 
 
 class GripperSection(Section):
-    """A name alone stands for a table that holds it."""
+    """A `gripper` table. A name alone is short for `{ name = ... }`."""
 
     name: str = Gripper.name
     opening_m: float | None = None
@@ -67,9 +67,8 @@ class EngineKeys(Section):
             if self.physics is not None:
                 raise ValueError('physics needs engine = "mujoco"')
             return None
-        return Physics(
-            **defaults | (self.physics or PhysicsSection()).model_dump(exclude_unset=True)
-        )
+        given = self.physics.model_dump(exclude_unset=True) if self.physics else {}
+        return Physics(**defaults | given)
 
 
 class MeshSection(Section):
@@ -92,7 +91,7 @@ class MeshesSection(MeshSection):
 
 
 class GraspEntry(EngineKeys, Entry):
-    """`epochs` is None for all of them, and `rule` is None where annotations are to be ignored."""
+    """The entry's keys. `epochs` is None for all, and `rule` is None to ignore annotations."""
 
     predictions: SuitePath
     dataset_root: SuitePath | None = None
@@ -124,7 +123,9 @@ class GraspEntry(EngineKeys, Entry):
     @field_validator("rule", mode="before")
     @classmethod
     def _read_rule(cls, value: Any) -> Any:
-        return None if value is False else {} if value is True else value
+        if isinstance(value, bool):
+            return {} if value else None
+        return value
 
     @model_validator(mode="after")
     def _has_effect(self) -> Self:
@@ -139,8 +140,8 @@ class GraspEntry(EngineKeys, Entry):
         if self.objects is None:
             if self.rule is None:
                 raise ValueError("with rule = false and no objects there is nothing to measure")
-            for key in sorted(self.model_fields_set & _FOR_SIMULATION):
-                raise ValueError(f"{key} is for simulation, which needs the key objects")
+            if unused := self.model_fields_set & _FOR_SIMULATION:
+                raise ValueError(f"{min(unused)} is for simulation, which needs the key objects")
         if self.leading_width and self.format != "text":
             raise ValueError('leading_width needs format = "text"')
         if self.frame == "gpnet_xyzw" and self.format not in ("npz", "text"):
@@ -180,6 +181,6 @@ class GraspEntry(EngineKeys, Entry):
 
     @property
     def simulator(self) -> Engine:
-        """ACRONYM's objects float, and its grasps come from every side."""
+        """The entry's engine. ACRONYM has no ground, as its grasps come from every side."""
         physics = self.build_physics(ground=not self.on_acronym)
         return choose_engine(self.gripper.build(), physics, self.retreat_m, self.shortcuts)

@@ -37,7 +37,7 @@ def evaluate_views(
     context: Context,
     keep_going: bool = False,
 ) -> Evaluation:
-    """Simulates if the dataset has models. Annotations are read once, before that long work."""
+    """Match each view with the annotations, and then simulate it if the dataset has models."""
     outcomes = [{s: Outcomes(len(g), g.scores) for s, g in v.grasps.items()} for v in views]
     annotated, notes = {}, []
     if rule is not None:

@@ -95,7 +95,7 @@ def draw_failures(
     cache: Cache,
     shapes: Sequence[str],
 ) -> list[Picture]:
-    """Each given shape's commonest failure, or the case's on the two shapes that have it most."""
+    """Draw each given shape's commonest failure, or the case's on the two that have it most."""
     failures = {
         shape: Counter(code for code in own.statuses.tolist() if code in _FAILURES)
         for shape, own in simulations.items()
@@ -125,7 +125,7 @@ def render(
     """A PNG of the open gripper at a (7,) pose, after any retreat, on the pieces that collide."""
     [body] = engine.load([model], context)
     if not isinstance(body, Body) or not body.pieces:
-        raise InputError(f"{model.source}: only OBJ, STL, PLY and GLB meshes can be drawn")
+        raise InputError(f"{model.source}: its kind of mesh cannot be drawn")
     key = digest(drawing.STYLE, engine.fingerprint, body.fingerprint, pose, height_px)
     if not (images := context.cache.get("grasp-picture", [key])):
         images = {key: drawing.draw(body, engine.hand_pieces, pose, height_px)}
@@ -134,7 +134,7 @@ def render(
 
 
 def _outcome_counts(shapes: Sequence[Outcomes]) -> dict[str, int]:
-    """Every outcome that a simulation can give, and any other that occurred."""
+    """The number of grasps with each outcome that a simulation can give, or that occurred."""
     statuses = [shape.statuses for shape in shapes if shape.statuses is not None]
     possible = {status.label: 0 for status in (Status.SUCCESS, *_FAILURES)}
     return possible | count_statuses(np.concatenate([np.empty(0, np.uint8), *statuses]))

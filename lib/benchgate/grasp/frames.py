@@ -18,9 +18,9 @@ _PANDA_CENTRE_M = 0.1034
 
 
 class Frame(NamedTuple):
-    """The closing and approach axes, and how far the centre lies ahead of the pose's origin.
+    """A convention's closing and approach axes, and how far the centre is ahead of its origin.
 
-    With None, the fingertips reach a `depth` of each grasp's own beyond that origin.
+    If `ahead_m` is None, the fingertips reach each grasp's own depth beyond the origin.
     """
 
     closing: Floats

@@ -95,7 +95,7 @@ def lengths(vectors: Floats) -> Floats:
 
 
 def to_six_decimals(poses: Floats) -> Floats:
-    """What survives `%f` text, through which the published evaluation passes every pose."""
+    """The poses rounded as `%f` prints them, since the published evaluation does that."""
     return np.array([round(value, 6) for value in poses.ravel().tolist()]).reshape(poses.shape)
 
 

@@ -33,6 +33,7 @@ def suppress(
 
 
 def survivors(grasps: Grasps, gripper: Gripper, ground: bool = True) -> Ints:
+    """`suppress` on checked grasps. Without `ground`, a centre may be at any height."""
     eligible = grasps.poses[:, 2] > (0 if ground else -np.inf)
     if grasps.scores is not None:
         eligible &= grasps.scores >= _LEAST_SCORE

@@ -124,8 +124,8 @@ def _check_meshes(entry: GraspEntry, bare: Sequence[str]) -> None:
     """Refuse a scale or mass that no mesh would get."""
     if "meshes" in entry.model_fields_set and not bare:
         raise bad_input(entry.objects, "no bare mesh to score", "some, for the key meshes")
-    for shape in sorted(entry.meshes.shapes.keys() - set(bare)):
-        raise bad_input(entry.objects, f"no bare mesh {shape!r}", "one, for the key meshes.shapes")
+    if absent := sorted(entry.meshes.shapes.keys() - set(bare)):
+        raise bad_input(entry.objects, f"no bare mesh {absent[0]!r}", "one, for meshes.shapes")
 
 
 def _missing(entry: GraspEntry, outcomes: ByShape) -> list[str]:

@@ -111,7 +111,7 @@ class Ranking:
 
 @dataclass(frozen=True)
 class RankedScene:
-    """`truth` is a digest of the scene's models and poses."""
+    """A scene with the ranking of a dump's grasps. `truth` digests its models and poses."""
 
     scene: Scene
     dump: Path

@@ -1,10 +1,10 @@
 """Scoring a dump on some scenes: in this process, on every core, or on a cluster."""
 
-import io
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +15,7 @@ from benchgate.graspnet.formats.dump import checked, read_view, view_path, view_
 from benchgate.graspnet.formats.models import read_model
 from benchgate.graspnet.formats.scenes import read_poses
 from benchgate.graspnet.metrics.accuracy import accuracy, successes
+from benchgate.io.arrays import pack_arrays, unpack_arrays
 from benchgate.model.arrays import Floats, as_array
 from benchgate.model.digest import digest
 from benchgate.model.errors import CrashError
@@ -29,8 +30,7 @@ _TIMEOUT_S = 1800.0
 _ROUNDED = "some rotations were rounded, as in half precision; the official evaluator stops on them"
 
 
-@dataclass(frozen=True)
-class _Part:
+class _Part(NamedTuple):
     """Consecutive views of one scene, and where their files are."""
 
     scene: Scene
@@ -40,15 +40,9 @@ class _Part:
     cache: Cache
 
 
-@dataclass(frozen=True)
-class _Loaded:
-    views: Views
-    notes: list[str]
-    cache: Cache
+class _Scored(NamedTuple):
+    """A part's ranking, with its models' fingerprints and its objects' poses."""
 
-
-@dataclass(frozen=True)
-class _Scored:
     ranking: Ranking
     models: list[str]
     poses: Floats
@@ -65,11 +59,11 @@ def view_accuracy(scene: Scene, view: int, grasps: ArrayLike) -> Floats:
 def evaluate(
     scenes: Sequence[Scene], dump: Path, context: Context, max_width_m: float = MAX_WIDTH_M
 ) -> list[RankedScene]:
-    """Any fault in any scene is an error: no figure is given for less than was asked."""
+    """Rank and score the dump's grasps in each scene. A fault in any scene is an error."""
     parts = [
         _Part(scene, views, dump, max_width_m, context.cache)
         for scene in scenes
-        for views in _split(view_sizes(dump, scene))
+        for views in _parts(view_sizes(dump, scene))
     ]
     scored: dict[int, _Scored] = {}
     with context.progress("scoring", sum(len(part.views) for part in parts), "view") as advance:
@@ -90,7 +84,7 @@ def evaluate(
 
 
 def notes_on(scenes: Sequence[RankedScene]) -> list[str]:
-    """What a reader of these scenes' AP should know."""
+    """Notes on what may make these scenes' AP mislead: empty views, ties and repeats."""
     notes = sorted({note for ranked in scenes for note in ranked.notes})
     ranking = Ranking.joined([ranked.ranking for ranked in scenes])
     views = len(ranking.rows)
@@ -110,7 +104,7 @@ def notes_on(scenes: Sequence[RankedScene]) -> list[str]:
     return notes
 
 
-def _split(sizes: Sequence[int]) -> Iterator[range]:
+def _parts(sizes: Sequence[int]) -> Iterator[range]:
     start = total = 0
     for view, size in enumerate(sizes):
         if total and total + size > _PART_BYTES:
@@ -124,14 +118,14 @@ def _score_all(parts: list[_Part], context: Context) -> Iterator[tuple[int, _Sco
     executor = context.executor
     if isinstance(executor, ClusterExecutor):  # its workers share no disk, so tasks carry the data
         few_at_once = replace(executor, queued_per_thread=2)
-        return few_at_once.map(_score, _Loading(parts), timeout_s=_TIMEOUT_S)
+        return few_at_once.map(partial(_score, Cache(None)), _Loading(parts), timeout_s=_TIMEOUT_S)
     if sum(len(part.views) for part in parts) <= _IN_PROCESS_VIEWS:
         return enumerate(map(_load_and_score, parts))
     return executor.map(_load_and_score, parts, timeout_s=_TIMEOUT_S)
 
 
-class _Loading(Sequence[_Loaded]):
-    """Reads each part only when it is about to be sent."""
+class _Loading(Sequence[Views]):
+    """The parts' data, each read only when it is about to be sent."""
 
     def __init__(self, parts: list[_Part]) -> None:
         self._parts = parts
@@ -140,7 +134,7 @@ class _Loading(Sequence[_Loaded]):
         return len(self._parts)
 
     def __getitem__(self, index: Any) -> Any:
-        return replace(_load(self._parts[index]), cache=Cache(None))
+        return _load(self._parts[index])
 
 
 def _views(scene: Scene, views: range, grasps: list[Floats], cache: Cache) -> Views:
@@ -148,26 +142,22 @@ def _views(scene: Scene, views: range, grasps: list[Floats], cache: Cache) -> Vi
     return Views(models, read_poses(scene, views), scene.camera_to_table[views], grasps)
 
 
-def _load(part: _Part) -> _Loaded:
+def _load(part: _Part) -> Views:
     read = [read_view(view_path(part.dump, part.scene, v), part.max_width_m) for v in part.views]
     views = _views(part.scene, part.views, [view.grasps for view in read], part.cache)
-    notes = [note for model in views.models for note in model.notes]
-    return _Loaded(views, notes + [_ROUNDED] * any(view.rounded for view in read), part.cache)
+    return replace(views, notes=[_ROUNDED for view in read if view.rounded])
 
 
 def _load_and_score(part: _Part) -> _Scored:
-    return _score(_load(part))
+    return _score(part.cache, _load(part))
 
 
-def _score(loaded: _Loaded) -> _Scored:
-    views, cache = loaded.views, loaded.cache
+def _score(cache: Cache, views: Views) -> _Scored:
     key = views.key if cache.folder else ""
     if stored := cache.get(_KIND, [key]).get(key):
-        ranking = Ranking(**np.load(io.BytesIO(stored)))
+        ranking = Ranking(*unpack_arrays(stored))
     else:
-        ranking, buffer = rank(views), io.BytesIO()
-        np.savez(buffer, **vars(ranking))
-        cache.put(_KIND, {key: buffer.getvalue()})
-    return _Scored(
-        ranking, [model.fingerprint for model in views.models], views.poses, loaded.notes
-    )
+        ranking = rank(views)
+        cache.put(_KIND, {key: pack_arrays(vars(ranking).values())})
+    notes = [*views.notes, *(note for model in views.models for note in model.notes)]
+    return _Scored(ranking, [model.fingerprint for model in views.models], views.poses, notes)

@@ -102,12 +102,13 @@ def by_split(rows: Sequence[Row]) -> list[Table]:
         partial = any("partial" in row.labels.get("scenes", "") for row in splits.values())
         known = [value for value in values if value is not None]
         mean = sum(known) / len(known) if len(known) == len(values) and not partial else None
-        table += [[method + " (partial)" * partial, *values, mean]] if len(known) > 1 else []
+        if len(known) > 1:
+            table.append([f"{method} (partial)" if partial else method, *values, mean])
     return [Table(title="AP by split", columns=["method", *TEST_SPLITS, "all"], rows=table)]
 
 
 def worst_views(scenes: Sequence[RankedScene], cache: Cache, names: Sequence[str]) -> list[Picture]:
-    """The worst view of each named scene, or else the worst of all."""
+    """A picture of the worst view of each named scene, or else of the worst of all."""
     by_name = {ranked.scene.name: ranked for ranked in scenes}
     aps = {n: accuracy(r.ranking.friction).mean(axis=(1, 2)) for n, r in by_name.items()}
     return [

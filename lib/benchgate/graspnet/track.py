@@ -54,7 +54,7 @@ def score(
 
 
 def extent(scenes: list[Scene], split: str) -> str:
-    """Like `30`, or `2/30 partial` for less than the split that papers report on."""
+    """The label of how many scenes were scored: `30`, or `2/30 partial` for less than a split."""
     whole = len(scenes) == len(SPLITS[split])
     if whole and all(len(scene.views) == _OFFICIAL_VIEWS for scene in scenes):
         return str(len(scenes))

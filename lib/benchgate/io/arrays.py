@@ -3,7 +3,7 @@
 import io
 import math
 import zipfile
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import IO, Any, Literal, NamedTuple
 
@@ -42,6 +42,20 @@ def save_npy(path: Path, array: NDArray[Any]) -> None:
         np.save(file, array, allow_pickle=False)
 
 
+def pack_arrays(arrays: Iterable[Any]) -> bytes:
+    """Arrays as one value for the cache."""
+    stream = io.BytesIO()
+    for array in arrays:
+        np.save(stream, array, allow_pickle=False)
+    return stream.getvalue()
+
+
+def unpack_arrays(content: bytes) -> Iterator[Any]:
+    stream = io.BytesIO(content)
+    while stream.tell() < len(content):
+        yield np.load(stream)
+
+
 class NpyHeader(NamedTuple):
     shape: tuple[int, ...]
     fortran_order: bool
@@ -49,7 +63,7 @@ class NpyHeader(NamedTuple):
 
     @classmethod
     def read(cls, stream: IO[bytes], where: object) -> "NpyHeader":
-        """Leaves the stream at the start of the data."""
+        """Read a `.npy` header, and leave the stream at the start of the data."""
         npy = np.lib.format
         first_version = npy.read_magic(stream) == (1, 0)
         read = npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0
@@ -60,7 +74,7 @@ class NpyHeader(NamedTuple):
         return header
 
     def check_size(self, present_bytes: int, where: object) -> None:
-        """numpy allocates whatever a header claims, so compare that with the data first."""
+        """Refuse data of another size than the header claims, which numpy would allocate."""
         declared = math.prod(self.shape) * self.dtype.itemsize
         if declared != present_bytes:
             expected = f"{declared:,} for shape {self.shape}"

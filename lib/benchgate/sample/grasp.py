@@ -49,7 +49,7 @@ _OBJECTS = {
 
 
 def write_sample(folder: Path) -> None:
-    """`careful` is a model that improves over two epochs; `hasty` is a noisy one, as text."""
+    """Write the dataset and two mock models: `careful`, which improves, and the noisy `hasty`."""
     root = folder / "dataset"
     models = {shape: _write_object(root, shape, pieces) for shape, pieces in _OBJECTS.items()}
     annotations, _, faults = annotate(GpnetEngine(), models, _CANDIDATES, 0, Context())

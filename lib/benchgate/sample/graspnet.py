@@ -87,7 +87,7 @@ def _annotation(number: int, pose: Floats) -> str:
 
 
 def _grasps(centres_m: Floats, to_camera: Floats, generator: np.random.Generator) -> Floats:
-    """From above, with the confidence loosely following how well each is aimed."""
+    """A view's (N, 17) grasps from above. Confidence loosely follows how well each is aimed."""
     angles = np.column_stack(
         [generator.normal(np.pi / 2, 0.3, _GRASPS), generator.uniform(0, 2 * np.pi, _GRASPS)]
     )

@@ -9,10 +9,10 @@ from benchgate.grasp.formats.dataset import SHAPE_LIST, read_dataset
 from benchgate.grasp.formats.predictions import FORMATS
 from benchgate.graspnet.data import CAMERAS, SPLITS
 from benchgate.io.arrays import NpyHeader
+from benchgate.io.meshes import SUFFIXES
 from benchgate.model.errors import InputError
 from benchgate.starter.survey import Draft, Survey, nearest
 
-_MODELS = (".obj", ".stl", ".ply", ".glb", ".urdf")
 _PHYSICS = "physics = { force_n = 40, friction = 0.5 }"
 
 
@@ -55,9 +55,9 @@ def acronym(survey: Survey) -> Iterator[Draft]:
 
 
 def on_meshes(survey: Survey) -> Iterator[Draft]:
-    """A file of grasps for each object, named after its mesh."""
+    """An entry for each folder whose files of grasps are named after meshes."""
     homes: dict[str, list[Path]] = {}
-    for model in survey.files(*_MODELS):
+    for model in survey.files(*SUFFIXES, ".urdf"):
         homes.setdefault(model.stem, []).append(model.parent)
     done = set()
     for file in survey.files(".npz", ".npy"):
@@ -72,11 +72,12 @@ def on_meshes(survey: Survey) -> Iterator[Draft]:
                 for path in survey.folders[file.parent] + survey.folders.get(file.parents[1], [])
                 if path.stem == "camera_to_world"
             ]
+            ready = bool(cameras) or not FORMATS[format].from_camera
             if FORMATS[format].from_camera:
                 keys["camera_to_world"] = cameras[0] if cameras else "camera_to_world.npy"
-                comments += [] if cameras else ["Save the camera's 4×4 pose, and uncomment."]
+            if not ready:
+                comments.append("Save the camera's 4×4 pose, and uncomment.")
             hints = ["meshes = { scale = 1, mass_kg = 0.2 }", _PHYSICS]
-            ready = bool(cameras) or not FORMATS[format].from_camera
             yield Draft("grasp", file.parent, dict(keys), comments, hints, ready)
 
 
@@ -97,7 +98,7 @@ def graspnet(survey: Survey) -> Iterator[Draft]:
             keys = {"dataset_root": root, "predictions": dump, "camera": camera, "splits": splits}
             wanted = {number for split in splits for number in SPLITS[split]}
             only = {} if wanted <= found else {"scenes": sorted(found & wanted)}
-            comments = ["The dump lacks some scenes, so its rows are marked partial."] * bool(only)
+            comments = ["The dump lacks some scenes, so its rows are partial."] if only else []
             yield Draft("graspnet", dump, {**keys, **only}, comments, ["gates.ap = { min = 0.3 }"])
 
 

@@ -1,4 +1,4 @@
-"""`benchgate grasp annotate`."""
+"""`benchgate grasp annotate`: sample grasps, label them by simulation, and write a dataset."""
 
 import argparse
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""`benchgate grasp draw`."""
+"""`benchgate grasp draw`: save a picture of one grasp on its object."""
 
 import argparse
 from collections.abc import Sequence

@@ -36,8 +36,9 @@ def _parser(prog: str) -> argparse.ArgumentParser:
     add("--width", action="store_true", help="with --nms: each grasp's line starts with a width")
     add("--suppress", action="store_true", help="first apply GPNet's non-maximum suppression")
     add = parser.add_argument_group("rule").add_argument
-    shared.add_number(add, "--distance-m", Rule.distance_m, "between matching centres")
-    shared.add_number(add, "--angle-deg", Rule.angle_deg, "between matching orientations")
+    apart = "between matching grasps; default: %(default)s"
+    add("--distance-m", type=float, default=Rule.distance_m, metavar="M", help=apart)
+    add("--angle-deg", type=float, default=Rule.angle_deg, metavar="DEG", help=apart)
     add("--symmetric", action="store_true", help="a grasp also matches when turned half a turn")
     shared.add_simulation_options(parser)
     return parser

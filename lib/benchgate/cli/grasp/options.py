@@ -20,14 +20,8 @@ from benchgate.model.errors import CrashError, InputError
 _FAULTS_SHOWN = 10
 
 
-def add_number(add: Callable[..., object], flag: str, default: float, summary: str) -> None:
-    """An option whose name ends in its unit. `add` is an `add_argument` method."""
-    unit = flag.rpartition("-")[2].upper()
-    add(flag, type=float, default=default, metavar=unit, help=f"{summary}; default: {default}")
-
-
 def add_simulator_options(add: Callable[..., object], *worker_flags: str) -> None:
-    """The gripper's dimensions, and the run options."""
+    """Add the gripper's dimensions and the run options."""
     add("--opening-m", type=float, metavar="M", help="between the open pads; GPNet's is 0.085")
     pads, sides = f"GPNet's are {Gripper.pad_size_m}", ("THICK", "WIDE", "LONG")
     add("--pad-size-m", type=float, nargs=3, metavar=sides, help=pads)
@@ -35,7 +29,7 @@ def add_simulator_options(add: Callable[..., object], *worker_flags: str) -> Non
 
 
 def add_simulation_options(parser: argparse.ArgumentParser, *, own_names: bool = True) -> None:
-    """The options of a simulation. Without `own_names`, those that GPNet-simulator's lacks."""
+    """Add a simulation's options. Without `own_names`, GPNet-simulator's names are kept."""
     add = parser.add_argument_group("simulation").add_argument
     add_simulator_options(add, *(["--workers"] if own_names else ["-p", "--processNum"]))
     if own_names:

@@ -8,7 +8,7 @@ from pathlib import Path
 from tabulate import tabulate
 
 from benchgate.cli.arguments import context_of
-from benchgate.cli.graspnet.options import is_own, parser_for, receipt_of, usual_file
+from benchgate.cli.graspnet.options import is_own, parser_for, save_as_own, usual_file
 from benchgate.graspnet.data import TEST_SPLITS, RankedScene
 from benchgate.graspnet.entry import scenes_by_split
 from benchgate.graspnet.evaluation import evaluate, notes_on
@@ -16,9 +16,7 @@ from benchgate.graspnet.formats.scenes import read_scenes
 from benchgate.graspnet.legacy.evaluator import stacked
 from benchgate.graspnet.metrics.specs import METRICS, pooled
 from benchgate.graspnet.track import extent
-from benchgate.io.arrays import save_npy
-from benchgate.io.files import read_bytes, write_atomic, writing
-from benchgate.model.digest import digest
+from benchgate.io.files import writing
 from benchgate.model.errors import InputError
 
 
@@ -55,8 +53,7 @@ def main(argv: Sequence[str]) -> int:
         with writing(kept):
             path.rename(kept)
         print(f"Kept the earlier array as {kept}")
-    save_npy(path, accuracies)
-    write_atomic(receipt_of(path), digest(read_bytes(path)))
+    save_as_own(path, accuracies)
     print(f"Saved {path}, of shape {accuracies.shape}")
     return 0
 

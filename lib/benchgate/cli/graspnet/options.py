@@ -1,11 +1,13 @@
-"""The options that both GraspNet commands take."""
+"""What both GraspNet commands share: their options, and the saved array."""
 
 import argparse
 from pathlib import Path
 
 from benchgate.cli.arguments import add_run_options
 from benchgate.graspnet.data import CAMERAS, SPLITS, TEST_SPLITS
-from benchgate.io.files import read_bytes, read_text
+from benchgate.io.arrays import save_npy
+from benchgate.io.files import read_bytes, read_text, write_atomic
+from benchgate.model.arrays import Floats
 from benchgate.model.digest import digest
 
 
@@ -26,11 +28,16 @@ def usual_file(options: argparse.Namespace) -> Path:
     return Path(options.predictions, f"ap_{options.camera}.npy")
 
 
-def receipt_of(path: Path) -> Path:
-    """The file that holds the digest of the array that benchgate last saved at `path`."""
-    return path.with_name(f".{path.name}.benchgate")
+def save_as_own(path: Path, accuracies: Floats) -> None:
+    """Save the array, with a receipt by which `is_own` tells it from the official evaluator's."""
+    save_npy(path, accuracies)
+    write_atomic(*_receipt(path))
 
 
 def is_own(path: Path) -> bool:
-    receipt = receipt_of(path)
-    return receipt.is_file() and read_text(receipt) == digest(read_bytes(path))
+    receipt, text = _receipt(path)
+    return receipt.is_file() and read_text(receipt) == text
+
+
+def _receipt(path: Path) -> tuple[Path, str]:
+    return path.with_name(f".{path.name}.benchgate"), digest(read_bytes(path))

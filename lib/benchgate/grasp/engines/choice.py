@@ -13,7 +13,7 @@ def choose_engine(
     retreat_m: float | None = None,
     shortcuts: bool = True,
 ) -> Engine:
-    """Giving `physics` chooses MuJoCo. The retreat is by default the gripper's own."""
+    """MuJoCo's engine if `physics` is given, or else GPNet's. The gripper has a usual retreat."""
     gripper = gripper or Gripper()
     retreat_m = gripper.retreat_m if retreat_m is None else retreat_m
     if physics is None:

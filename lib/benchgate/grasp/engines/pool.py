@@ -32,7 +32,7 @@ class StandingExecutor:
     def map(
         self, function: Callable[[T], R], tasks: Sequence[T], *, timeout_s: float
     ) -> Generator[tuple[int, R | CrashError], None, None]:
-        """If the caller stops early, the tasks that have started run on, and no others start."""
+        """As `Executor.map`. If the caller stops early, started tasks run on and no more start."""
         finished: queue.SimpleQueue[tuple[int, Any]] = queue.SimpleQueue()
 
         def start(index: int) -> None:
@@ -61,7 +61,7 @@ class StandingExecutor:
 
     @staticmethod
     def _serve(inbox: "queue.SimpleQueue[Callable[[Worker], None]]") -> None:
-        """A worker ends with the thread that started it, so each has a thread that lasts."""
+        """Run one worker's jobs. It has its own thread, as it ends with the one that starts it."""
         worker, owner = Worker(env=ONE_THREAD), os.getpid()
         atexit.register(lambda: worker.close() if os.getpid() == owner else None)
         while True:
@@ -77,5 +77,5 @@ def _of_process(pid: int) -> StandingExecutor:
 
 
 def standing_executor() -> StandingExecutor:
-    """This process's own: a forked data loader inherits neither threads nor workers."""
+    """This process's executor. A forked data loader gets its own, as it inherits no workers."""
     return _of_process(os.getpid())

@@ -71,7 +71,7 @@ def simulate_batches(
     *,
     keep_going: bool = False,
 ) -> dict[K, Simulation]:
-    """An object that cannot be judged is an error or, with `keep_going`, its batch's fault."""
+    """Simulate each batch. An unfit object is an error or, with `keep_going`, its batch's fault."""
     engine.version()
     loaded = engine.load([model for model, _ in batches.values()], context)
     poses = {name: engine.place(grasps) for name, (_, grasps) in batches.items()}
@@ -109,7 +109,7 @@ def list_faults(simulations: Mapping[str, Simulation]) -> list[str]:
 
 
 def list_notes(simulations: Mapping[str, Simulation]) -> list[str]:
-    """Notes that differ only in their figures are given once, for the first of their shapes."""
+    """The shapes' notes. Those that differ only in figures are given once, for the first shape."""
     alike: dict[str, tuple[str, list[str]]] = {}
     for shape, own in simulations.items():
         for note in own.notes:

@@ -30,13 +30,13 @@ def find_files(folder: Path) -> list[Path]:
 
 
 def read_acronym(path: Path, reading: Reading) -> Grasps:
-    """Every grasp, with its label. There are no scores."""
+    """A file's grasps, with their labels. It has no scores."""
     poses, labels = _entries(path, _POSES, _LABELS)
     return reading.convert(grasps_of(poses, path).having(path, labels=labels), path.stem)
 
 
 def read_dataset(root: Path, objects: Path | None) -> Dataset:
-    """Each file is a shape, and its positive grasps are the annotations."""
+    """A dataset with a shape for each file, whose positive grasps are the annotations."""
     files = {file.stem: file for file in ([root] if root.is_file() else find_files(root))}
     if not files:
         raise bad_input(root, "no .h5 file", "ACRONYM's grasps")

@@ -22,7 +22,7 @@ _MULTIARRAY = ("numpy.core.multiarray", "numpy._core.multiarray")  # in numpy 1 
 
 
 class _Array:
-    """Stands in for an array while unpickling, so that numpy never acts on the file's state.
+    """A stand-in for an array while unpickling, so that numpy never acts on the file's state.
 
     Given that state, numpy can be made to allocate without limit, or to take bytes for pointers.
     """
@@ -48,7 +48,7 @@ class _Dtype:
 
 
 class _Unpickler(pickle.Unpickler):
-    """Admits the four globals that numpy's own pickles name, and nothing else."""
+    """An unpickler that admits only the four globals that numpy's own pickles name."""
 
     where: object
 

@@ -12,7 +12,7 @@ from benchgate.io.arrays import load_npy
 
 
 def read_graspnet(path: Path, reading: Reading) -> Grasps:
-    """The height of its fingers is not read: the simulated gripper has its own."""
+    """One object's grasps. Their height is not read: the simulated gripper has its own."""
     rows = as_rows(load_npy(path), 17, path)
     matrices = np.tile(np.eye(4), (len(rows), 1, 1))
     matrices[:, :3, :3], matrices[:, :3, 3] = rows[:, 4:13].reshape(-1, 3, 3), rows[:, 13:16]

@@ -41,7 +41,7 @@ def list_models(folder: Path) -> list[Path]:
 
 
 def read_model_file(path: Path, mesh: Mapping[str, float] | None = None) -> ObjectModel:
-    """`mesh` holds the arguments of `ObjectModel.from_mesh`, which a URDF does not take."""
+    """Read a URDF, or a bare mesh with the arguments of `ObjectModel.from_mesh` in `mesh`."""
     if path.suffix.lower() in SUFFIXES:
         return ObjectModel.from_mesh(path, **(mesh or {}))
     return ObjectModel.from_urdf(path)

@@ -18,7 +18,7 @@ from benchgate.model.wording import listing
 
 
 class Format(NamedTuple):
-    """`read` takes one shape's file, `<prefix><shape><suffix>`. A pose list holds every shape."""
+    """A format of predictions. `read` takes `<prefix><shape><suffix>`; a pose list has none."""
 
     suffix: str
     read: Callable[[Path, Reading], Grasps] | None
@@ -76,7 +76,7 @@ def read_predictions(source: Path, dataset: Dataset, reading: Reading) -> Predic
 def _by_file(
     source: Path, dataset: Dataset, reading: Reading, read: Callable[[Path, Reading], Grasps]
 ) -> Predictions:
-    """The files of shapes that are not listed are left unread."""
+    """Read the file of each listed shape. Any other file's shape has no grasps."""
     found, faults, count, listed = {}, [], 0, set(dataset.shapes)
     for file in find_files(source, reading.format):
         shape = file.stem.removeprefix(FORMATS[reading.format].prefix)

@@ -1,4 +1,4 @@
-"""The request that every prediction reader takes, and the change of frame that each ends with."""
+"""The options that every reader of predictions takes, and its last step, the change of frame."""
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -13,6 +13,7 @@ from benchgate.grasp.geometry.hands import hand_of
 from benchgate.grasp.poses import USUAL_REACH_M
 from benchgate.io.arrays import load_npy
 from benchgate.io.files import read_text, unpacking
+from benchgate.io.table import split_rows
 from benchgate.model.arrays import Floats, Ints
 from benchgate.model.errors import bad_input
 from benchgate.model.wording import listing
@@ -22,7 +23,7 @@ _MAX_CAMERA_BYTES = 2**16
 
 @dataclass(frozen=True)
 class Reading:
-    """`suppress` applies GPNet's non-maximum suppression, for the gripper of `engine`.
+    """How to read predictions. `suppress` applies GPNet's suppression, for `engine`'s gripper.
 
     `camera_to_world` is a 4×4 matrix, a file of one, or a folder with such a file for each shape.
     `segment` chooses among the objects of a file. Centres beyond `reach_m` suggest millimetres.
@@ -43,7 +44,7 @@ class Reading:
         return self.suppress or hand_of(self.engine.gripper).hinge_m is not None
 
     def convert(self, grasps: Grasps, shape: str, camera: Floats | None = None) -> Grasps:
-        """From the file's frame. `camera` is a camera-to-world pose that the file itself holds."""
+        """The grasps in the object's frame. `camera` is the file's own camera-to-world pose."""
         camera = self._camera(shape) if camera is None else camera
         if camera is not None and self.invert_camera:
             camera = np.linalg.inv(camera).astype(np.float64)
@@ -67,6 +68,6 @@ class Reading:
             path = array if array.exists() else path / f"{shape}.txt"
         if path.suffix == ".npy":
             return as_camera(load_npy(path), path)
-        text = read_text(path, _MAX_CAMERA_BYTES).replace(",", " ").replace(";", " ")
+        rows = split_rows(read_text(path, _MAX_CAMERA_BYTES), path)
         with unpacking(path, "four rows of four numbers"):
-            return as_camera(np.loadtxt(text.splitlines()) if text.strip() else [], path)
+            return as_camera([[float(cell) for cell in row.cells] for row in rows], path)

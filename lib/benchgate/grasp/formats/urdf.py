@@ -18,7 +18,7 @@ MAX_MESH_BYTES = 64 * 2**20
 
 @dataclass(frozen=True)
 class Urdf:
-    """`text` names its meshes by the file names in `meshes`. `source` is for messages only."""
+    """A URDF's `text`, and its `meshes` by the names that it uses. `source` is for messages."""
 
     source: str
     text: str
@@ -26,7 +26,7 @@ class Urdf:
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        """Keep what physics depends on: not appearance, paths, comments or line ends."""
+        """Read a URDF and its meshes, without what physics ignores: looks, paths and comments."""
         try:
             robot = ElementTree.fromstring(read_text(path, MAX_URDF_BYTES).strip())
         except ElementTree.ParseError as error:
@@ -62,7 +62,7 @@ class Urdf:
 
 
 def _find_mesh(name: str, urdf: Path) -> Path:
-    """Look where pybullet does: beside the URDF, then in each folder above it."""
+    """Find a mesh where pybullet does: beside the URDF, then in each folder above it."""
     relative = re.sub(r"^(package|model|file)://", "", name).replace("\\", "/")
     for folder in urdf.absolute().parents:
         try:
@@ -78,6 +78,7 @@ def _find_mesh(name: str, urdf: Path) -> Path:
 
 
 def read_mesh(path: Path) -> bytes:
+    """A mesh's bytes. An OBJ's line ends are made alike, so that they change no fingerprint."""
     content = read_bytes(path, MAX_MESH_BYTES)
     if path.suffix.lower() == ".obj":
         return b"\n".join(content.removeprefix(codecs.BOM_UTF8).splitlines()) + b"\n"

@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, fromstring
 import numpy as np
 
 from benchgate.grasp.formats.urdf import Urdf
-from benchgate.grasp.geometry.pieces import Piece, primitive, shifted, split
+from benchgate.grasp.geometry.pieces import Piece, primitive, shifted, split, turned
 from benchgate.io.meshes import parse_mesh
 from benchgate.model.arrays import Floats
 from benchgate.model.errors import bad_input
@@ -15,7 +15,7 @@ from benchgate.model.errors import bad_input
 
 @dataclass(frozen=True)
 class Link:
-    """`shapes` has the pieces of each collision element. What the file leaves out is None.
+    """A link, with the pieces of each collision element. What the file leaves out is None.
 
     `inertia` is 3×3, about `centre_m`. `joint` is the type of the joint to its parent.
     """
@@ -30,7 +30,7 @@ class Link:
 
 
 def read_links(model: Urdf) -> list[Link]:
-    """The root first, with every joint at zero."""
+    """A URDF's links, the root first, with every joint at zero."""
     robot = fromstring(model.text)
     elements = {link.get("name"): link for link in robot.findall("link")}
     children: dict[str | None, list[tuple[str | None, Element]]] = {}
@@ -49,6 +49,10 @@ def read_links(model: Urdf) -> list[Link]:
     if elements:
         raise bad_input(model.source, "links that are not joined", "one tree of links")
     return links
+
+
+def pieces_of(links: list[Link]) -> list[Piece]:
+    return [piece for link in links for shape in link.shapes for piece in shape]
 
 
 def _link(link: Element, joint: str, pose: Floats, model: Urdf) -> Link:
@@ -85,14 +89,9 @@ def _pieces(geometry: Element, model: Urdf) -> list[Piece]:
 
 def _origin(element: Element, model: Urdf) -> Floats:
     origin = _child(element, "origin")
-    pose, turned = shifted(_numbers(origin, "xyz", 3, model, "0 0 0")), np.eye(3)
-    for axis, angle_rad in enumerate(_numbers(origin, "rpy", 3, model, "0 0 0")):
-        turn, (i, j) = np.eye(3), ((axis + 1) % 3, (axis + 2) % 3)
-        turn[i, i] = turn[j, j] = np.cos(angle_rad)
-        turn[j, i], turn[i, j] = np.sin(angle_rad), -np.sin(angle_rad)
-        turned = turn @ turned
-    pose[:3, :3] = turned
-    return pose
+    roll, pitch, yaw = _numbers(origin, "rpy", 3, model, "0 0 0")
+    turn = turned(2, yaw) @ (turned(1, pitch) @ turned(0, roll))
+    return shifted(_numbers(origin, "xyz", 3, model, "0 0 0")) @ turn
 
 
 def _child(element: Element, path: str) -> Element:

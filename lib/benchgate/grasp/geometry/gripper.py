@@ -1,15 +1,11 @@
 """The gripper that a user chooses, and the URDF of GPNet's, generated from its dimensions."""
 
-import itertools
 import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from benchgate.grasp.formats.urdf import Urdf
-from benchgate.model.arrays import Floats
 from benchgate.model.errors import InputError, bad_input, suggest
 
 # Name, type, axis, lower and upper limit, force and speed of the joints that carry the hand.
@@ -41,7 +37,7 @@ NAMES = ("gpnet", *_REAL)
 
 @dataclass(frozen=True)
 class Gripper:
-    """Two box fingers below a box palm.
+    """A parallel-jaw gripper: by default GPNet's, which is two box fingers below a box palm.
 
     `opening_m` is the gap between the open pads. `pad_size_m` is a finger's thickness along the
     closing axis, its width, and its length along the approach axis. `urdf` replaces the generated
@@ -62,7 +58,7 @@ class Gripper:
 
     @property
     def retreat_m(self) -> float:
-        """How far behind a centre it starts by default. GPNet's has its pads' middle there."""
+        """How far behind a grasp's centre it starts by default. Only GPNet's starts behind."""
         return _RETREAT_M if self.name == "gpnet" else 0.0
 
     def __post_init__(self) -> None:
@@ -91,16 +87,6 @@ class Gripper:
         """Each finger's joint position as the opening narrows, a millimetre at a time."""
         steps = range(1, round(self.opening_m / _CLOSING_STEP_M))
         return [self._travel_m - (self.opening_m - i * _CLOSING_STEP_M) / 2 for i in steps]
-
-    def corners_m(self) -> Floats:
-        """(24, 3): the corners of the generated palm and open fingers, in the grasp's frame."""
-        boxes = [
-            ((0, 0, self.palm_z_m), PALM_M),
-            ((self.finger_x_m, 0, 0), self.pad_size_m),
-            ((-self.finger_x_m, 0, 0), self.pad_size_m),
-        ]
-        signs = np.array(list(itertools.product((-0.5, 0.5), repeat=3)))
-        return np.vstack([np.add(centre, signs * size) for centre, size in boxes])
 
     @property
     def _travel_m(self) -> float:

@@ -12,7 +12,8 @@ from functools import cache
 import numpy as np
 
 from benchgate.grasp.geometry.gripper import PALM_M, Gripper
-from benchgate.grasp.geometry.pieces import Piece, loft, primitive, shifted
+from benchgate.grasp.geometry.pieces import Piece, joined, loft, primitive, shifted, turned
+from benchgate.grasp.poses import axes_of
 from benchgate.model.arrays import Floats
 
 # The SO-101's fixed jaw has its face this far towards -x from the grasp's centre, which leaves
@@ -25,7 +26,7 @@ _HALF_TURN = np.diag([-1.0, -1, 1, 1])
 
 @dataclass(frozen=True)
 class Hand:
-    """`fixed` pieces, which end with the palm, stay still. `fingers` move by `travel` to close.
+    """A gripper's pieces: `fixed` ones, the palm last, and `fingers`, which close by `travel`.
 
     Two fingers slide, in metres, the one at +x first. A single one turns, in radians, about the y
     axis through `hinge_m`, and `lever_m` is from there to its pad. The tips reach `tip_m` beyond
@@ -42,6 +43,11 @@ class Hand:
     @property
     def pieces(self) -> list[Piece]:
         return [*self.fixed, *(piece for finger in self.fingers for piece in finger)]
+
+    def lowest_m(self, poses: Floats) -> Floats:
+        """(N,): the height of the open hand's lowest corner at each of (N, 7) poses."""
+        heights_m = poses[:, 2:3] + axes_of(poses)[:, :, 2] @ joined(self.pieces).vertices_m.T
+        return np.asarray(heights_m.min(axis=1))
 
 
 @cache
@@ -71,7 +77,7 @@ def _robotiq(gripper: Gripper) -> Hand:
 
 
 def _sliding(gripper: Gripper, palm: list[Piece], finger: list[Piece], tip_mm: float) -> Hand:
-    """`finger` is what backs the pad at +x, measured from the pad's face."""
+    """A hand with two sliding fingers. `finger` backs the pad at +x, measured from its face."""
     half_m, tip_m = [side / 2 for side in gripper.pad_size_m], tip_mm / 1000
     pad = primitive("box", half_m).moved(shifted((half_m[0], 0, half_m[2] - tip_m)))
     right = [piece.moved(shifted((gripper.opening_m / 2, 0, 0))) for piece in (pad, *finger)]
@@ -80,7 +86,7 @@ def _sliding(gripper: Gripper, palm: list[Piece], finger: list[Piece], tip_mm: f
 
 
 def _so101(gripper: Gripper) -> Hand:
-    """The jaw is drawn with its face parallel to the fixed one, 16 mm away, and then opened."""
+    """The SO-101. Its moving jaw is laid out 16 mm from the fixed one, and then turned open."""
     half_m, hinge_m = [side / 2 for side in gripper.pad_size_m], np.array([0.0082, 0, 0.0747])
     pad = primitive("box", half_m)
     fixed = [
@@ -99,9 +105,8 @@ def _so101(gripper: Gripper) -> Hand:
         return lag_rad + math.asin((gap_m - FIXED_JAW_M - hinge_m[0]) / lever_m)
 
     opened_rad = angle_rad(gripper.opening_m)
-    turn, cos, sin = np.eye(4), math.cos(opened_rad), math.sin(opened_rad)
-    turn[:3, :3] = np.array([[cos, 0, -sin], [0, 1, 0], [sin, 0, cos]])
-    opened = [piece.moved(shifted(hinge_m) @ turn @ shifted(-hinge_m)) for piece in jaw]
+    opening = shifted(hinge_m) @ turned(1, -opened_rad) @ shifted(-hinge_m)
+    opened = [piece.moved(opening) for piece in jaw]
     return Hand(fixed, [opened], opened_rad - angle_rad(0), half_m[2], hinge_m, lever_m)
 
 

@@ -11,8 +11,8 @@ from typing import Literal, Self
 import numpy as np
 
 from benchgate.grasp.formats.urdf import Urdf, read_mesh
-from benchgate.grasp.formats.urdf_links import read_links
-from benchgate.grasp.geometry.pieces import Piece
+from benchgate.grasp.formats.urdf_links import pieces_of, read_links
+from benchgate.grasp.geometry.pieces import Piece, joined
 from benchgate.io.meshes import SUFFIXES
 from benchgate.model.arrays import Floats, as_array
 from benchgate.model.digest import digest
@@ -23,16 +23,15 @@ Primitive = Literal["box", "sphere", "cylinder"]
 # GPNet's models weigh a thousandth of the real object, and its gripper is tuned to that.
 MASS_SCALE = 0.001
 DENSITY_KG_M3 = 1000.0
-LARGEST_M = 5.0
 
-_SMALLEST_M = 0.001
+_SMALLEST_M, _LARGEST_M = 0.001, 5.0
 _FILL = {"box": 1.0, "cylinder": math.pi / 4, "sphere": math.pi / 6}
 _SIZES = {"box": "x, y and z", "cylinder": "diameter and height", "sphere": "diameter"}
 
 
 @dataclass(frozen=True)
 class ObjectModel(Urdf):
-    """A rigid object that rests on z = 0, in the frame that its grasps are given in.
+    """A rigid object, in the frame that its grasps are given in. It usually rests on z = 0.
 
     `made_from` says how to read the mass in `text`. A primitive's is a thousandth of the real one,
     as GPNet's engine wants it. A mesh has a real mass, or else a density.
@@ -67,7 +66,7 @@ class ObjectModel(Urdf):
             raise bad_input(path, "both a mass and a density", "one of them")
         inertial = f'<inertial><mass value="{float(mass_kg)}"/></inertial>' if mass_kg else ""
         model = cls.around_mesh(Path(path), scale, inertial)
-        bounds_m([p for link in read_links(model) for own in link.shapes for p in own], path)
+        bounds_m(joined(pieces_of(read_links(model))).vertices_m, path)
         return replace(model, made_from="mesh", density_kg_m3=density_kg_m3)
 
     @classmethod
@@ -126,12 +125,11 @@ class Body:
     inertia_kg_m2: Floats = field(default_factory=lambda: np.zeros((3, 3)))
 
 
-def bounds_m(pieces: Sequence[Piece], where: object) -> Floats:
-    """The (2, 3) corners of an object's bounding box, if its size is plausible in metres."""
-    vertices_m = np.vstack([piece.vertices_m for piece in pieces])
-    corners_m = np.array([vertices_m.min(axis=0), vertices_m.max(axis=0)])
+def bounds_m(points_m: Floats, where: object) -> Floats:
+    """The (2, 3) corners of the box round an object's points. An implausible size is refused."""
+    corners_m = np.array([points_m.min(axis=0), points_m.max(axis=0)])
     size_m = np.ptp(corners_m, axis=0).max()
-    if size_m >= LARGEST_M:
+    if size_m >= _LARGEST_M:
         found = f"an object {size_m:.3g} across, as if in millimetres"
         raise bad_input(where, found, "metres: a mesh in millimetres needs the scale 0.001")
     if size_m < _SMALLEST_M:

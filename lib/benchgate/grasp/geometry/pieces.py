@@ -28,7 +28,7 @@ class Primitive(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Piece:
-    """(V, 3) vertices and (F, 3) faces. `primitive` is the exact solid that they stand for."""
+    """A mesh of (V, 3) vertices and (F, 3) faces. `primitive` is any exact solid that it is."""
 
     vertices_m: Floats
     faces: Ints
@@ -80,6 +80,14 @@ def shifted(by_m: ArrayLike) -> Floats:
     return pose
 
 
+def turned(axis: int, angle_rad: float) -> Floats:
+    """The 4×4 pose of a rotation about x, y or z, which are the axes 0, 1 and 2."""
+    pose, i, j = np.eye(4), (axis + 1) % 3, (axis + 2) % 3
+    pose[i, i] = pose[j, j] = np.cos(angle_rad)
+    pose[j, i], pose[i, j] = np.sin(angle_rad), -np.sin(angle_rad)
+    return pose
+
+
 def split(vertices_m: Floats, faces: Ints, groups: Ints) -> list[Piece]:
     """A piece for each of the faces' (F,) sorted groups, with only the vertices that it uses."""
     used, numbers = np.unique(groups[:, None] * len(vertices_m) + faces, return_inverse=True)
@@ -111,7 +119,7 @@ def loft(rings_m: ArrayLike) -> Piece:
 
 
 def primitive(kind: str, half_sizes_m: Sequence[float]) -> Piece:
-    """Centred on the origin. A cylinder or capsule has a radius and a half length along z."""
+    """A solid about the origin. A cylinder or capsule has a radius and a half length along z."""
     if kind == "box":
         square = [(-1, -1), (1, -1), (1, 1), (-1, 1)]
         solid = loft(np.multiply([[(*xy, z) for xy in square] for z in (-1, 1)], half_sizes_m))

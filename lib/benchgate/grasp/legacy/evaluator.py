@@ -25,7 +25,7 @@ NO_PLOT = "No success/coverage plot: it needs scores and coverage."
 
 @dataclass(frozen=True)
 class Run:
-    """`faults` name the grasps that crashed the simulator. They count as failures."""
+    """A test directory's results. `faults` name the grasps that crashed, which are failures."""
 
     results: Results
     with_coverage: bool
@@ -49,15 +49,15 @@ def evaluate_directory(
     with_coverage: bool,
     context: Context,
 ) -> Run:
-    """Write the results file and, after a simulation, each view's log."""
+    """Score every epoch and view, and write the results file and each simulation's log."""
     epochs = find_epochs(test_dir).items()
     views = [view for epoch in epochs for view in find_views(*epoch, reading.format)]
     notes, predictions = list(dataset.notes), []
     for view in views:
         predictions.append(read_predictions(view.source, dataset, reading))
         notes += [f"epoch{view.epoch}/view{view.number}: {note}" for note in predictions[-1].notes]
-        for fault in predictions[-1].faults:
-            raise InputError(fault)
+        if predictions[-1].faults:
+            raise InputError(predictions[-1].faults[0])
     tried = {s: None for view in predictions for s, grasps in view.grasps.items() if len(grasps)}
     if not tried:
         raise bad_input(test_dir, "no prediction in any view", "at least one grasp")
@@ -66,9 +66,8 @@ def evaluate_directory(
 
     evaluation = evaluate_views(dataset, predictions, rule, reading.engine, context)
     results, faults = {}, []
-    for view, shapes, simulated in zip(
-        views, evaluation.views, evaluation.simulations, strict=True
-    ):
+    by_view = zip(views, evaluation.views, evaluation.simulations, strict=True)
+    for view, shapes, simulated in by_view:
         if not with_coverage:
             shapes = {shape: replace(own, coverage=None) for shape, own in shapes.items()}
         results[view.epoch, view.number] = shapes
@@ -80,7 +79,7 @@ def evaluate_directory(
 
 
 def load_run(dataset: Dataset, test_dir: Path) -> Run:
-    """An earlier run, of this tool or of grasp-evaluator."""
+    """Read an earlier run, of this tool or of grasp-evaluator."""
     results, with_coverage, notes = read_results(test_dir / RESULTS, dataset)
     shapes = [(name, own) for view in results.values() for name, own in view.items()]
     if bare := list(dict.fromkeys(name for name, own in shapes if own.matched is None)):

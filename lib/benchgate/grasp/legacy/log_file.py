@@ -10,8 +10,8 @@ import numpy as np
 from benchgate.grasp.data import Simulation, Status
 from benchgate.io.files import read_text, write_atomic
 from benchgate.io.spreadsheet import spreadsheet_text
+from benchgate.io.table import split_rows
 from benchgate.model.arrays import Floats
-from benchgate.model.errors import bad_input
 
 _LAYOUT = "shape,index,status,0.0,x,y,z,qx,qy,qz,qw"
 
@@ -34,15 +34,13 @@ def write_log(path: Path, simulations: Mapping[str, Simulation]) -> None:
 def read_log(path: Path) -> dict[str, Floats]:
     """By shape, (N, 10) rows in index order: the pose with w first, index, status and success."""
     shapes: dict[str, list[list[float]]] = {}
-    for number, line in enumerate(read_text(path).splitlines(), 1):
-        if not line.strip(", \t"):
-            continue
+    for row in split_rows(read_text(path), path, separator=","):
         try:
-            name, *cells = next(csv.reader([line]))
+            name, *cells = row.cells
             index, status, _, x, y, z, qx, qy, qz, qw = map(float, cells)
             success = Status(int(cells[1])) == Status.SUCCESS
-        except (ValueError, csv.Error):
-            raise bad_input(f"{path}, line {number}", repr(line[:80]), _LAYOUT) from None
+        except ValueError:
+            raise row.error(path, repr(row.text[:80]), _LAYOUT) from None
         shape = name[1:] if spreadsheet_text(name[1:]) == name else name
         shapes.setdefault(shape, []).append([x, y, z, qw, qx, qy, qz, index, status, success])
     return {shape: np.array(sorted(rows, key=lambda row: row[7])) for shape, rows in shapes.items()}

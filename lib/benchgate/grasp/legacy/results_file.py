@@ -31,11 +31,13 @@ _KINDS = {
 
 
 def write_results(path: Path, results: Results, with_coverage: bool) -> None:
-    """A field grows only where its usual type cannot hold the values."""
+    """Write grasp-evaluator's records. A field is wider only if its values need that."""
     number = np.promote_types(np.min_scalar_type(max(map(max, results))), "<u2")
     longest = max(len(shape.encode()) for view in results.values() for shape in view)
     types = [number, number, f"S{max(32, longest)}", "<f8", "u1", "?"]
-    fields: list[Any] = list(zip(_KINDS, types, strict=True)) + [(_COVERAGE, "<f8")] * with_coverage
+    fields: list[Any] = list(zip(_KINDS, types, strict=True))
+    if with_coverage:
+        fields.append((_COVERAGE, "<f8"))
     blocks = []
     for (epoch, view), shapes in results.items():
         for shape, own in shapes.items():

@@ -11,7 +11,8 @@ from benchgate.grasp.data import Simulation, Status
 from benchgate.grasp.engines.simulation import Batch
 from benchgate.grasp.formats.models import read_model
 from benchgate.grasp.formats.pose_list import read_pose_list
-from benchgate.io.files import is_clutter, write_atomic
+from benchgate.grasp.legacy.statistics_files import write_lines
+from benchgate.io.files import is_clutter
 from benchgate.model.arrays import Bools
 from benchgate.model.errors import bad_input
 from benchgate.model.wording import listing
@@ -97,7 +98,7 @@ def read_batches(
 
 
 def write_summary(folder: Path, runs: Sequence[FileRun]) -> None:
-    """The trailing tabs are part of the format."""
+    """Write each run's rates and counts. The trailing tabs are part of the format."""
     lines = []
     for run in runs:
         lines += [
@@ -111,5 +112,4 @@ def write_summary(folder: Path, runs: Sequence[FileRun]) -> None:
             "".join(f"{count}\t" for count in run.counts.values()),
             "",
         ]
-    text = "".join(f"{line}\n" for line in lines)
-    write_atomic(folder / SUMMARY, text.encode(errors="surrogateescape"))
+    write_lines(folder / SUMMARY, lines)

@@ -36,7 +36,7 @@ def standard_rows(views: dict[int, ByShape]) -> dict[int | str, Floats]:
 
 
 def write_standard_stats(test_dir: str, results: Results, with_coverage: bool) -> None:
-    """Also writes the rows behind the means, which need no scores, to `per_shape_ranked.txt`."""
+    """Write `standard_stats.txt`, and the rows behind its means to `per_shape_ranked.txt`."""
     kinds = ("k", "sim", "rb", "cov") if with_coverage else ("k", "sim", "rb")
     columns = [f"{top}_{kind}" for kind in kinds for top in _TOPS]
     means = [test_dir + _STANDARD_CAPTION, _line("epoch", "view", *columns)]
@@ -49,8 +49,8 @@ def write_standard_stats(test_dir: str, results: Results, with_coverage: bool) -
             for shape, own in shapes.items():
                 cells = rates.by_rank(own).ravel()[: len(columns)].tolist()
                 details.append(_line(epoch, view, spreadsheet_text(shape), *cells))
-    _write(Path(test_dir, "standard_stats.txt"), means)
-    _write(Path(test_dir, "per_shape_ranked.txt"), details)
+    write_lines(Path(test_dir, "standard_stats.txt"), means)
+    write_lines(Path(test_dir, "per_shape_ranked.txt"), details)
 
 
 def write_per_shape_stats(test_dir: str, results: Results) -> None:
@@ -63,7 +63,7 @@ def write_per_shape_stats(test_dir: str, results: Results) -> None:
         rows = dict(_confident_rows(list(views.values())))
         lines += [_line(epoch, spreadsheet_text(shape), *row) for shape, row in rows.items()]
         lines += [_line(epoch, "avg", *rates.mean_of_measured(list(rows.values())).tolist()), ""]
-    _write(Path(test_dir, "per_shape_stats.txt"), lines)
+    write_lines(Path(test_dir, "per_shape_stats.txt"), lines)
 
 
 def curves_by_epoch(results: Results, points: int) -> dict[int, tuple[list[float], list[float]]]:
@@ -78,7 +78,7 @@ def curves_by_epoch(results: Results, points: int) -> dict[int, tuple[list[float
 
 
 def write_plots(folder: Path, results: Results, points: int) -> bool:
-    """Whether there was a curve to plot."""
+    """Plot each epoch's success against coverage, and return whether there was any curve."""
     curves = curves_by_epoch(results, points)
     if not curves:
         return False
@@ -110,5 +110,5 @@ def _line(*cells: object) -> str:
     return ";".join(map(str, cells))
 
 
-def _write(path: Path, lines: Iterable[str]) -> None:
+def write_lines(path: Path, lines: Iterable[str]) -> None:
     write_atomic(path, "".join(f"{line}\n" for line in lines).encode(errors="surrogateescape"))

@@ -1,1 +1,1 @@
-"""The rule, the rates, and in `specs` the table of metrics."""
+"""The rule, the success rates, and the table of metrics."""

@@ -16,7 +16,7 @@ _DENSE_PAIRS = 250_000
 
 @dataclass(frozen=True)
 class Rule:
-    """A prediction matches an annotation when it is strictly within both thresholds of it.
+    """The thresholds of the rule: a prediction matches an annotation strictly within both.
 
     With `symmetric`, a grasp also matches as its twin, half a turn about its approach axis.
     """
@@ -34,8 +34,7 @@ class Rule:
 
 @dataclass(frozen=True)
 class Matches:
-    """For each of N ranked predictions: whether it matches an annotation, and the share of the
-    annotations that it and those ranked above it match."""
+    """Whether each ranked prediction matches, and the share of annotations matched up to it."""
 
     success: Bools
     coverage: Floats

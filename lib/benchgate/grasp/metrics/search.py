@@ -50,7 +50,7 @@ def _descend(
     matched: Bools,
     first: Ints,
 ) -> None:
-    """Row d of `candidates` lists the probes that the current group's ancestor at depth d kept."""
+    """Fill `matched` and `first`. Row d of `candidates` has the probes that depth d kept."""
     low, high = np.empty(7), np.empty(7)
     pending = [(0, len(points), 0, len(probes))]
     while pending:

@@ -47,7 +47,7 @@ METRICS = by_name(
 
 
 def score_view(shapes: Sequence[Outcomes], skip_missing: bool) -> dict[str, Metric]:
-    """A shape without predictions scores 0, or is left out with `skip_missing`."""
+    """A view's metrics. A shape without predictions scores 0, unless `skip_missing`."""
     counts = np.array([shape.count for shape in shapes])
     # (S, 4, 5): the number of grasps, and then each kind of rate, at each top fraction
     table = np.nan_to_num([rates.by_rank(shape) for shape in shapes])
@@ -63,7 +63,8 @@ def score_view(shapes: Sequence[Outcomes], skip_missing: bool) -> dict[str, Metr
     name = "shapes_without_predictions"
     metrics[name] = METRICS[name].of_value(float((counts == 0).sum()), len(shapes))
     if (weights := counts * (known[:, 0] & known[:, 1])).any():
-        agreed = [np.sum(s.lifted == s.matched) / max(1, s.count) for s in shapes] * (weights > 0)
+        agreed = np.array([np.sum(s.lifted == s.matched) / max(1, s.count) for s in shapes])
+        agreed[weights == 0] = 0
         name = "rule_sim_agreement"
         metrics[name] = METRICS[name].of_items(agreed, weights=weights)
     if len(rates.probabilities(shapes)[0]):

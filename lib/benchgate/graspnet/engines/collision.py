@@ -10,7 +10,7 @@ import numpy as np
 from benchgate.model.arrays import Floats, Ints
 from benchgate.runtime.compiled import compiled
 
-CLEAR, EMPTY, COLLISION = 1, 2, 3  # the values of Outcome
+CLEAR, EMPTY, COLLISION = 1, 2, 3  # as in Outcome; numba would not see a change there
 
 Vector = tuple[float, float, float]
 Hand = tuple[Vector, Vector, Vector, Vector, float, float]

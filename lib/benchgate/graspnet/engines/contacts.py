@@ -12,7 +12,7 @@ import numpy as np
 from benchgate.model.arrays import Floats, Ints
 from benchgate.runtime.compiled import compiled
 
-HOLDS, NO_CONTACT, TOO_SLIPPERY = 1, 4, 5  # the values of Outcome
+HOLDS, NO_CONTACT, TOO_SLIPPERY = 1, 4, 5  # as in Outcome; numba would not see a change there
 
 Vector = tuple[float, float, float]
 Grid = tuple[Floats, Vector, float]
@@ -147,7 +147,7 @@ def normal_at(grid: Grid, point: Vector) -> Vector:
 
 @compiled
 def _least_eigenvector(matrix: Floats) -> Vector:
-    """By Jacobi's rotations, in place. LAPACK is slower to call and to compile."""
+    """That of the least eigenvalue, by Jacobi's rotations in place. LAPACK is slower to call."""
     vectors = np.zeros((3, 3))
     vectors[0, 0] = vectors[1, 1] = vectors[2, 2] = 1.0
     for turn in range(24):
@@ -173,7 +173,7 @@ def _least_eigenvector(matrix: Floats) -> Vector:
 
 @compiled
 def _distance_m(distances: Floats, cells: Vector) -> float:
-    """Trilinear, and up to one cell beyond the last node the last node's own."""
+    """The grid's trilinear value. The last node's holds for one cell beyond it."""
     (x, y, z), (nz, ny, nx) = cells, distances.shape
     if not (0 <= x < nx and 0 <= y < ny and 0 <= z < nz):
         return _OUTSIDE_M

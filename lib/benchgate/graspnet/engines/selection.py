@@ -24,12 +24,7 @@ def place(
     """Fill (S, 3) `points_m` with the samples in the camera's frame, and (M, 2, 3) their bounds."""
     for m in range(len(poses)):
         for axis in range(3):
-            a, b, c, shift = (
-                poses[m, axis, 0],
-                poses[m, axis, 1],
-                poses[m, axis, 2],
-                poses[m, axis, 3],
-            )
+            a, b, c, shift = poses[m, axis]
             low, high = math.inf, -math.inf
             for s in range(starts[m], starts[m + 1]):
                 value = a * samples_m[s, 0] + b * samples_m[s, 1] + c * samples_m[s, 2] + shift
@@ -74,12 +69,8 @@ def select(
                     break
         if suppressed:
             continue
-        kept[survivors], kept_m[survivors, 0], kept_m[survivors, 1], kept_m[survivors, 2] = (
-            row,
-            x,
-            y,
-            z,
-        )
+        kept[survivors] = row
+        kept_m[survivors, 0], kept_m[survivors, 1], kept_m[survivors, 2] = x, y, z
         survivors += 1
         owner = _nearest_object(x, y, z, points_m, starts, boxes_m)
         if counts[owner] < _PER_OBJECT:

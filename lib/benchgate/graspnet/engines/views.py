@@ -23,6 +23,7 @@ class Views:
     poses: Floats
     camera_to_table: NDArray[np.floating[Any]]
     grasps: Sequence[Floats]
+    notes: Sequence[str] = ()
 
     @property
     def key(self) -> str:
@@ -43,7 +44,7 @@ def _code() -> str:
 
 @cache
 def _compile() -> None:
-    """One process compiles, while the others wait and then load its machine code."""
+    """Compile the loops in one process, while any others wait and then load its machine code."""
     model = Model(np.zeros((1, 3)), np.ones((2, 2, 2)), np.zeros(3), 1.0, "")
     with exclusively(Path(__file__)):
         _rank(Views([model], np.eye(4)[None, None], np.eye(4)[None], [np.zeros((2, 17))]))

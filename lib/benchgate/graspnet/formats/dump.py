@@ -51,7 +51,7 @@ def read_view(path: Path, max_width_m: float) -> ViewGrasps:
 
 
 def checked(array: NDArray[Any], where: object, max_width_m: float) -> ViewGrasps:
-    """Refuse what the official evaluator would score wrongly. Rows count from 0."""
+    """A view's array as grasps. What the official evaluator would score wrongly is refused."""
     if array.ndim in (1, 2) and not len(array):
         return ViewGrasps(np.zeros((0, 17)), False)
     if array.ndim != 2 or not 16 <= array.shape[1] <= 18 or array.dtype.kind != "f":

@@ -1,6 +1,5 @@
 """An object's surface samples and signed distance grid, each parsed once through the cache."""
 
-import io
 import math
 import warnings
 from functools import lru_cache
@@ -9,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from benchgate.graspnet.data import Model
+from benchgate.io.arrays import pack_arrays, unpack_arrays
 from benchgate.io.files import decode, read_bytes, unpacking
 from benchgate.io.meshes import parse_ply_vertices
 from benchgate.model.arrays import Floats
@@ -45,12 +45,9 @@ def _read(ply: Path, sdf: Path, cache_folder: Path | None, _version: object) -> 
     with cache.lock(_KIND, key):
         stored = cache.get(_KIND, [key]).get(key)
         if stored is None:
-            buffer = io.BytesIO()
-            for array in _parse(surface, ply, grid, sdf):
-                np.save(buffer, array)
-            cache.put(_KIND, {key: (stored := buffer.getvalue())})
-    stream = io.BytesIO(stored)
-    samples_m, distances_m, origin_m, cell_m, margin = (np.load(stream) for _ in range(5))
+            stored = pack_arrays(_parse(surface, ply, grid, sdf))
+            cache.put(_KIND, {key: stored})
+    samples_m, distances_m, origin_m, cell_m, margin = unpack_arrays(stored)
     notes = []
     if margin < _MARGIN_CELLS - 0.05:
         notes.append(

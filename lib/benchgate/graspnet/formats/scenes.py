@@ -89,7 +89,7 @@ def _load_poses(path: Path, shape: str) -> NDArray[Any]:
 
 
 def _in_order(path: Path, wanted: tuple[int, ...]) -> list[list[float]]:
-    """The official evaluator would give objects in another order each other's poses."""
+    """A view's poses in view 0's order of objects. The official evaluator does not reorder."""
     ids, numbers = _read_annotation(path)
     if tuple(ids) == wanted:
         return numbers

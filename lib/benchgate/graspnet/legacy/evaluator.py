@@ -31,7 +31,7 @@ def stacked(scenes: Sequence[RankedScene]) -> Floats:
 
 
 class GraspNetEval:
-    """Scores dumps against the dataset at `root`. As in graspnetAPI, `split` restricts nothing.
+    """An evaluator of dumps on the dataset at `root`. As in graspnetAPI, `split` limits nothing.
 
     `proc` limits the processes; by default there is one for each core. Ties, repeats and the like
     are reported as warnings.
@@ -51,7 +51,7 @@ class GraspNetEval:
         vis: bool = False,
         max_width: float = MAX_WIDTH_M,
     ) -> Any:
-        """A (TOP_K, 6) array for each view.
+        """A scene's accuracies: a (TOP_K, 6) array for each view.
 
         With `return_list`, also each view's ranked grasps, friction scores and collision flags.
         """

@@ -55,7 +55,7 @@ def scene_values(ranked: RankedScene) -> dict[str, float]:
 
 
 def pooled(scenes: Sequence[RankedScene]) -> dict[str, Metric]:
-    """A scene weighs as much as it has views, or for the collision rate ranked grasps."""
+    """The metrics, with each scene weighted by its views or, for collisions, its ranked grasps."""
     values = [scene_values(ranked) for ranked in scenes]
     views = [len(ranked.scene.views) for ranked in scenes]
     grasps = [(ranked.ranking.rows >= 0).sum() for ranked in scenes]

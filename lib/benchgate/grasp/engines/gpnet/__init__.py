@@ -8,7 +8,7 @@ from benchgate.grasp.data import Grasps, Status, Statuses
 from benchgate.grasp.engines.engine import Engine
 from benchgate.grasp.engines.gpnet import checks
 from benchgate.grasp.formats.urdf import Urdf
-from benchgate.grasp.formats.urdf_links import read_links
+from benchgate.grasp.formats.urdf_links import pieces_of, read_links
 from benchgate.grasp.geometry.gripper import Gripper
 from benchgate.grasp.geometry.objects import Body, ObjectModel
 from benchgate.grasp.geometry.pieces import Piece
@@ -39,12 +39,12 @@ class GpnetEngine(Engine):
 
     @property
     def takes_shortcuts(self) -> bool:
-        """The shortcuts were verified on GPNet's gripper, so no other takes them."""
+        """Whether attempts may end early. That was verified on GPNet's own gripper alone."""
         return self.shortcuts and self.gripper == Gripper()
 
     @cached_property
     def hand(self) -> Urdf:
-        """Read once, for the fingerprint, and then sent to the workers with the engine."""
+        """The gripper's URDF. It is read once, and then sent to the workers with the engine."""
         return self.gripper.model()
 
     @property
@@ -60,9 +60,7 @@ class GpnetEngine(Engine):
 
     @property
     def hand_pieces(self) -> Sequence[Piece]:
-        return checks.hulls(
-            [p for link in read_links(self.hand) for own in link.shapes for p in own]
-        )
+        return checks.hulls(pieces_of(read_links(self.hand)))
 
     def load(self, models: Sequence[ObjectModel], context: Context) -> list[Body | BenchgateError]:
         return [checks.inspect(model) for model in models]

@@ -103,7 +103,7 @@ class Attempt:
         pybullet.stepSimulation()
 
     def _settle(self) -> bool:
-        """Step until both fingers are still."""
+        """Step until both fingers are still, and return whether that was in time."""
         before = self._finger_poses()
         for _ in range(self._max_steps):
             self._drive(self._position)

@@ -8,8 +8,9 @@ from benchgate.grasp.engines.gpnet import GpnetEngine
 from benchgate.grasp.engines.gpnet.attempt import COLLISION_DEPTH_M, Attempt, depth_m, find_joints
 from benchgate.grasp.engines.gpnet.world import World, connected, split
 from benchgate.grasp.formats.urdf import Urdf
+from benchgate.grasp.geometry.hands import hand_of
 from benchgate.grasp.geometry.objects import Body
-from benchgate.grasp.poses import axes_of, lengths
+from benchgate.grasp.poses import lengths
 from benchgate.model.arrays import Floats
 
 # A pose nearer than this to the collision depth is left to the engine's own first step.
@@ -35,8 +36,7 @@ def _clear(world: World, engine: GpnetEngine, model: Urdf, poses: Floats) -> lis
     statuses = [Status.NOT_SIMULATED] * len(poses)
     if engine.gripper.urdf is not None:  # a user's URDF has no known corners
         return statuses
-    heights_m = poses[:, 2:3] + axes_of(poses)[:, :, 2] @ engine.gripper.corners_m().T
-    clearances_m = heights_m.min(axis=1) + COLLISION_DEPTH_M
+    clearances_m = hand_of(engine.gripper).lowest_m(poses) + COLLISION_DEPTH_M
     # The engine does not normalise quaternions, so it and the geometry agree only on unit ones.
     for row in np.flatnonzero(np.abs(lengths(poses[:, 3:]) - 1) < 1e-5):
         if clearances_m[row] < -_GROUND_MARGIN_M:

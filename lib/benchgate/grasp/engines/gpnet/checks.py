@@ -1,14 +1,14 @@
-"""Objects that GPNet's protocol cannot judge, and would give a wrong status in silence."""
+"""Checks for the objects to which GPNet's protocol would give a wrong status in silence."""
 
 from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
 
-from benchgate.grasp.formats.urdf_links import Link, read_links
+from benchgate.grasp.formats.urdf_links import Link, pieces_of, read_links
 from benchgate.grasp.geometry.gripper import Gripper
 from benchgate.grasp.geometry.objects import Body, ObjectModel, bounds_m
-from benchgate.grasp.geometry.pieces import Piece, survey
+from benchgate.grasp.geometry.pieces import Piece, joined, survey
 from benchgate.grasp.poses import axes_of
 from benchgate.model.arrays import Floats
 from benchgate.model.errors import InputError
@@ -20,9 +20,9 @@ _DENT_M = 0.0005
 _LOOKS = 50
 # The closed pads stay 2 mm apart, and must press 3 mm into a part before they lift it.
 _THINNEST_M = 0.008
-# No solid is a thousand times this dense, so such a mass is not the thousandth that GPNet wants.
+# GPNet wants a thousandth of the real mass. A mass is taken for the real one if a thousand times it
+# would be denser than any metal, or both denser than stone and too heavy for a hand.
 _DENSEST_KG_M3 = 25.0
-# Nor does anything that a hand lifts weigh a thousand times this, and is denser than stone.
 _HEAVIEST_KG, _STONE_KG_M3 = 0.02, 3.0
 
 
@@ -35,13 +35,13 @@ def inspect(model: ObjectModel) -> Body | InputError:
 
 
 def hulls(pieces: Sequence[Piece]) -> list[Piece]:
-    """pybullet fills in each piece's concavities."""
+    """The pieces as pybullet collides with them: each with its concavities filled in."""
     dented = survey(pieces).dents_m > _DENT_M
     return [piece.hull() if own else piece for piece, own in zip(pieces, dented, strict=True)]
 
 
 def thin_parts(body: Body, gripper: Gripper, untouched: Floats) -> list[str]:
-    """Look between the pads of some of the (N, 7) grasps that are said to have touched nothing."""
+    """A warning if some of the (N, 7) "untouched" grasps have a thin part between their pads."""
     if not len(untouched):
         return []
     untouched = untouched[:: len(untouched) // _LOOKS + 1]
@@ -81,8 +81,8 @@ def _inspect(model: ObjectModel) -> Body:
         return Body(model, model.fingerprint, [], [note])
 
     links = read_links(model)
-    pieces = [piece for link in links for shape in link.shapes for piece in shape]
-    lowest_m, measures = bounds_m(pieces, model.source)[0, 2], survey(pieces)
+    pieces = pieces_of(links)
+    lowest_m, measures = bounds_m(joined(pieces).vertices_m, model.source)[0, 2], survey(pieces)
     if cause := _unfit(model, links, lowest_m, measures.volumes_m3.sum()):
         raise refusal(cause)
     notes = []

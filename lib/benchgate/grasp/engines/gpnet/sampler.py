@@ -22,7 +22,7 @@ _TILT_RAD = 0.6
 
 
 def perform(engine: GpnetEngine, body: Body, count: int, seed: int) -> Floats:
-    """(M, 7) poses. M falls short of the count only if the gripper hardly fits anywhere."""
+    """(M, 7) antipodal poses: fewer than `count` only if the gripper hardly fits anywhere."""
     random = seeded(seed, body.model.fingerprint)
     found, total, barren = [np.empty((0, 7))], 0, 0
     with connected() as world:

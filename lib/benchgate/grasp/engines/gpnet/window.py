@@ -1,4 +1,4 @@
-"""Watching grasps in pybullet's window. It needs the terminal, so it runs in no worker."""
+"""Watching grasps in pybullet's window. It reads the terminal, so it runs in this process."""
 
 import os
 import sys

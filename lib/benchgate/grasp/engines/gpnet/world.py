@@ -10,7 +10,7 @@ import pybullet
 import pybullet_data
 
 from benchgate.grasp.formats.urdf import Urdf
-from benchgate.grasp.geometry.objects import LARGEST_M
+from benchgate.grasp.geometry.objects import bounds_m
 from benchgate.io.files import writing
 from benchgate.model.arrays import Floats
 from benchgate.model.errors import BenchgateError, bad_input
@@ -27,7 +27,7 @@ def split(pose: Pose) -> tuple[Pose, Pose]:
 
 
 class World:
-    """Loads models into pybullet's default connection, writing each one's files once."""
+    """The bodies in pybullet's default connection. Each model's files are written once."""
 
     def __init__(self, folder: Path, visible: bool) -> None:
         self._folder = folder
@@ -56,20 +56,15 @@ class World:
         solid = [link for link in links if pybullet.getCollisionShapeData(body, link)]
         if not solid or any(_is_empty_mesh(body, link) for link in solid):
             raise bad_input(model.source, "an empty collision shape", "a mesh with faces")
-        corners = np.vstack([pybullet.getAABB(body, link) for link in solid])
-        size_m = np.ptp(corners, axis=0).max()
-        if not size_m < LARGEST_M:
-            raise bad_input(
-                model.source, f"an object {size_m:.3g} across, as if in millimetres", "metres"
-            )
+        boxes_m = np.vstack([pybullet.getAABB(body, link) for link in solid])
         # A massless body is fixed in place: the fingers would still touch it after the lift.
         if not pybullet.getDynamicsInfo(body, -1)[0] > 0:
             raise bad_input(model.source, "an object without mass", "a positive mass")
-        return body, np.array([corners.min(axis=0), corners.max(axis=0)])
+        return body, bounds_m(boxes_m, model.source)
 
 
 def _is_empty_mesh(body: int, link: int) -> bool:
-    """pybullet loads an OBJ file that has no faces as a body that nothing can touch."""
+    """Whether a link's meshes have no faces. pybullet loads those, and nothing can touch them."""
     kinds = {shape[2] for shape in pybullet.getCollisionShapeData(body, link)}
     return kinds == {pybullet.GEOM_MESH} and not pybullet.getMeshData(body, link)[0]
 

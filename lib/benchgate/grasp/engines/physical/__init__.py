@@ -24,7 +24,7 @@ _RANGES = {"force_n": (0.001, 5000), "friction": (0.001, 10), "mass_scale": (1e-
 
 @dataclass(frozen=True)
 class Physics:
-    """`force_n` presses each finger on the object, and `friction` is Coulomb's coefficient.
+    """The settings of physical simulation: each finger's `force_n`, and Coulomb's `friction`.
 
     `shake` also accelerates the hand at 20 m/s² each way along its three axes. Without `ground`
     the object floats until it is gripped. `mass_scale` multiplies every object's mass.

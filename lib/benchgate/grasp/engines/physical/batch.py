@@ -10,7 +10,6 @@ from benchgate.grasp.engines.physical import PhysicalEngine
 from benchgate.grasp.engines.physical.model import CLOSING_M_S, STEP_S, compile_model
 from benchgate.grasp.geometry.hands import hand_of
 from benchgate.grasp.geometry.objects import Body
-from benchgate.grasp.geometry.pieces import joined
 from benchgate.grasp.poses import axes_of
 from benchgate.model.arrays import Bools, Floats
 
@@ -61,7 +60,7 @@ class Scene:
         self._hand, self._physics = hand_of(engine.gripper), engine.physics
         self.model = compile_model(body, self._hand, engine.physics)
         self.data = data = mujoco.MjData(self.model)
-        self._ground_m, self._corners_m = body.ground_m, joined(self._hand.pieces).vertices_m
+        self._ground_m = -math.inf if body.ground_m is None else body.ground_m
         lowest_m = min(piece.vertices_m[:, 2].min() for piece in body.pieces)
         self._floor_m = _FAR_BELOW_M if body.ground_m is None else lowest_m
         count = len(self._hand.fingers)
@@ -74,13 +73,10 @@ class Scene:
         self._is_finger = np.isin(self.model.geom_bodyid, fingers)
 
     def in_ground(self, poses: Floats) -> Bools:
-        if self._ground_m is None:
-            return np.zeros(len(poses), dtype=bool)
-        heights_m = poses[:, 2:3] + axes_of(poses)[:, :, 2] @ self._corners_m.T
-        return np.asarray(heights_m.min(axis=1) < self._ground_m - GROUND_DEPTH_M)
+        return self._hand.lowest_m(poses) < self._ground_m - GROUND_DEPTH_M
 
     def in_object(self, pose: Floats) -> bool:
-        """Start afresh, with the open hand at this pose and no ground."""
+        """Whether the open hand is inside the object at this pose. It resets the scene."""
         mujoco.mj_resetData(self.model, self.data)
         self._places[0], self._turns[0], self._places[1, 2] = pose[:3], pose[3:], _FAR_BELOW_M
         return bool(self._touches(0) and self.data.contact.dist.min() < -OBJECT_DEPTH_M)
@@ -119,7 +115,7 @@ class Scene:
         return bool(self.data.ncon)
 
     def _approach(self) -> bool:
-        """Move the fingers to just short of their first touch, without dynamics."""
+        """Move the fingers, without dynamics, to just short of a touch. False if there is none."""
         end, free = self._hand.travel, 0.0
         if self.data.ncon and self._is_finger[self.data.contact.geom].any():
             return True
@@ -135,7 +131,7 @@ class Scene:
         return True
 
     def _close(self, floor_m: float) -> Floats | None:
-        """Returns the mean of the fingers' contacts, or None if the object was squeezed out."""
+        """Close the fingers. Returns the mean of their contacts, or None if the object is lost."""
         lever_m = self._hand.lever_m
         self._places[1, 2], self._gravity[:] = floor_m, 0
         self._drive[:] = self._physics.force_n * lever_m
@@ -153,7 +149,7 @@ class Scene:
         return points_m.mean(axis=0) if len(points_m) else None
 
     def _holds(self, in_object_m: Floats, grip_m: Floats, duration_s: float) -> bool:
-        """Follow the gripped point. Contacts come and go as it slides, so they cannot tell."""
+        """Whether the gripped point stays in place. Contacts cannot tell, as they come and go."""
         now_m, was_still = np.empty(3), False
         for _ in range(round(duration_s / STEP_S / _LOOK_STEPS)):
             mujoco.mj_step(self.model, self.data, _LOOK_STEPS)

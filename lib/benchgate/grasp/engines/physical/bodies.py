@@ -1,6 +1,5 @@
 """From an object's files to convex pieces with a mass."""
 
-import io
 from collections import OrderedDict
 from collections.abc import Sequence
 from contextlib import closing
@@ -19,6 +18,7 @@ from benchgate.grasp.geometry.pieces import (
     joined,
     survey,
 )
+from benchgate.io.arrays import pack_arrays, unpack_arrays
 from benchgate.model.arrays import Floats
 from benchgate.model.digest import digest
 from benchgate.model.errors import BenchgateError, InputError, bad_input
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 LEAST_VOLUME_M3 = 1e-13  # MuJoCo refuses a smaller piece
 
-_METHOD = 3  # raise this with any change to `decomposition`
+_METHOD = 4  # raise this with any change to `decomposition`
 _CACHE = "grasp-decomposition"
 _OFF_GROUND_M = 0.005
 _DENSITIES_KG_M3 = 5, 25_000
@@ -48,7 +48,7 @@ class Split(NamedTuple):
 
 
 class _Parsed(NamedTuple):
-    """`measures` are those of `convex`, if it has any. `concave` is keyed for the cache."""
+    """A model's pieces: `convex` ones, with their `measures`, and the others by cache key."""
 
     links: list[Link]
     convex: list[Piece]
@@ -89,7 +89,7 @@ def _parse(model: ObjectModel) -> _Parsed:
         raise bad_input(model.source, found, "a rigid object, with fixed joints only")
     shapes = [shape for link in links for shape in link.shapes]
     pieces = [piece for shape in shapes for piece in shape]
-    bounds_m(pieces, model.source)
+    bounds_m(joined(pieces).vertices_m, model.source)
     measures, convex, meshes, start = survey(pieces), [], [], 0
     for shape in shapes:
         rows = range(start, start := start + len(shape))
@@ -122,13 +122,12 @@ def _decompose(
 
 
 def _pack(split: Split) -> bytes:
-    buffer, arrays = io.BytesIO(), [a for p in split.pieces for a in (p.vertices_m, p.faces)]
-    np.savez(buffer, split.note, *split.solid, *arrays)
-    return buffer.getvalue()
+    arrays = [array for piece in split.pieces for array in (piece.vertices_m, piece.faces)]
+    return pack_arrays([split.note, *split.solid, *arrays])
 
 
 def _unpack(content: bytes) -> Split:
-    note, volume_m3, centre_m, inertia, *arrays = np.load(io.BytesIO(content)).values()
+    note, volume_m3, centre_m, inertia, *arrays = unpack_arrays(content)
     pieces = list(map(Piece, arrays[::2], arrays[1::2]))
     return Split(pieces, Inertial(float(volume_m3), centre_m, inertia), str(note))
 
@@ -151,7 +150,7 @@ def _body(
             notes.append(split.note)
     if not pieces:
         raise bad_input(model.source, "a flat shape", "a solid")
-    corners_m, solid = bounds_m(pieces, model.source), combined(solids)
+    corners_m, solid = bounds_m(joined(pieces).vertices_m, model.source), combined(solids)
 
     mass_kg, centre_m, inertia_m2 = _stated(model, parsed.links, solid, corners_m, notes)
     if mass_kg is None:
@@ -182,7 +181,7 @@ def _body(
 def _stated(
     model: ObjectModel, links: Sequence[Link], solid: Inertial, corners_m: Floats, notes: list[str]
 ) -> tuple[float | None, Floats, Floats]:
-    """The mass, if stated, its centre, and the inertia of a kilogram.
+    """The mass that the model states, if any, its centre, and the inertia of a kilogram.
 
     An inertia that no body of this size can have, like GPNet's placeholder, gives way to that of
     the solid shape.

@@ -31,7 +31,8 @@ def perform(engine: PhysicalEngine, mesh: Piece) -> Split:
             pieces.append(hull)
         else:
             concave.append(part)
-    pieces += _cut(joined(concave)) if concave else []
+    if concave:
+        pieces += _cut(joined(concave))
 
     measures = survey(pieces)
     held = measures.solid
@@ -58,7 +59,7 @@ def _fills(part: Piece, hull: Piece) -> bool:
 
 
 def _cut(mesh: Piece) -> list[Piece]:
-    """V-HACD cuts a grid of voxels, so a scan with many faces or with holes takes no longer."""
+    """V-HACD's convex pieces. It cuts voxels, so a scan's many faces or holes cost no more."""
     try:
         import vhacdx
     except ImportError:

@@ -55,7 +55,7 @@ _TIED = '<joint joint1="finger0" joint2="finger1" solref="{} 1" solimp="0.999 0.
 
 
 def compile_model(body: Body, hand: Hand, physics: Physics) -> Any:
-    """The fingers' joints come first in `qpos`, and are 0 when open. The object's follows."""
+    """The scene's `MjModel`. Its `qpos` has the fingers, at 0 when open, and then the object."""
     settle_s = 2 * STEP_S
     impedance = np.clip(1 / (1 + body.mass_kg / (_STIFFNESS_N_M * settle_s**2)), 0.9, 0.9999)
     spec = mujoco.MjSpec.from_string(
@@ -87,7 +87,7 @@ def compile_model(body: Body, hand: Hand, physics: Physics) -> Any:
 
 
 def _fingers(hand: Hand, force_n: float) -> str:
-    """A constant force against damping closes them at a steady speed.
+    """The fingers' MJCF. A constant force against damping closes them at a steady speed.
 
     Their mass is a numerical device: lighter fingers pass through the object.
     """

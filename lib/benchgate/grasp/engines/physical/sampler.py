@@ -21,7 +21,7 @@ _GAP_M = 0.002  # pieces nearer than this to each other are one part
 
 
 def perform(engine: PhysicalEngine, body: Body, count: int, seed: int) -> Floats:
-    """(M, 7) poses. M falls short of the count only if the gripper hardly fits anywhere."""
+    """(M, 7) antipodal poses: fewer than `count` only if the gripper hardly fits anywhere."""
     random, scene = seeded(seed, body.model.fingerprint), scene_of(engine, body)
     found: list[Floats] = []
     barren = 0
