@@ -6,6 +6,7 @@ import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
@@ -112,3 +113,36 @@ def bench(run_in, tmp_path, sample, monkeypatch):
         return run_in(tmp_path, "benchgate", "run", "suite.toml", *arguments, env=env)
 
     return run
+
+
+class Maps:
+    """A project of tiny depth maps, which are quick. Map i has an AbsRel of errors[i]."""
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def write(self, errors, name="maps", first_truth_m=1.0):
+        for made in ("truth", name):
+            (self.folder / made).mkdir(parents=True, exist_ok=True)
+        for i, error in enumerate(errors):
+            truth = np.linspace(1 if i else first_truth_m, 3, 48).reshape(6, 8) + i / 1000
+            np.save(self.folder / f"truth/{i:04d}.npy", truth)
+            wrong = truth * (1 + error * np.resize([1, -1], (6, 8)))
+            np.save(self.folder / name / f"{i:04d}.npy", wrong)
+
+    @staticmethod
+    def entry(name="mine", maps="maps", extra=""):
+        return (
+            f'[depth_map."{name}"]\nprotocol = "none"\ncap_m = 10\ntruth = "truth"\n'
+            f'backend = "recorded"\nmaps = "{maps}"\n{extra}\n'
+        )
+
+
+@pytest.fixture(scope="session")
+def maps_in():
+    return Maps
+
+
+@pytest.fixture
+def maps(tmp_path):
+    return Maps(tmp_path)

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from benchgate.gate.baseline import load_baseline
-from benchgate.gate.result import Result, Rules
+from benchgate.gate.result import Result
+from benchgate.gate.terms import Terms
 from benchgate.grasp import Status
 from benchgate.grasp import track as grasp
 from benchgate.grasp.metrics.specs import score_view
@@ -39,10 +40,9 @@ def test_the_gates_survive_one_status_in_a_hundred_flipping(checkout, request, m
         measured, failures = grasp.TRACK.measure(case, Context()), 0
         for _ in range(200):
             metrics = score_view([flipped(shape) for shape in views[-1]], False)
-            result = Result(
-                case.key, replace(measured, metrics=metrics), baseline=baseline[case.key]
-            )
-            result.judge(Rules(case.entry.gates, grasp.TRACK.headline, grasp.TRACK.tolerance))
+            terms = Terms.of_entry(grasp.TRACK, case.entry, measured)
+            again = replace(measured, metrics={**measured.metrics, **metrics})
+            result = Result(case.key, again, terms, baseline=baseline[case.key])
             failures += bool(result.missed_thresholds or result.regressions)
         print(f"{case.key}: {failures} of 200 fail")
         assert failures <= 2

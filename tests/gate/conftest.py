@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 
-from benchgate.gate.comparison import Change
+from benchgate.gate.change import Change
+from benchgate.gate.judging import comparison
 from benchgate.gate.pairing import Pair
+from benchgate.gate.questions import Movement
 from benchgate.gate.recording import case_record
 from benchgate.model.measurement import Items, Measurement
 from benchgate.model.metrics import Metric
@@ -25,7 +27,7 @@ def measured():
 @pytest.fixture(scope="session")
 def compare():
     def judge(before, after, tolerance="2%", **options):
-        return Change(Pair(before, after), "m").judge(tolerance, **options)
+        return comparison(Movement(Change(Pair(before, after), "m"), tolerance, **options))
 
     return judge
 

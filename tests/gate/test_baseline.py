@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from benchgate.gate.baseline import load_baseline, update_baseline
 from benchgate.io.documents import as_text
-from benchgate.model.errors import InputError
+from benchgate.model.errors import InputError, StorageError
 
 
 def test_scores_come_back_whole_and_equal_series_are_stored_once(tmp_path, scores):
@@ -140,3 +140,37 @@ def test_branches_that_accept_and_add_neighbouring_cases_merge(tmp_path, scores,
     commit({"a": 1, "b": 3, "e": 5})
     git("merge", "-q", "--no-edit", "other")
     assert values(path) == {"a": 2.5, "b": 3, "c": 1, "d": 4, "e": 5}
+
+
+def test_two_files_that_disagree_about_a_case_are_refused(tmp_path, scores):
+    path, other = tmp_path / "b.json", tmp_path / "other.json"
+    update_baseline(path, {"a": scores([1])})
+    update_baseline(path, {"new": scores([2])})
+    update_baseline(other, {"a": scores([1]), "new": scores([2])})
+    other.replace(path)
+    update_baseline(path, {"new": scores([3])})  # equal copies do no harm, and become one
+    assert values(path) == {"a": 1, "new": 3}
+    update_baseline(path, {"later": scores([4])})
+    update_baseline(other, {"later": scores([5])})
+    other.replace(path)
+    with pytest.raises(InputError, match="disagree about later"):
+        load_baseline(path)
+
+
+@pytest.mark.parametrize("failing_write", [1, 2])
+def test_an_update_that_cannot_write_one_file_changes_none(
+    tmp_path, scores, monkeypatch, failing_write
+):
+    path, writes = tmp_path / "b.json", []
+    update_baseline(path, {"a": scores([1])})
+    update_baseline(path, {"b": scores([1])})
+
+    def fsync(_):
+        writes.append(1)
+        if len(writes) == failing_write:
+            raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr("os.fsync", fsync)
+    with pytest.raises(StorageError, match="No space"):
+        update_baseline(path, {"a": scores([2]), "b": scores([2])})
+    assert values(path) == {"a": 1, "b": 1}

@@ -3,11 +3,14 @@
 `pytest -rP` prints the figures of docs/gates.md. A draw is one run of a random method.
 """
 
+from collections import Counter
+
 import numpy as np
 import pytest
 
-from benchgate.gate.baseline_check import BaselineCheck, Tolerances
+from benchgate.gate.judging import Judge, is_regression
 from benchgate.gate.recording import case_record
+from benchgate.gate.terms import Terms
 from benchgate.grasp.data import Outcomes
 from benchgate.grasp.metrics.specs import score_view
 from benchgate.model.measurement import Items, Measurement
@@ -34,9 +37,16 @@ def record(track, metrics, count, overlapping=False):
 
 
 def failing(name, pairs):
-    track = TRACKS[name]
-    tolerances = Tolerances({}, track.headline, track.tolerance, track.guards)
-    return np.mean([bool(BaselineCheck(a, b, tolerances).of_all()) for a, b in pairs])
+    rules = Counter()
+    for count, (a, b) in enumerate(pairs, 1):  # noqa: B007
+        terms = Terms(
+            headlines=dict.fromkeys(TRACKS[name].headline, TRACKS[name].tolerance),
+            guards=TRACKS[name].guards,
+        )
+        failed = [f for f in Judge(b, terms, a).judge() if is_regression(f)]
+        rules.update(f"{f.metric} by {f.rule}" for f in failed[:1])
+    print(dict(rules))
+    return rules.total() / count
 
 
 def check(name, setting, method, loss, pairs, power=0.0):

@@ -5,17 +5,18 @@ import numpy as np
 import pytest
 
 from benchgate.gate.recording import case_record
-from benchgate.gate.result import Policy, Result, Rules
+from benchgate.gate.result import Result
+from benchgate.gate.terms import Policy, Terms
 from benchgate.model.entry import Gate
 from benchgate.model.errors import InputError
 from benchgate.model.metrics import Metric
 
 
 def judged(measurement, gates=None, headline="m", rules=None, **options):
-    result = Result("track/name", measurement, **options)
     gates = {name: Gate(**gate) for name, gate in (gates or {}).items()}
-    result.judge(Rules(gates, [headline], "2%", **(rules or {})))
-    return result
+    tolerances = {name: g.tolerance for name, g in gates.items() if g.tolerance is not None}
+    terms = Terms(gates, tolerances, {headline: "2%"}, **(rules or {}))
+    return Result("track/name", measurement, terms, **options)
 
 
 def test_a_miss_gives_value_limit_and_worst_items(measured):
@@ -55,7 +56,7 @@ def test_a_known_miss_still_answers_to_the_baseline(measured, scores):
     assert (result.missed_thresholds, len(result.known_misses)) == ([], 1)
     assert result.explain().splitlines() == [
         "track/name failed",
-        "m regressed: baseline 5 m, current 9 m",
+        "m regressed: baseline 5 m, current 9 m [no_noise_measure]",
         "  change 4 m (95% interval 4 to 4), tolerance 0.1 m",
         "  scenes that got worst: i0 (5 -> 9), i1 (5 -> 9)",
         "to accept the change: do this",
@@ -137,7 +138,7 @@ def test_a_known_miss_on_another_metric_does_not_excuse_a_headline_that_is_not_f
         ("higher", "", 0.8, 0.55, True),
         ("higher", "", 0.8, 0.65, False),
         ("lower", "", 0.01, 0.03, True),
-        ("lower", "", 0.0, 0.005, False),
+        ("lower", "", 0.0, 0.005, True),  # a rare event, but on all eight items
         ("lower", "m", 1.0, 2.1, True),
         ("lower", "m", 1.0, 1.9, False),
         ("lower", "m", 0.001, 0.05, False),  # within the headline's own tolerance
@@ -149,6 +150,11 @@ def test_a_guard_fails_only_when_it_collapses(two, better, unit, old, new, fails
     result = judged(after, rules={"guards": {"g"}}, baseline=case_record(before))
     assert [text.partition(":")[0] for text in result.regressions] == ["g collapsed"] * fails
     assert result.case_record.metrics["g"].comparison.verdict == "regressed"
+
+
+def test_a_few_more_rare_events_are_no_collapse(two):
+    before, after = (two([5] * 400, np.arange(400) < count, "lower", "") for count in (1, 4))
+    assert judged(after, rules={"guards": {"g"}}, baseline=case_record(before)).holds_its_baseline()
 
 
 @pytest.mark.parametrize("custom", [False, True])

@@ -169,3 +169,23 @@ def test_one_method_must_beat_another(bench, forecaster, options):
 def test_a_rival_that_is_not_in_the_suite_is_refused(bench):
     ran = bench(steady("plain") + steady("other") + 'gates.min_jade.beats = "plane"')
     assert (ran.status, "did you mean 'plain'" in ran.output) == (4, True)
+
+
+def test_a_strict_run_fails_for_a_case_that_no_test_asks_for(bench, run_in, maps, tmp_path):
+    maps.write([0.1] * 3)
+    bench(maps.entry() + steady("other"), "--bg-update-baseline")
+    (tmp_path / "test_own.py").write_text("def test(depth_map_result): assert depth_map_result")
+    strict = ("pytest", "--bg-suite=suite.toml", "--bg-strict")
+    ran = run_in(tmp_path, *strict)
+    assert (ran.status, ran.cases["trajectory/other/plaza"]["rule"]) == (1, "not_run")
+    assert run_in(tmp_path, *strict, "test_own.py").status == 0
+
+
+def test_the_closing_lines_count_new_items_and_losses_that_no_gate_covers(bench, maps):
+    maps.write([0.1] * 6)
+    bench(maps.entry(extra="gates.abs_rel = { tolerance = 0.05 }"), "--bg-update-baseline")
+    maps.write([0.12] * 8)
+    ran = bench(None, "--bg-strict")
+    assert ran.status == 0
+    assert "depth_map/mine/none has 2 new images" in ran.output
+    assert "Cases: 1 passed; 4 metrics that no gate covers got worse" in ran.output

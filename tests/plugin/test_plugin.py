@@ -61,7 +61,8 @@ def test_every_outcome_is_gathered_alike_serially_and_in_parallel(bench, tmp_pat
     }
     assert all(("reason" in case) == (case["outcome"] != "passed") for case in cases.values())
     assert (
-        "it must be at most 0.001 px\n  worst frames: " in cases["detection/strict/hsv"]["reason"]
+        "it must be at most 0.001 px [limit]\n  worst frames: "
+        in cases["detection/strict/hsv"]["reason"]
     )
     assert cases["detection/strict/hsv"]["metrics"]["detection_rate"]["n"] == 9
     assert "broken.json: found text that is not JSON" in serial.output

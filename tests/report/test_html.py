@@ -68,7 +68,7 @@ def test_one_click_leads_from_a_failure_to_its_figures_and_pictures(visit, red, 
     page = visit(red[1], width)
     page.click(link)
     case = page.locator(".case[open]")
-    facts = ["baseline", "current", "95% interval", "change", "tolerance", "verdict"]
+    facts = ["baseline", "current", "95% interval", "change", "tolerance", "verdict", "rule"]
     playwright.expect(case.locator(".gate").first.locator("dt")).to_have_text(facts)
     assert in_view(page, case.locator(".gate").first)
     assert in_view(page, case.locator("img").first)
@@ -102,7 +102,7 @@ def test_by_keyboard_the_accept_command_is_reached_and_copied(visit, red):
         page.keyboard.press("Enter")
         page.wait_for_selector(".case[open]")
     playwright.expect(page.locator(".copy")).to_have_text("Copied")
-    command = "benchgate run suite.toml -k '[trajectory/z/plaza]' --bg-update-baseline"
+    command = "benchgate accept benchgate-results --suite suite.toml --case trajectory/z/plaza"
     assert page.evaluate("navigator.clipboard.readText()") == command
 
 

@@ -2,15 +2,16 @@
 
 import argparse
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from benchgate.cli.output import show
-from benchgate.cli.report import load_results, results_file
-from benchgate.gate.baseline_check import BaselineCheck, Tolerances
-from benchgate.gate.comparison import DEFAULT_TOLERANCE
+from benchgate.gate.judging import Judge, is_regression
 from benchgate.gate.pairing import samples_note
+from benchgate.gate.terms import DEFAULT_TOLERANCE, Terms
 from benchgate.model.errors import InputError, suggest
 from benchgate.model.records import CaseRecord
+from benchgate.report import load_results, results_file
 from benchgate.report.differences import average, differences
 from benchgate.report.terminal import paragraph
 from benchgate.tracks import TRACKS
@@ -85,16 +86,17 @@ def main(argv: Sequence[str]) -> int:
 
 def _regressions(name: str, a: CaseRecord, b: CaseRecord) -> list[str]:
     """What the track's gate would say, with the tolerances that B's own run applied, if any."""
-    metrics = {n: m for n, m in a.metrics.items() if m.custom} | b.metrics
-    own = {n: t for n, m in metrics.items() if (t := m.tolerance) is not None}
-    if name not in TRACKS:
-        tolerances = Tolerances(own or dict.fromkeys(a.metrics, DEFAULT_TOLERANCE))
-    else:
-        track = TRACKS[name]
-        tolerances = Tolerances(own, track.headline, track.tolerance, track.guards, b.repeatable)
+    terms = Terms.of_record(TRACKS.get(name), b)
+    earlier = {n: m.tolerance for n, m in a.metrics.items() if m.custom and m.tolerance is not None}
+    tolerances = earlier | dict(terms.tolerances)
+    if name not in TRACKS and not tolerances:
+        tolerances = dict.fromkeys(a.metrics, DEFAULT_TOLERANCE)
     if samples_note(a, b):  # a metric such as the KDE-NLL needs several samples
         a = a.model_copy(update={"metrics": {n: m for n, m in a.metrics.items() if n in b.metrics}})
-    return BaselineCheck(a, b, tolerances).of_all()
+    judge = Judge(
+        b.model_copy(deep=True), replace(terms, tolerances=tolerances), a, any_samples=True
+    )
+    return [finding.with_rule for finding in judge.judge() if is_regression(finding)]
 
 
 def _method(name: str, cases: dict[str, CaseRecord]) -> Side:

@@ -6,25 +6,17 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from benchgate.bundled import suite_path
 from benchgate.gate.recording import case_record
 from benchgate.gate.thresholds import items_to_blame
-from benchgate.io import documents
 from benchgate.model.errors import BenchgateError, InputError
 from benchgate.model.figures import Picture
 from benchgate.model.records import CaseRecord, Results
 from benchgate.model.track import Case
-from benchgate.report import terminal_report, write_reports
+from benchgate.report import load_results, results_file, terminal_report, write_reports
 from benchgate.runtime.context import Context
 from benchgate.suite.reader import load_suite
 from benchgate.tracks import TRACKS
-
-
-def results_file(path: Path) -> Path:
-    return path / "results.json" if path.is_dir() else path
-
-
-def load_results(path: Path) -> Results:
-    return documents.load(results_file(path), Results, "a results.json written by benchgate")
 
 
 def main(argv: Sequence[str]) -> int:
@@ -54,7 +46,7 @@ def main(argv: Sequence[str]) -> int:
     folder = arguments.out or results_file(arguments.results).parent
     drawn = True
     if arguments.draw is not None:
-        suite = arguments.suite or Path(str(results.run.get("suite")))
+        suite = arguments.suite or suite_path(str(results.run.get("suite")))
         drawn = _draw(results, arguments.draw.split(), suite)
     write_reports(results, folder, with_results=arguments.draw is not None)
     print(f"{terminal_report(results)}\nReports: {folder}")

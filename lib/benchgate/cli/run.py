@@ -8,9 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from benchgate.bundled import bundled_benchmarks
-
-_BUNDLED = {"sample": "suite.toml", "published": "published.toml"}
+from benchgate.bundled import bundled_benchmarks, suite_path
 
 
 def main(argv: Sequence[str]) -> NoReturn:
@@ -34,13 +32,12 @@ def main(argv: Sequence[str]) -> NoReturn:
         parser.add_argument("--bg-out", type=Path, default="benchgate-results")
         remove_reports(parser.parse_known_args(rest)[0].bg_out)
         parser.error("the suite file must come before the pytest arguments")
-    tests = bundled_benchmarks()
-    suite = tests / _BUNDLED[name] if name in _BUNDLED and not Path(name).is_file() else name
+    tests, suite = bundled_benchmarks(), suite_path(name)
     # No configuration file and no conftest.py of a project around the installation may apply.
     isolated = ["-c", os.devnull, f"--rootdir={tests}", f"--confcutdir={tests}"]
     isolated += ["--import-mode=importlib", "--tb=short"]
     # What `--lf` remembers stays in the current folder, apart for each suite.
-    memory = Path(".pytest_cache", f"benchgate-{zlib.crc32(bytes(Path(suite).resolve())):08x}")
+    memory = Path(".pytest_cache", f"benchgate-{zlib.crc32(bytes(suite.resolve())):08x}")
     isolated += ["-o", f"cache_dir={memory.absolute()}"]
     # A fresh interpreter lets pytest load the plugin before anything has imported benchgate.
     # -P keeps the current folder off its import path.

@@ -9,15 +9,27 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, field_validator
+from pydantic import BaseModel, ValidationError, field_validator
 
 from benchgate.io import documents
-from benchgate.io.files import exclusively, list_folder, write_atomic, writing
+from benchgate.io.files import exclusively, list_folder, shown, write_together, writing
 from benchgate.model.digest import digest
-from benchgate.model.records import CaseRecord, Scores
+from benchgate.model.errors import InputError, bad_input
+from benchgate.model.records import CaseRecord, MetricRecord, Scores
 
-_SERIES = ("values", "weights", "trials")
-_KEPT = ("value", "unit", "better", "n", "statistic", "custom", "test", *_SERIES)
+_SERIES = ("values", "weights", "trials", "without")
+_KEPT = {
+    "value",
+    "unit",
+    "better",
+    "n",
+    "statistic",
+    "by_seed",
+    "anchor",
+    "custom",
+    "test",
+    *_SERIES,
+}
 _WHAT = "a baseline written by --bg-update-baseline"
 
 
@@ -37,14 +49,26 @@ class Baseline(BaseModel):
             raise ValueError("a case's metrics do not match its series") from None
 
 
+def baseline_beside(suite: Path) -> Path:
+    return suite.with_suffix(".baseline.json")
+
+
 def load_baseline(path: Path) -> dict[str, Scores]:
     return _cases([path, *_additions(path)])
 
 
+def parse_cases(text: str) -> dict[str, Scores]:
+    """The cases in the text of one of a baseline's files."""
+    try:
+        return Baseline.model_validate_json(text.removeprefix("\ufeff")).cases
+    except ValidationError:
+        raise bad_input("a baseline", "other text", _WHAT) from None
+
+
 def update_baseline(
     path: Path, accepted: Mapping[str, CaseRecord], dropped: Collection[str] = ()
-) -> dict[str, Scores]:
-    """Replace the accepted cases, remove the dropped ones, and return the baseline as it was.
+) -> None:
+    """Replace the accepted cases and remove the dropped ones: all of that, or nothing.
 
     Every other case keeps its text. Without the file, a baseline starts afresh.
     """
@@ -58,29 +82,54 @@ def update_baseline(
             for file in (path, *_additions(path))
         }
         changed = set() if exists else set(stored)
-        homes = {key: file for file, cases in stored.items() for key in cases}
+        new = {}
         for key, record in accepted.items():
-            case = _packed(_with_custom_metrics(record, earlier.get(key)))
-            home = homes.get(key, _own_file(path, key) if exists else path)
+            kept = kept_custom_metrics(earlier[key], record) if key in earlier else {}
+            case = _packed(record.model_copy(update={"metrics": kept | record.metrics}))
             if key not in earlier or Scores(**_unpacked(case)) != earlier[key]:
-                stored.setdefault(home, {})[key] = case
-                changed.add(home)
+                new[key] = case
+        homes = {key: file for file in reversed(stored) for key in stored[file]}
         for file, cases in stored.items():
-            for key in cases.keys() & set(dropped):
+            for key in cases.keys() & {*dropped, *new}:
                 del cases[key]
                 changed.add(file)
-        for file in sorted(changed):
-            if stored[file] or file == path:
-                write_atomic(file.resolve(), _text(stored[file]))
-            else:
-                with writing(file):
-                    file.unlink()
-    return earlier
+        for key, case in new.items():
+            home = homes.get(key, _own_file(path, key) if exists else path)
+            stored.setdefault(home, {})[key] = case
+            changed.add(home)
+        emptied = {file for file in changed if not stored[file] and file != path}
+        write_together({file.resolve(): _text(stored[file]) for file in sorted(changed - emptied)})
+        for file in emptied:
+            with writing(file):
+                file.unlink()
+
+
+def kept_custom_metrics(old: Scores, new: CaseRecord) -> dict[str, MetricRecord]:
+    """What users' own tests recorded earlier, unless those tests ran to their end without it."""
+    if (old.truth, old.item_ids) != (new.truth, new.item_ids):
+        return {}
+    gone = {finding.metric for finding in new.findings if finding.rule == "metric_gone"}
+    finished = new.tests if new.outcome != "failed" else []
+    return {
+        name: metric
+        for name, metric in old.metrics.items()
+        if metric.custom and metric.test not in finished and name not in gone
+    }
 
 
 def _cases(files: list[Path]) -> dict[str, Scores]:
-    loaded = (documents.load(file, Baseline, _WHAT) for file in files)
-    return {key: scores for baseline in loaded for key, scores in baseline.cases.items()}
+    """Git merges two branches that keep one case in different files, so that is checked here."""
+    cases: dict[str, Scores] = {}
+    homes: dict[str, Path] = {}
+    for file in files:
+        for key, scores in documents.load(file, Baseline, _WHAT).cases.items():
+            if cases.setdefault(key, scores) != scores:
+                raise InputError(
+                    f"{shown(homes[key])} and {shown(file)} disagree about {key}, as after a "
+                    "merge. Delete the second, and update the baseline if it was the right one"
+                )
+            homes.setdefault(key, file)
+    return cases
 
 
 def folder_of(path: Path) -> Path:
@@ -98,20 +147,14 @@ def _own_file(path: Path, key: str) -> Path:
     return folder_of(path) / f"{name}-{digest(key)[:6]}.json"
 
 
-def _with_custom_metrics(new: CaseRecord, old: Scores | None) -> CaseRecord:
-    """Keep what a user's own test recorded, unless this run had that test."""
-    if old is None or (old.truth, old.item_ids) != (new.truth, new.item_ids):
-        return new
-    custom = {n: m for n, m in old.metrics.items() if m.custom and m.test not in new.tests}
-    return new.model_copy(update={"metrics": custom | new.metrics})
-
-
 def _packed(record: CaseRecord) -> dict[str, Any]:
     series: dict[tuple[float | None, ...], int] = {}
     metrics = {}
     for name in sorted(record.metrics, key=lambda name: (name != record.headline, name)):
         if not record.metrics[name].volatile:
-            stored = record.metrics[name].model_dump(include=set(_KEPT), exclude_defaults=True)
+            stored = record.metrics[name].model_dump(include=_KEPT, exclude_defaults=True)
+            if (change := record.metrics[name].comparison) and change.anchor:
+                stored["anchor"] = change.anchor.model_dump(exclude_defaults=True)
             for field in _SERIES:
                 if field in stored:
                     stored[field] = series.setdefault(tuple(stored[field]), len(series))

@@ -15,10 +15,13 @@ from benchgate.model.wording import listing
 _OPTIONAL_SETTINGS = {"gripper", "retreat_m", "pick"}
 
 
-def why_incomparable(before: Scores, after: Scores, *, any_samples: bool = False) -> str | None:
+def why_incomparable(
+    before: Scores, after: Scores, *, any_samples: bool = False, may_grow: bool = False
+) -> str | None:
     """Why two sets of scores do not measure the same thing, if they do not.
 
     `any_samples` allows a best of 20 beside a best of 1, which `samples_note` then points out.
+    `may_grow` allows more items, if each of the old ones has its old ground truth.
     """
     one_sided = (before.settings.keys() ^ after.settings.keys()) - _OPTIONAL_SETTINGS
     names = (before.settings.keys() & after.settings.keys()) | one_sided
@@ -32,10 +35,22 @@ def why_incomparable(before: Scores, after: Scores, *, any_samples: bool = False
         return "the settings differ: " + "; ".join(changed)
     if before.truth == after.truth:
         return None
-    present = set(after.item_ids)
-    gone = [item for item in before.item_ids if item not in present]
-    detail = f": {len(gone)} {before.item_noun}(s) vanished ({listing(gone)})" if gone else ""
-    return f"the ground truth differs{detail}"
+    noun, present = before.item_noun, set(after.item_ids)
+    if gone := [item for item in before.item_ids if item not in present]:
+        return f"the ground truth differs: {len(gone)} {noun}(s) vanished ({listing(gone)})"
+    added = len(present) - len(before.item_ids)
+    if not (before.item_truths and after.item_truths):
+        older = (
+            f": there are {added} new {noun}(s), and the old ones have no digests to know them by"
+        )
+        return f"the ground truth differs{older if added else ''}"
+    truths = dict(zip(after.item_ids, after.item_truths, strict=True))
+    old = zip(before.item_ids, before.item_truths, strict=True)
+    if changed := [item for item, truth in old if truths[item] != truth]:
+        return f"the ground truth differs for {len(changed)} {noun}(s): {listing(changed)}"
+    if added and may_grow:
+        return None
+    return "the ground truth differs" + (f": there are {added} new {noun}(s)" if added else "")
 
 
 def samples_note(first: Scores, second: Scores) -> str | None:
@@ -51,10 +66,14 @@ def _setting(scores: Scores, name: str) -> str:
 
 @dataclass(frozen=True)
 class Pair:
-    """An earlier and a later set of scores, on the items that both have."""
+    """An earlier and a later set of scores, on the items that both have.
+
+    `added` counts the later run's new items, which have been taken out of `after`.
+    """
 
     before: Scores
     after: Scores
+    added: int = 0
 
     @cached_property
     def ids(self) -> list[str]:
@@ -87,26 +106,26 @@ class Pair:
         had = (self.before.item_ids[i] for i in np.flatnonzero(old.attempted))
         return [item for item in had if item not in kept]
 
-    def mostly_repeats(self, name: str, *, at_the_ends_too: bool) -> bool:
+    def mostly_repeats(self, name: str, *, whole_numbers_too: bool) -> bool:
         """Whether most of the items that a metric counts score exactly as before, on every metric.
 
-        A random method also ties on items that always succeed or always fail. Those count only
-        with `at_the_ends_too`.
+        Items whose values are all whole numbers, as when they always succeed or always fail, can
+        tie by chance. They count only with `whole_numbers_too`.
         """
-        same, at_an_end = self._ties
-        old, new = self.samples(name) or (None, None)
-        if old is None or new is None:
-            return False
-        counted = (old.weights > 0) & (new.weights > 0) & (at_the_ends_too | ~(same & at_an_end))
+        same, whole = self._ties
+        counted = np.ones(len(self.ids), dtype=bool)
+        if samples := self.samples(name):
+            counted = (samples[0].weights > 0) & (samples[1].weights > 0)
+        counted &= whole_numbers_too | ~(same & whole)
         return bool(2 * (same & counted).sum() > counted.sum())
 
     @cached_property
     def _ties(self) -> tuple[Bools, Bools]:
-        """For each item: whether all its metrics repeat, and whether all are 0, 1 or missing."""
-        same, at_an_end = np.ones((2, len(self.ids)), dtype=bool)
+        """For each item: whether all its metrics repeat, and whether all are whole or missing."""
+        same, whole = np.ones((2, len(self.ids)), dtype=bool)
         for name in self.before.metrics.keys() & self.after.metrics.keys():
             if not self.after.metrics[name].volatile and (samples := self.samples(name)):
                 old, new = samples
                 same &= (old.values == new.values) | (new.weights == 0)
-                at_an_end &= np.isin(new.values, (0, 1, np.inf, -np.inf)) | (new.weights == 0)
-        return same, at_an_end
+                whole &= (new.values == np.rint(new.values)) | (new.weights == 0)
+        return same, whole

@@ -1,59 +1,26 @@
 """What a test gets from a fixture: one case's metrics, already judged."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import ValidationError
 
-from benchgate.gate.baseline_check import BaselineCheck, Tolerances
-from benchgate.gate.comparison import DEFAULT_TOLERANCE
-from benchgate.gate.pairing import samples_note, why_incomparable
+from benchgate.gate.judging import Judge, explain, is_regression
 from benchgate.gate.recording import case_record, metric_record
-from benchgate.gate.thresholds import against_rival, explain_miss, within_limits
+from benchgate.gate.terms import Policy, Terms
 from benchgate.model.arrays import Floats, as_array
 from benchgate.model.entry import Gate
 from benchgate.model.errors import InputError, bad_input, suggest
 from benchgate.model.figures import Better
 from benchgate.model.measurement import Measurement
 from benchgate.model.metrics import Metric
-from benchgate.model.records import Scores, Threshold
-
-Rivals = Mapping[str, Scores | str]
-"""The cases of one entry by key: each one's scores, or why it has none."""
-
-
-@dataclass(frozen=True)
-class Policy:
-    """The options of a run that bear on verdicts. `updating` sets the baseline aside."""
-
-    strict: bool = False
-    updating: bool = False
-    tolerance_only: bool = False
-
-
-@dataclass(frozen=True)
-class Rules:
-    """What a case is judged by.
-
-    The first of `headlines` that either side has is gated within `tolerance`, unless its own gate
-    has one. `defaults` are the gates that a test's `limit` may replace. `rivals` holds the cases of
-    each entry that a gate's `beats` names.
-    """
-
-    gates: Mapping[str, Gate]
-    headlines: Sequence[str]
-    tolerance: float | str
-    guards: Collection[str] = ()
-    defaults: Collection[str] = ()
-    repeatable: bool = False
-    rivals: Mapping[str, Rivals] = field(default_factory=dict)
+from benchgate.model.records import Finding, Scores
 
 
 class Result:
-    """A measured case.
+    """A measured case, judged by `terms`.
 
     `missed_thresholds` and `regressions` hold one explanation per failed gate, and
     `known_misses` one per threshold that was missed as expected.
@@ -63,6 +30,7 @@ class Result:
         self,
         key: str,
         measurement: Measurement,
+        terms: Terms | None = None,
         *,
         baseline: Scores | None = None,
         policy: Policy | None = None,
@@ -70,17 +38,13 @@ class Result:
         test: str | None = None,
     ) -> None:
         self.key = key
-        self.regressions: list[str] = []
         self.case_record = case_record(measurement)
         self.case_record.tests = [test] if test else []
         self.accept_command, self._test = accept_command, test
-        self._missed: dict[str, str] = {}
-        self._excused: dict[str, str] = {}
-        self._items = measurement.items
+        self._items, self._baseline = measurement.items, baseline
         self._metrics = dict(measurement.metrics)
-        self._policy = policy or Policy()
-        self._rules = Rules({}, (), DEFAULT_TOLERANCE)
-        self._baseline = self._comparable(baseline)
+        self._judge = Judge(self.case_record, terms or Terms(), baseline, policy, self._metrics)
+        self._judge.judge()
 
     def __repr__(self) -> str:
         return f"<{self.key}>"
@@ -101,12 +65,21 @@ class Result:
         return self.case_record.headline or ""
 
     @property
+    def findings(self) -> list[Finding]:
+        """What the rules decided, each with the rule's name."""
+        return self._judge.findings
+
+    @property
     def missed_thresholds(self) -> list[str]:
-        return list(self._missed.values())
+        return [f.text for f in self.findings if f.outcome == "failed" and not is_regression(f)]
+
+    @property
+    def regressions(self) -> list[str]:
+        return [finding.text for finding in self.findings if is_regression(finding)]
 
     @property
     def known_misses(self) -> list[str]:
-        return list(self._excused.values())
+        return [finding.text for finding in self.findings if finding.outcome == "known_miss"]
 
     def metric(self, name: str) -> float:
         if name not in self._metrics:
@@ -120,22 +93,24 @@ class Result:
         """
         self.metric(name)
         end = "min" if self._metrics[name].better == "higher" else "max"
-        gate = self._rules.gates.get(name)
-        if default is not None and (name in self._rules.defaults or not (gate and gate.limits)):
+        gate = self._judge.terms.gates.get(name)
+        if default is not None and (
+            name in self._judge.terms.defaults or not (gate and gate.limits)
+        ):
             gate = (
                 gate.model_copy(update={end: default})
                 if gate
                 else Gate.model_validate({end: default})
             )
-            self._check_threshold(name, gate)
+            self._judge.check_threshold(name, gate)
         bound: float | None = getattr(gate, end, None)
-        if bound is None or name in self._excused:
+        if bound is None or any((f.metric, f.rule) == (name, "known_miss") for f in self.findings):
             return -math.inf if end == "min" else math.inf
         return bound
 
     def meets_other_thresholds(self) -> bool:
         """Whether every limit and `beats` in the suite entry's gates is met, or a known miss."""
-        return not self._missed
+        return not self.missed_thresholds
 
     def holds_its_baseline(self) -> bool:
         return not self.regressions
@@ -180,96 +155,15 @@ class Result:
         self.case_record.metrics[name] = recorded.model_copy(
             update={"custom": True, "test": self._test, "tolerance": tolerance}
         )
-        self._check_threshold(name, gate)
-        if (check := self._baseline_check({})) and (why := check.of(name, tolerance)):
-            self.regressions.append(why)
+        self._judge.check_threshold(name, gate)
+        self._judge.compare(name, tolerance)
 
     def finish(self) -> None:
         """Once the test has ended: what it recorded for the baseline must be recorded again."""
         for name, metric in self._baseline.metrics.items() if self._baseline else ():
             if metric.test and metric.test == self._test and name not in self._metrics:
-                self.regressions.append(f"{name} is in the baseline and was not recorded")
+                self._judge.compare(name, None)
 
     def explain(self) -> str:
         """Why the case fails, and how to accept the change if that would make it pass."""
-        lines = [f"{self.key} failed", *self.missed_thresholds, *self.regressions]
-        if self.regressions and not self._missed:
-            lines.append(f"to accept the change: {self.accept_command}")
-        return "\n".join(lines)
-
-    def judge(self, rules: Rules) -> None:
-        self._rules, record = rules, self.case_record
-        own = {n: gate.tolerance for n, gate in rules.gates.items() if gate.tolerance is not None}
-        for name in own.keys() & record.metrics.keys():
-            record.metrics[name].tolerance = own[name]
-        record.repeatable = rules.repeatable
-        record.headline = next((name for name in rules.headlines if name in self._metrics), None)
-        if check := self._baseline_check(own):
-            self.regressions += check.of_all()
-        for name, gate in rules.gates.items():
-            self._check_threshold(name, gate)
-        if record.headline and record.headline not in rules.gates:
-            self._check_threshold(record.headline, None)
-
-    def _baseline_check(self, own: Mapping[str, float | str]) -> BaselineCheck | None:
-        if self._baseline is None:
-            return None
-        rules, exact = self._rules, self._rules.repeatable or self._policy.tolerance_only
-        tolerances = Tolerances(own, rules.headlines, rules.tolerance, rules.guards, exact)
-        strict = self._policy.strict
-        return BaselineCheck(self._baseline, self.case_record, tolerances, strict=strict)
-
-    def _comparable(self, baseline: Scores | None) -> Scores | None:
-        if self._policy.updating:
-            return None
-        if baseline is None:
-            self.case_record.baseline = "absent"
-            if self._policy.strict:
-                self.regressions.append("the case is missing from the baseline (--bg-strict)")
-            return None
-        if reason := why_incomparable(baseline, self.case_record):
-            self.case_record.baseline = "incomparable"
-            self.regressions.append(f"incomparable with the baseline: {reason}")
-            return None
-        self.case_record.baseline = "compared"
-        return baseline
-
-    def _check_threshold(self, name: str, gate: Gate | None) -> None:
-        """A gated metric must at least be finite, and `known_miss` excuses only a finite miss."""
-        record, metric = self.case_record, self.case_record.metrics.get(name)
-        excusable = finite = metric is not None and metric.value is not None
-        self._missed.pop(name, None)
-        self._excused.pop(name, None)
-        if gate is None or not (gate.limits or gate.beats):
-            if not finite:
-                self._missed[name] = explain_miss(name, Threshold(met=False), record)
-            return
-        threshold = record.thresholds[name] = Threshold(
-            **gate.model_dump(exclude={"tolerance"}), met=False
-        )
-        whys = [] if within_limits(gate, metric) else [explain_miss(name, threshold, record)]
-        if finite and record.ineligible:
-            whys = [f"{name} cannot pass a gate: {record.ineligible}"]
-        elif finite and gate.beats:
-            for won, text in self._contests(name, gate):
-                (record.notes if won else whys).append(text)
-                excusable &= won is not None
-        threshold.met = not whys
-        if not whys:
-            if gate.known_miss:
-                record.notes.append(f"{name} now meets its threshold; remove its known_miss")
-        elif gate.known_miss and excusable:
-            self._excused[name] = f"{whys[0].splitlines()[0]} ({gate.known_miss})"
-        else:
-            self._missed[name] = "\n".join(whys)
-
-    def _contests(self, name: str, gate: Gate) -> list[tuple[bool | None, str]]:
-        contests: list[tuple[bool | None, str]] = []
-        for key, rival in self._rules.rivals[str(gate.beats)].items():
-            if isinstance(rival, str):
-                contests.append((None, f"{name} must beat {key}, which was not measured: {rival}"))
-            else:
-                won, text = against_rival(name, gate, self.case_record, key, rival)
-                note = samples_note(self.case_record, rival)
-                contests.append((won, f"{text}; {note}" if note else text))
-        return contests
+        return explain(self.key, self.findings, self.accept_command)

@@ -57,10 +57,10 @@ class Scatter:
         """The mean loss in standard errors. A gain is negative."""
         return float(self._sigmas(len(self.weights))[0])
 
-    def collapsed_group(self, ids: Sequence[str], tolerance: float, *, overlapping: bool) -> str:
+    def ruined_group(self, ids: Sequence[str], tolerance: float, overlapping: bool) -> str:
         """The item, or run of 60 scenes, that got worse by half and far beyond its scatter."""
         size = BLOCK_ITEMS if overlapping else 1
-        if not (overlapping or self.items_are_groups) or len(ids) < size:
+        if not (overlapping or self.items_are_groups) or len(ids) < size or not self.losses.any():
             return ""
         weight = np.maximum(_moving(self.weights, size), 1e-300)
         old, loss = (_moving(self.weights * v, size) / weight for v in (self.old, self.losses))
@@ -70,7 +70,7 @@ class Scatter:
             return ""
         i = int(np.argmax(np.where(found, loss, 0)))
         name = f"{ids[i]} to {ids[i + size - 1]}" if overlapping else ids[i]
-        return f"{name} got worse by {loss[i]:.4g}, from {old[i]:.4g}"
+        return f"{name} was ruined: it moved by {loss[i]:.4g}, from {old[i]:.4g}"
 
     def _sigmas(self, size: int) -> Floats:
         error = np.sqrt(_moving(self.weights**2 * self.variances, size))

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from benchgate.model.arrays import Ints
+from benchgate.model.arrays import Floats, Ints
 from benchgate.model.metrics import Statistic, quantiles, summarise
 from benchgate.model.records import Sample
 
@@ -30,6 +30,10 @@ class Evidence:
     high: float
     p_above: float
     p_below: float
+
+    @property
+    def margin(self) -> float:
+        return (self.high - self.low) / 2
 
 
 def groups_of(count: int, overlapping: bool) -> Ints:
@@ -62,13 +66,11 @@ def _contrast(
     if not math.isfinite(value):
         return None
     if statistic == "mean":
-        return _jackknife(terms, value, groups)
+        return _of_means(terms, value, groups)
     return _bootstrap(terms, statistic, groups)
 
 
-def _jackknife(
-    terms: Sequence[tuple[float, Sample]], value: float, groups: Ints
-) -> Evidence | None:
+def _of_means(terms: Sequence[tuple[float, Sample]], value: float, groups: Ints) -> Evidence | None:
     weights = [np.bincount(groups, sample.weights) for _, sample in terms]
     if any(np.count_nonzero(weight) < 2 for weight in weights):
         return None
@@ -76,9 +78,46 @@ def _jackknife(
     for (sign, sample), weight in zip(terms, weights, strict=True):
         totals = np.bincount(groups, sample.totals)
         without += sign * (totals.sum() - totals) / (weight.sum() - weight)
-    without = without[np.any(weights, axis=0)]
+    return jackknife(value, without[np.any(weights, axis=0)])
+
+
+def jackknife(value: float, without: Floats) -> Evidence | None:
+    """The uncertainty of a value, from what it is with each of (G,) groups left out in turn."""
+    if len(without) < 2 or not np.isfinite([value, *without]).all():
+        return None
     freedom = len(without) - 1
-    error = math.sqrt(freedom * without.var())
+    return _student(value, math.sqrt(freedom * without.var()), freedom)
+
+
+def over_seeds(old: Floats, new: Floats, *, without_the_wildest: bool = False) -> Evidence | None:
+    """The uncertainty of the mean of `new` minus that of `old`: a t-test with pooled variance.
+
+    `without_the_wildest` leaves out of the variance the one seed that adds most to it.
+    """
+    freedom, squares = len(old) + len(new) - 2, _squares(old) + _squares(new)
+    if without_the_wildest:
+        sides = [(one, other) for one, other in ((old, new), (new, old)) if len(one) > 1]
+        fewer = (_squares(np.delete(a, i)) + _squares(b) for a, b in sides for i in range(len(a)))
+        freedom, squares = freedom - 1, min(fewer)
+    if freedom < 1 or not squares:
+        return None
+    error = math.sqrt(squares / freedom * (1 / len(old) + 1 / len(new)))
+    return _student(float(new.mean() - old.mean()), error, freedom)
+
+
+def of_seeds(values: Floats) -> Evidence | None:
+    """The uncertainty of the mean of several seeds' values."""
+    if len(values) < 2 or not np.isfinite(values).all():
+        return None
+    error = math.sqrt(values.var(ddof=1) / len(values))
+    return _student(float(values.mean()), error, len(values) - 1)
+
+
+def _squares(values: Floats) -> float:
+    return float(((values - values.mean()) ** 2).sum())
+
+
+def _student(value: float, error: float, freedom: int) -> Evidence:
     if error == 0:
         return Evidence(value, value, float(value <= 0), float(value >= 0))
     half = float(special.stdtrit(freedom, 0.975)) * error

@@ -5,8 +5,8 @@ import os
 import stat
 import tempfile
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -118,3 +118,18 @@ def replacing(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
 def write_atomic(path: Path, content: str | bytes, *, durable: bool = True) -> None:
     with replacing(path, durable=durable) as file:
         file.write(content.encode() if isinstance(content, str) else content)
+
+
+def write_together(contents: Mapping[Path, str]) -> None:
+    """Replace several files, none of them before all are safely on the disk."""
+    with ExitStack() as stack:
+        for path, content in contents.items():
+            file = stack.enter_context(replacing(path, durable=False))
+            file.write(content.encode())
+            file.flush()
+            os.fsync(file.fileno())
+
+
+def shown(path: Path) -> str:
+    """A path as the user would type it from the current folder."""
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)

@@ -1,5 +1,6 @@
 """The keys that every suite entry has, and the types that tracks build their own keys from."""
 
+import json
 import os
 import re
 from pathlib import Path
@@ -18,6 +19,7 @@ from pydantic import (
     model_validator,
 )
 
+from benchgate.model.digest import digest
 from benchgate.model.errors import BenchgateError
 
 T = TypeVar("T")
@@ -92,6 +94,18 @@ OneOrMore = Annotated[
 ]
 """One value or a list of distinct values."""
 
+# Always a list: `seeds = 3` could mean three seeds, or the seed 3.
+Seeds = Annotated[
+    list[Annotated[int, Field(strict=True, ge=0, lt=2**32)]],
+    Field(min_length=1),
+    AfterValidator(_distinct),
+]
+
+
+def table_digest(table: object) -> str:
+    """A short digest of an entry as it is written, whatever its layout, order and comments."""
+    return digest(json.dumps(table, sort_keys=True, default=str))[:12]
+
 
 class Section(BaseModel):
     """A table of the suite file. Unknown keys and non-finite numbers are refused."""
@@ -151,7 +165,7 @@ class Entry(Section):
     gates: dict[str, Gate] = {}
     synthetic: bool = False
     repeatable: bool = False
-    seeds: OneOrMore[Annotated[int, Field(strict=True, ge=0, lt=2**32)]] | None = None
+    seeds: Seeds | None = None
     _table: Any = PrivateAttr(default=None)
     _folder: Path = PrivateAttr(default_factory=Path.cwd)
     _placeholders: dict[str, int | str] = PrivateAttr(default_factory=dict)

@@ -25,7 +25,16 @@ def plain(value: Any) -> Any:
 
 
 Numbers = Annotated[list[float | None], BeforeValidator(plain)]
-Cell = str | int | float | None
+
+
+class Spread(BaseModel):
+    """A mean over seeds, and their standard deviation."""
+
+    mean: float
+    sd: float
+
+
+Cell = str | int | float | Spread | None
 
 
 class Table(BaseModel):

@@ -137,3 +137,6 @@ class Track(Generic[E]):
             values.append(step(case, context, *values))
         measurement: Measurement = values[-1]
         return measurement
+
+
+AnyTracks = Mapping[str, Track[Any]]

@@ -23,3 +23,8 @@ def listing(values: Iterable[object], most: int = 5) -> str:
     words = [f"{value:.15g}" if isinstance(value, float) else str(value) for value in values]
     more = f" and {len(words) - most:,} more" if len(words) > most else ""
     return ", ".join(words[:most]) + more
+
+
+def counted(count: int, noun: str) -> str:
+    """Like `1 scene` or `2,000 scenes`."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

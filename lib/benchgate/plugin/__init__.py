@@ -17,11 +17,12 @@ _VALUES = {
         "FILE",
         "the baseline (default: <suite name>.baseline.json beside the suite)",
     ),
+    "--bg-shard": ("I/N", "run part I of the suite's N parts; `benchgate merge` joins them"),
     "--bg-cluster": ("ADDRESS", "run simulation on the Dask cluster with this scheduler"),
 }
 _SWITCHES = {
     "--bg-update-baseline": "accept the selected cases' results into the baseline",
-    "--bg-strict": "fail a case that is skipped, missing from the baseline or gone from the suite",
+    "--bg-strict": "fail a case that is skipped, not run, not in the baseline or not in the suite",
     "--bg-tolerance-only": "call any worsening beyond the tolerance a regression, with no test",
     "--bg-download": "allow model weights to be downloaded",
     "--bg-no-cache": "neither read nor write the cache",

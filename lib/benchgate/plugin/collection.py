@@ -6,6 +6,9 @@ import re
 from collections import Counter
 from collections.abc import Generator
 from fnmatch import fnmatchcase
+from itertools import compress
+from pathlib import Path
+from typing import NamedTuple, Self
 
 import pytest
 
@@ -15,7 +18,7 @@ from benchgate.tracks import TRACKS
 
 
 def keyword(key: str) -> str:
-    """A word that selects exactly this case with `-k`, whatever characters its name has."""
+    """A word that selects this case with `-k`, whatever characters its name has."""
     return "[" + re.sub(r"[^\w:+./-]", "_", key) + "]"
 
 
@@ -29,10 +32,27 @@ def scored_case_of(item: pytest.Item) -> AnyCase | None:
     return case if case and _is_scored(case, getattr(item, "fixturenames", [])) else None
 
 
+class Collected(NamedTuple):
+    """Each selected test's case, the cases that a strict run has no test for, and whether any
+    test uses the suite."""
+
+    selected: dict[str, str]
+    unasked: list[str]
+    suite_is_used: bool
+
+    @classmethod
+    def read(cls, scratch: Path) -> Self:
+        """From any one worker, since all agree."""
+        for path in scratch.glob("collected-*.json"):
+            return cls(*json.loads(path.read_bytes()))
+        return cls({}, [], False)
+
+
 class Collection:
     def __init__(self, run: Run) -> None:
         self._run = run
         self._suite_is_used = False
+        self._unasked: list[str] = []
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         tracks = [track for track in TRACKS if f"{track}_case" in metafunc.fixturenames]
@@ -79,13 +99,23 @@ class Collection:
                 self._suite_is_used |= bool(scored_case_of(item)) or not self._run.policy.strict
             elif "custom_result" in getattr(item, "fixturenames", []):
                 self._suite_is_used |= item.path.resolve() in named or not self._run.cases
+        keys, shard = {case.key for case in self._run.cases}, self._run.shard
+        keys = shard.cases(keys) if shard else keys
+        if self._run.policy.strict and not self._run.selection:
+            self._unasked = sorted(keys - {c.key for item in items if (c := scored_case_of(item))})
+        if shard:
+            kept = [c.key in keys if (c := case_of(i)) else shard.has_test(i.nodeid) for i in items]
+            config.hook.pytest_deselected(
+                items=[i for i, k in zip(items, kept, strict=True) if not k]
+            )
+            items[:] = compress(items, kept)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         """Leave the selection for the controller, which must notice a case that never reports."""
         self._run.tests = Counter(case.key for item in session.items if (case := case_of(item)))
         selected = {i.nodeid: case.key for i in session.items if (case := scored_case_of(i))}
-        content = json.dumps({"selected": selected, "suite_is_used": self._suite_is_used})
+        content = json.dumps(Collected(selected, self._unasked, self._suite_is_used))
         write_atomic(self._run.scratch / f"collected-{os.getpid()}.json", content, durable=False)
 
 

@@ -1,6 +1,5 @@
 """Hooks of the controller, the one process that writes results, reports and the baseline."""
 
-import json
 import os
 import shlex
 from collections.abc import Callable
@@ -10,13 +9,19 @@ from typing import Any
 
 import pytest
 
+from benchgate.gate.accepting import accept
+from benchgate.gate.judging import conclude
+from benchgate.gate.questions import Ending
+from benchgate.io.files import shown
 from benchgate.model.errors import BenchgateError
 from benchgate.model.records import CaseRecord, Results
-from benchgate.plugin.assembly import assemble, merged
-from benchgate.plugin.run import Run
+from benchgate.plugin.collection import Collected
+from benchgate.plugin.provenance import provenance
+from benchgate.plugin.run import Run, VanishedCase
 from benchgate.plugin.stale import remove_earlier_reports
-from benchgate.plugin.updating import accept
 from benchgate.report import append_markdown, terminal_report, write_reports
+from benchgate.report.assembly import assemble, merged
+from benchgate.tracks import TRACKS
 
 _COMPLETE = (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
 
@@ -25,6 +30,7 @@ class Collector:
     def __init__(self, run: Run) -> None:
         self._run = run
         self._by_test: dict[str, list[tuple[str, CaseRecord]]] = {}
+        self._other_failures: set[str] = set()
         self._results: Results | None = None
         self._remarks: list[str] = []
         self._errors: list[str] = []
@@ -45,7 +51,7 @@ class Collector:
     @pytest.hookimpl(trylast=True)
     def pytest_collection_finish(self) -> None:
         """A suite from a configuration file may not be what this run is about, until now."""
-        if self._collected()[0]:
+        if Collected.read(self._run.scratch).selected:
             remove_earlier_reports(self._run.config, self._run.config.option)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
@@ -55,15 +61,24 @@ class Collector:
             key, text = report.benchgate
             record = CaseRecord.model_validate_json(text)
             self._by_test.setdefault(report.nodeid, []).append((key, record))
+        elif report.failed:
+            self._other_failures.add(report.nodeid)
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.failed:
+            self._other_failures.add(report.nodeid)
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         option = session.config.option
         if option.collectonly or option.setuponly:
             return
-        selected, suite_is_used = self._collected()
-        finished = session.exitstatus in _COMPLETE
-        if records := self._records(selected):
-            self._publish(records, finished)
+        selected, unasked, suite_is_used = Collected.read(self._run.scratch)
+        is_a_shard = bool(self._run.shard) and suite_is_used
+        if is_a_shard and session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
+            session.exitstatus = pytest.ExitCode.OK
+        records = self._records(selected, unasked if suite_is_used or not option.bg_suite else [])
+        if records or is_a_shard:
+            self._publish(records, selected, session.exitstatus in _COMPLETE)
         elif session.exitstatus == pytest.ExitCode.INTERRUPTED:
             remove_earlier_reports(session.config, option)
         unearned = any(record.outcome in ("failed", "error") for record in records.values())
@@ -72,7 +87,7 @@ class Collector:
         if option.bg_suite and not suite_is_used:
             self._errors.append(self._how_to_run())
             session.exitstatus = session.exitstatus or pytest.ExitCode.USAGE_ERROR
-        elif option.bg_suite and not records:
+        elif option.bg_suite and not (records or is_a_shard):
             self._remarks.append("benchgate: no case was scored, so no gate was checked.")
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
@@ -84,29 +99,38 @@ class Collector:
         for error in self._errors:
             terminalreporter.write_line(f"ERROR: {error}", red=True)
 
-    def _collected(self) -> tuple[dict[str, str], bool]:
-        """Each selected test's case, and whether any test uses the suite. All workers agree."""
-        for path in self._run.scratch.glob("collected-*.json"):
-            content = json.loads(path.read_bytes())
-            return content["selected"], content["suite_is_used"]
-        return {}, False
-
-    def _records(self, selected: dict[str, str]) -> dict[str, CaseRecord]:
-        reason = "did not finish: its process crashed or the run was stopped"
-        silent = {
-            test: [(key, CaseRecord(outcome="error", reason=reason))]
-            for test, key in selected.items()
-        }
+    def _records(self, selected: dict[str, str], unasked: list[str]) -> dict[str, CaseRecord]:
+        """Each case's record. One that should have reported and did not is an error."""
+        lost = "did not finish: its process crashed or the run was stopped"
+        silent = {test: [self._error(key, Ending(error=lost))] for test, key in selected.items()}
+        untested = (
+            "no test asks for it, which --bg-strict forbids; `benchgate run` tests every case"
+        )
+        silent |= {key: [self._error(key, Ending(not_run=untested))] for key in unasked}
         by_case: dict[str, list[CaseRecord]] = {}
         for _, reports in sorted((silent | self._by_test).items()):
             for key, record in reports:
                 by_case.setdefault(key, []).append(record)
         return {key: reduce(merged, records) for key, records in by_case.items()}
 
-    def _publish(self, records: dict[str, CaseRecord], finished: bool) -> None:
-        results = self._results = assemble(records, self._run)
-        if self._run.policy.updating and finished:
-            self._attempt(lambda: self._remarks.extend(accept(self._run, records)))
+    def _error(self, key: str, ending: Ending) -> tuple[str, CaseRecord]:
+        record = CaseRecord(outcome="error", entry=self._run.entry_of(key))
+        conclude(key, record, [], ending, "")
+        return key, record
+
+    def _publish(
+        self, records: dict[str, CaseRecord], selected: dict[str, str], finished: bool
+    ) -> None:
+        run = self._run
+        facts = provenance(run) | ({} if finished else {"interrupted": True})
+        others = sorted(self._other_failures - selected.keys())
+        results = self._results = assemble(records, run.defined, facts, others)
+        if run.policy.updating and finished:
+            vanished = (case.key for case in run.cases if isinstance(case, VanishedCase))
+            gone = [key for key in vanished if key in selected.values()]
+            self._attempt(
+                lambda: self._remarks.extend(accept(run.baseline_path, records, gone, TRACKS))
+            )
         elif self._run.policy.updating:
             self._remarks.append("The run did not finish, so the baseline is unchanged.")
         self._attempt(lambda: self._write(results))
@@ -121,10 +145,10 @@ class Collector:
 
     def _write(self, results: Results) -> None:
         write_reports(results, self._run.out, with_results=True)
-        self._remarks.append(f"Results and reports: {self._run.shown(self._run.out)}")
+        self._remarks.append(f"Results and reports: {shown(self._run.out)}")
 
     def _how_to_run(self) -> str:
-        suite = self._run.shown(self._run.suite_path)
+        suite = self._run.suite_name
         if not self._run.cases:
             return f"{suite} defines no case"
         return (

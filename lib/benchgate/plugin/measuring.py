@@ -1,23 +1,21 @@
 """What the fixtures call: load a case's data, score it and judge it."""
 
-import shlex
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
-import numpy as np
 import pytest
 
-from benchgate.bundled import bundled_benchmarks
 from benchgate.gate.result import Result
+from benchgate.gate.terms import Terms
 from benchgate.model.errors import BenchgateError, UnavailableError, bad_input
 from benchgate.model.figures import Picture
 from benchgate.model.measurement import Items, Measurement
 from benchgate.model.track import Case
-from benchgate.plugin.collection import keyword
-from benchgate.plugin.rules import rules_of
+from benchgate.plugin.rivals import rivals_of
 from benchgate.plugin.run import RUN, VanishedCase
-from benchgate.plugin.steps import run_step
+from benchgate.plugin.steps import all_seeds, context_for, run_step
+from benchgate.runtime.context import Context
 from benchgate.suite.reader import BrokenCase
 from benchgate.tracks import TRACKS
 
@@ -29,6 +27,7 @@ class State:
     """What one test has got so far. `loaded` holds the values of the track's own steps."""
 
     loaded: list[Any] = field(default_factory=list)
+    context: Context | None = None
     result: Result | None = None
     draw: Callable[[Sequence[str]], Sequence[Picture]] | None = None
 
@@ -44,22 +43,21 @@ def requested_case(request: pytest.FixtureRequest) -> Case[Any]:
     if isinstance(case, VanishedCase):
         if run.policy.updating:
             pytest.skip(f"{case.why}, so it leaves the baseline")
-        pytest.fail(
-            f"{case.key} is in the baseline, but {case.why}\n"
-            f"to accept the change: {accept_command(request.node, case.key)}",
-            pytrace=False,
-        )
+        pytest.fail(f"{case.key} is in the baseline, but {case.why}", pytrace=False)
     assert isinstance(case, Case)
     return case
 
 
 def once(request: pytest.FixtureRequest, step: Callable[..., T], case: Case[Any], *data: Any) -> T:
     """One of a track's steps. Bad input is the test's error, and a missing extra its skip."""
-    loaded = request.node.stash[STATE].loaded
+    run, state = request.config.stash[RUN], request.node.stash[STATE]
+    loaded, state.context = state.loaded, state.context or context_for(run, case)
     # A test that overrides a data fixture, or is run again, does not get another test's value.
     as_loaded = all(any(given is value for value in loaded) for given in data)
     version = getattr(request.node, "execution_count", 1) if as_loaded else None
-    value = run_step(request.config.stash[RUN], step, case, data, version)
+    if case.by_seed and not as_loaded:
+        pytest.fail("a test's own data fixture would replace the first seed alone", pytrace=False)
+    value = run_step(run, state.context, step, case, data, version)
     if isinstance(value, UnavailableError):
         pytest.skip(str(value))
     if isinstance(value, BenchgateError):
@@ -70,11 +68,15 @@ def once(request: pytest.FixtureRequest, step: Callable[..., T], case: Case[Any]
 
 def judged(request: pytest.FixtureRequest, case: Case[Any], *data: Any) -> Result:
     """Score the loaded data by the track's last step, and apply the case's gates."""
-    measurement: Measurement = once(request, TRACKS[case.track].steps[-1], case, *data)
-    result = _attach(case.key, measurement, request)
-    result.judge(rules_of(request.config.stash[RUN], case, measurement))
-    faults = [*measurement.faults] or _no_answer(measurement, result.headline)
-    if faults:
+    run, track = request.config.stash[RUN], TRACKS[case.track]
+    measurement: Measurement = once(request, track.steps[-1], case, *data)
+    if case.by_seed:
+        measurement = once(request, all_seeds, case, measurement)
+    terms = Terms.of_entry(track, case.entry, measurement)
+    beaten = {gate.beats for gate in terms.gates.values() if gate.beats}
+    rivals = {name: rivals_of(run, case, name, measurement.truth) for name in beaten}
+    result = _attach(case.key, measurement, replace(terms, rivals=rivals), request)
+    if faults := [*track.faults(measurement)]:
         more = [f"and {len(faults) - 5} more"] if len(faults) > 5 else []
         pytest.fail("\n".join(faults[:5] + more), pytrace=False)
     return result
@@ -87,38 +89,23 @@ def start_custom(name: str, items: Sequence[object], request: pytest.FixtureRequ
         raise bad_input(request.node.name, "a second case", "one case for each test")
     if len(set(ids)) != len(ids):
         raise bad_input(f"custom/{name}", "an item listed twice", "distinct ids")
-    return _attach(f"custom/{name}", Measurement(Items("item", ids), {}, truth=""), request)
+    return _attach(
+        f"custom/{name}", Measurement(Items("item", ids), {}, truth=""), Terms(), request
+    )
 
 
-def accept_command(item: pytest.Item, key: str) -> str:
-    run = item.config.stash[RUN]
-    suite = run.shown(run.suite_path)
-    if item.path.resolve().parent == bundled_benchmarks():
-        words = ["benchgate", "run", suite, "-k", keyword(key)]
-    else:
-        test = item.nodeid.partition("::")[2]
-        words = ["pytest", f"{run.shown(item.path)}::{test}", f"--bg-suite={suite}"]
-    if run.config.option.bg_baseline:
-        words.append(f"--bg-baseline={run.shown(run.baseline_path)}")
-    return shlex.join([*words, "--bg-update-baseline"])
-
-
-def _attach(key: str, measurement: Measurement, request: pytest.FixtureRequest) -> Result:
+def _attach(
+    key: str, measurement: Measurement, terms: Terms, request: pytest.FixtureRequest
+) -> Result:
     run, state = request.config.stash[RUN], request.node.stash[STATE]
     result = Result(
         key,
         measurement,
+        terms,
         baseline=run.baseline.get(key),
         policy=run.policy,
-        accept_command=accept_command(request.node, key),
+        accept_command=run.accept_command(key),
         test=f"{request.path.name}::{request.node.nodeid.partition('::')[2]}",
     )
     state.result, state.draw = result, measurement.draw
     return result
-
-
-def _no_answer(measurement: Measurement, headline: str) -> list[str]:
-    metric = measurement.metrics.get(headline)
-    if metric is None or metric.values is None or np.isfinite(metric.values).any():
-        return []
-    return [f"no {measurement.items.noun} got an answer, so there is nothing to score"]

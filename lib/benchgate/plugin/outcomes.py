@@ -1,16 +1,19 @@
 """Hooks that turn a test's outcome into its case's record."""
 
 from collections.abc import Generator
+from dataclasses import replace
 
 import pytest
 
+from benchgate.gate.judging import conclude
+from benchgate.gate.questions import Ending
 from benchgate.gate.result import Result
 from benchgate.gate.thresholds import items_to_blame
 from benchgate.model.errors import BenchgateError
-from benchgate.model.records import CaseRecord, Outcome
+from benchgate.model.records import CaseRecord
 from benchgate.model.track import Case
 from benchgate.plugin.collection import scored_case_of
-from benchgate.plugin.measuring import STATE, State, accept_command
+from benchgate.plugin.measuring import STATE, State
 from benchgate.plugin.run import Run, VanishedCase
 
 _DRAW_ALL_UP_TO = 8
@@ -61,17 +64,17 @@ class Outcomes:
             item.stash[STATE] = State()  # or every case's data would stay in memory to the end
         if subject is None or (report.passed and report.when != "call"):
             return report
-        outcome, reason = _outcome(report, call, result)
-        record = result.case_record if result else CaseRecord(outcome=outcome)
+        key, ending = subject.key, _ending(report, call)
         if isinstance(case, VanishedCase):
-            if outcome == "error":
-                record.accept_command = accept_command(item, case.key)
-        elif outcome == "skipped" and self._run.policy.strict:
-            outcome, reason = "failed", f"skipped, which --bg-strict forbids: {reason}"
-            report.outcome, report.longrepr = "failed", reason
-        elif result and outcome == "failed" and result.regressions:
-            record.accept_command = None if result.missed_thresholds else result.accept_command
-        record.outcome, record.reason = outcome, reason
+            ending = Ending(gone=ending.error, skipped=ending.skipped)
+        else:
+            ending = replace(ending, strict=self._run.policy.strict)
+        record = result.case_record if result else CaseRecord(outcome="error")
+        findings = result.findings if result else []
+        conclude(key, record, findings, ending, self._run.accept_command(key))
+        if record.rule == "strict_skip":
+            report.outcome, report.longrepr = "failed", record.reason
+        record.entry = self._run.entry_of(key)
         record.synthetic = isinstance(case, Case) and case.entry.synthetic
         if (attempt := getattr(item, "execution_count", 1)) > 1:
             record.notes.append(f"this is attempt {attempt}; the earlier ones failed")
@@ -82,7 +85,7 @@ class Outcomes:
                 (n, m.value) for n, m in sorted(record.metrics.items())
             ]
         # Text, because xdist cannot send numpy's types and may then still exit with status 0.
-        report.benchgate = [subject.key, record.model_dump_json()]  # type: ignore[attr-defined]
+        report.benchgate = [key, record.model_dump_json()]  # type: ignore[attr-defined]
         return report
 
     def _draw(self, state: State, record: CaseRecord) -> None:
@@ -102,20 +105,16 @@ def _is_red(result: Result) -> bool:
     return bool(result.missed_thresholds or result.regressions)
 
 
-def _outcome(
-    report: pytest.TestReport, call: pytest.CallInfo[None], result: Result | None
-) -> tuple[Outcome, str | None]:
-    if result and _is_red(result) and not report.failed:  # the test skipped or xfailed by itself
-        return "failed", result.explain()
+def _ending(report: pytest.TestReport, call: pytest.CallInfo[None]) -> Ending:
     if report.passed:
-        return "passed", None
+        return Ending()
     if hasattr(report, "wasxfail") and report.when == "call":
-        return "known_miss", report.wasxfail.removeprefix("reason: ")
+        return Ending(expected_failure=report.wasxfail.removeprefix("reason: ") or "xfail")
     if isinstance(report.longrepr, tuple):
-        return "skipped", report.longrepr[2].removeprefix("Skipped: ")
+        return Ending(skipped=report.longrepr[2].removeprefix("Skipped: ") or "skipped")
     error = call.excinfo.value if call.excinfo else report.longreprtext
     own = isinstance(error, pytest.fail.Exception | str)
-    message = str(error) if own else f"{type(error).__name__}: {error}"
-    if report.when != "call" or not (own or isinstance(error, AssertionError)):
-        return "error", message
-    return "failed", result.explain() if result and _is_red(result) else message
+    message = (str(error) if own else f"{type(error).__name__}: {error}") or "failed"
+    if report.when == "call" and (own or isinstance(error, AssertionError)):
+        return Ending(assertion=message)
+    return Ending(error=message)

@@ -1,6 +1,7 @@
 """What one process knows of the run: its suite, baseline, options and services."""
 
 import os
+import shlex
 import sys
 import tempfile
 from collections import Counter
@@ -11,18 +12,21 @@ from typing import Any
 
 import pytest
 
-from benchgate.gate.baseline import load_baseline
-from benchgate.gate.result import Policy
-from benchgate.io.files import writing
+from benchgate.bundled import bundled_name
+from benchgate.gate.baseline import baseline_beside, load_baseline
+from benchgate.gate.terms import Policy
+from benchgate.io.files import shown, writing
+from benchgate.model.digest import digest
 from benchgate.model.records import Scores
 from benchgate.model.track import Case
+from benchgate.plugin.shard import Shard
 from benchgate.plugin.stale import out_folder
 from benchgate.runtime.cache import Cache, default_folder
 from benchgate.runtime.cluster import ClusterExecutor
 from benchgate.runtime.context import Context
 from benchgate.runtime.executor import LocalExecutor
 from benchgate.runtime.progress import Progress
-from benchgate.suite.reader import BrokenCase, load_suite
+from benchgate.suite.reader import BrokenCase, entry_digests, entry_key, load_suite
 from benchgate.tracks import TRACKS
 
 _UNDEFINED = "the suite no longer defines it"
@@ -51,18 +55,22 @@ class Run:
                 config.getini("bg_suite")
             )
         self.out = out_folder(config, option)
-        beside = self.suite_path.with_suffix(".baseline.json")
+        beside = baseline_beside(self.suite_path)
         self.baseline_path = here / Path(option.bg_baseline or beside).expanduser()
 
         cases = load_suite(self.suite_path, TRACKS)
         required = option.bg_baseline and not self.policy.updating
         self.has_baseline = bool(required) or self.baseline_path.exists()
         self.baseline = load_baseline(self.baseline_path) if self.has_baseline else {}
-        self.defined = {case.key for case in cases}
+        self.defined = [case.key for case in cases]
+        self.entries = entry_digests(self.suite_path, TRACKS)
+        self.suite_digest = digest(self.entries, self.defined)[:12]
+        self.shard = Shard.parse(option.bg_shard) if option.bg_shard is not None else None
         vanished = _vanished(cases, self.baseline)
         tested = self.policy.strict or self.policy.updating
         self.leftovers = [c.key for c in vanished if c.why == _UNDEFINED and not tested]
         self.cases: list[AnyCase] = [*cases, *(c for c in vanished if c.key not in self.leftovers)]
+        self.selection = self._selection()
         self.tests = Counter[str]()  # how many selected tests each case has
         self._contested = {
             (case.track, name)
@@ -75,10 +83,20 @@ class Run:
         self.scratch = self._scratch()
         self.context = self._context()
 
-    def shown(self, path: Path) -> str:
-        """A path as the user would type it from where pytest was started."""
-        here = self.config.invocation_params.dir
-        return str(path.relative_to(here) if path.is_relative_to(here) else path)
+        # Now, since a test may change the current folder.
+        self.suite_name = shown(self.suite_path)
+        if Path(self.suite_name).is_absolute():
+            self.suite_name = bundled_name(self.suite_path) or self.suite_name
+        self._accept = ["benchgate", "accept", shown(self.out), "--suite", self.suite_name]
+        if option.bg_baseline:
+            self._accept += ["--baseline", shown(self.baseline_path)]
+
+    def accept_command(self, key: str) -> str:
+        return shlex.join([*self._accept, "--case", key])
+
+    def entry_of(self, key: str) -> str | None:
+        """The digest of the suite entry that a case comes from."""
+        return self.entries.get(entry_key(key))
 
     def is_shared(self, case: Case[Any]) -> bool:
         """Whether more than one test may need this case's data."""
@@ -91,6 +109,15 @@ class Run:
                 (self.scratch / f"{name}-{turn}").mkdir()
                 return True
         return False
+
+    def _selection(self) -> str:
+        """How the command line deselects tests, if it does. Naming a test file is one way."""
+        option, here = self.config.option, self.config.invocation_params.dir
+        typed = self.config.args if self.config.args_source == pytest.Config.ArgsSource.ARGS else []
+        files = [name for name in typed if (here / name.partition("::")[0]).is_file()]
+        ways = ("deselect", "ignore", "ignore_glob", "lf")
+        flags = [f"--{way.replace('_', '-')}" for way in ways if getattr(option, way, None)]
+        return " and ".join(filter(None, (option.keyword, option.markexpr, *files, *flags)))
 
     def _scratch(self) -> Path:
         """A folder that the controller makes and removes, and that its workers share."""

@@ -13,13 +13,19 @@ from benchgate.model.errors import BenchgateError
 from benchgate.model.measurement import Measurement
 from benchgate.model.track import Case
 from benchgate.plugin.run import Run
+from benchgate.runtime.context import Context
 from benchgate.tracks import TRACKS
 
 T = TypeVar("T")
 
 
 def run_step(
-    run: Run, step: Callable[..., T], case: Case[Any], data: Sequence[Any], version: int | None
+    run: Run,
+    context: Context,
+    step: Callable[..., T],
+    case: Case[Any],
+    data: Sequence[Any],
+    version: int | None,
 ) -> T | BenchgateError:
     """The step's value, or its error.
 
@@ -28,11 +34,12 @@ def run_step(
     """
 
     def compute() -> T | BenchgateError:
-        progress = replace(run.context.progress, prefix=f"{case.key}: ")
+        progress = replace(context.progress, prefix=f"{case.key}: ")
         try:
-            return step(case, replace(run.context, progress=progress), *data)
+            return step(case, replace(context, progress=progress), *data)
         except BenchgateError as error:
-            return error
+            first_seed = case.by_seed and step is not all_seeds
+            return type(error)(f"seed {case.entry.current_seed}: {error}") if first_seed else error
 
     if version is None or not run.is_shared(case):
         return compute()
@@ -48,12 +55,21 @@ def run_step(
         return value
 
 
+def context_for(run: Run, case: Case[Any]) -> Context:
+    return run.context.remembering() if case.by_seed else run.context
+
+
+def all_seeds(case: Case[Any], context: Context, first: Measurement) -> Measurement:
+    """The step after a track's own: measure the other seeds, and pool them with the first."""
+    return TRACKS[case.track].measure(case, context, first)
+
+
 def measure(run: Run, case: Case[Any]) -> Measurement | BenchgateError:
     """All of a case's steps, for a test of another case."""
-    values: list[Any] = []
+    context, values = context_for(run, case), list[Any]()
     for step in TRACKS[case.track].steps:
-        value: Measurement | BenchgateError = run_step(run, step, case, values, 1)
+        value: Measurement | BenchgateError = run_step(run, context, step, case, values, 1)
         if isinstance(value, BenchgateError):
-            break
+            return value
         values.append(value)
-    return value
+    return run_step(run, context, all_seeds, case, [value], 1) if case.by_seed else value

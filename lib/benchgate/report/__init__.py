@@ -13,7 +13,25 @@ from benchgate.report.markdown import markdown_report
 from benchgate.report.terminal import terminal_report
 from benchgate.report.tsv import tsv_report
 
-__all__ = ["append_markdown", "remove_reports", "terminal_report", "write_reports"]
+__all__ = [
+    "append_markdown",
+    "load_results",
+    "remove_reports",
+    "results_file",
+    "terminal_report",
+    "write_reports",
+]
+
+
+STEP_SUMMARY_BYTES = 2**20  # GitHub drops a longer summary whole
+
+
+def results_file(path: Path) -> Path:
+    return path / "results.json" if path.is_dir() else path
+
+
+def load_results(path: Path) -> Results:
+    return documents.load(results_file(path), Results, "a results.json written by benchgate")
 
 
 def _json(results: Results) -> str:
@@ -51,5 +69,13 @@ def remove_reports(folder: Path, *others: Path) -> None:
 
 
 def append_markdown(results: Results, path: Path) -> None:
-    with writing(path), path.open("a", encoding="utf-8") as file:
-        file.write(f"\n{markdown_report(results)}")
+    """Add the report to a GitHub step's summary, cut at a line's end if it would not fit."""
+    text = f"\n{markdown_report(results)}".encode()
+    cut = (
+        b"\n\nThe report is cut here to fit GitHub's limit. `report.md` in the results is whole.\n"
+    )
+    with writing(path), path.open("ab") as file:
+        room = STEP_SUMMARY_BYTES - 1 - file.tell()
+        if len(text) > room:
+            text = text[: max(0, room - len(cut))].rpartition(b"\n")[0] + cut
+        file.write(text if len(text) <= room else b"")

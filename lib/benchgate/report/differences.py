@@ -4,12 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from benchgate.gate.comparison import Change
+from benchgate.gate.change import Change
+from benchgate.gate.judging import comparison
 from benchgate.gate.pairing import Pair, samples_note, why_incomparable
+from benchgate.gate.questions import Movement
+from benchgate.gate.recording import on_earlier_items
 from benchgate.model.figures import Cell, Table
 from benchgate.model.records import CaseRecord
-from benchgate.model.wording import span
-from benchgate.report.grid import grid_of
+from benchgate.model.wording import counted, span
+from benchgate.report.grid import cell_of, grid_of
 from benchgate.report.summary import VERDICTS
 from benchgate.report.terminal import paragraph, terminal_table
 
@@ -28,13 +31,13 @@ def differences(
         if case.outcome == "error" or not case.metrics:
             text = paragraph(f"{title}: {side} was not measured ({case.outcome})")
             return Difference(text, a.outcome == b.outcome == "skipped")
-    if reason := why_incomparable(a, b, any_samples=True):
+    if reason := why_incomparable(a, b, any_samples=True, may_grow=True):
         return Difference(paragraph(f"{title}: incomparable: {reason}"), False)
     rows: list[list[Cell]] = []
-    pair = Pair(a, b)
+    pair = Pair(a, on_earlier_items(a, b, {}))
     for name in sorted(a.metrics.keys() | b.metrics.keys()):
-        old, new = a.metrics.get(name), b.metrics.get(name)
-        metric = new or a.metrics[name]
+        old, new = a.metrics.get(name), pair.after.metrics.get(name)
+        metric = b.metrics.get(name) or a.metrics[name]
         if names and name not in names and not metric.custom and name != b.headline:
             continue
         label = _label(name, metric.unit)
@@ -42,14 +45,15 @@ def differences(
             values = [m.value if m else None for m in (old, new)]
             rows.append([label, *values, None, "", "incomparable"])
         else:
-            change = Change(pair, name).judge(0.0)
+            change = comparison(Movement(Change(pair, name), 0.0))
             interval, verdict = span(change.interval or []), VERDICTS[change.verdict]
-            verdict = "" if new.better == "neither" else verdict
-            rows.append([label, old.value, new.value, change.difference, interval, verdict])
+            verdict = "" if new.better == "neither" else f"{verdict} [{change.rule}]"
+            rows.append([label, cell_of(old), cell_of(new), change.difference, interval, verdict])
     columns = ["metric", "A", "B", "B - A", "95% interval", "B against A"]
     text = terminal_table(grid_of(Table(title=title, columns=columns, rows=rows)))
-    note = samples_note(a, b)
-    return Difference(f"{text}\n{paragraph(f'note: {note}')}" if note else text, True)
+    added = len(b.item_ids) - len(pair.after.item_ids)
+    notes = [samples_note(a, b), added and f"B's {counted(added, f'new {b.item_noun}')} left out"]
+    return Difference("\n".join([text, *(paragraph(f"note: {n}") for n in notes if n)]), True)
 
 
 def average(

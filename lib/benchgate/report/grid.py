@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from benchgate.model.figures import Better, Table
+from benchgate.model.figures import Better, Spread, Table
 from benchgate.model.figures import Cell as Value
+from benchgate.model.records import MetricRecord
 
 ABSENT = "-"
 
@@ -49,6 +50,18 @@ def figure(value: float) -> str:
     return f"{value:.{4 if abs(value) < 10 else 2 if abs(value) < 1000 else 0}f}"
 
 
+def with_spread(mean: float, sd: float | None) -> str:
+    """A value, and its standard deviation over seeds if it has one."""
+    return figure(mean) if sd is None else f"{figure(mean)} ± {figure(sd)}"
+
+
+def cell_of(metric: MetricRecord | None) -> Value:
+    """A metric as a value in a table."""
+    if metric is None or metric.value is None:
+        return None
+    return metric.value if metric.spread is None else Spread(mean=metric.value, sd=metric.spread)
+
+
 def best_of(values: Sequence[float | None], better: Better | None) -> list[bool]:
     """Which values are the best, ties as printed included. Where all are equal, none is."""
     present = [value for value in values if value is not None]
@@ -66,7 +79,8 @@ def grid_of(table: Table) -> Grid:
     columns = []
     for index, heading in enumerate(table.columns):
         values = [row[index] for row in table.rows]
-        numbers = [None if isinstance(value, str) else value for value in values]
+        means = [value.mean if isinstance(value, Spread) else value for value in values]
+        numbers = [None if isinstance(value, str) else value for value in means]
         best = best_of(numbers, table.better.get(heading))
         cells = [Cell(_text(v), n, b) for v, n, b in zip(values, numbers, best, strict=True)]
         columns.append(Column(heading, cells, numeric=not any(isinstance(v, str) for v in values)))
@@ -76,4 +90,6 @@ def grid_of(table: Table) -> Grid:
 def _text(value: Value) -> str:
     if value is None:
         return ABSENT
+    if isinstance(value, Spread):
+        return with_spread(value.mean, value.sd)
     return figure(value) if isinstance(value, float) else str(value)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from benchgate.model.digest import digest
-from benchgate.model.records import CaseRecord, Results, TrackRecord
+from benchgate.model.records import CaseRecord, MetricRecord, Results, TrackRecord
 from benchgate.model.wording import number, quantity, span
 from benchgate.report import charts, leaderboard, summary
 from benchgate.report.grid import ABSENT, Cell, Column, Grid, grid_of, text_column
@@ -82,6 +82,8 @@ def _gates(case: CaseRecord, layout: TrackRecord) -> list[tuple[str, bool, dict[
         if metric:
             facts = {"baseline": quantity(change.baseline, metric.unit)} if change else {}
             facts["current"] = quantity(metric.value, metric.unit)
+            if metric.by_seed:
+                facts["by seed"] = ", ".join(f"{s}: {number(v)}" for s, v in metric.by_seed.items())
             facts |= {"95% interval": span(metric.interval)} if metric.interval else {}
         if metric and change and change.verdict != "unchanged":
             interval = f" ({span(change.interval)})" if change.interval else ""
@@ -90,7 +92,13 @@ def _gates(case: CaseRecord, layout: TrackRecord) -> list[tuple[str, bool, dict[
             facts["tolerance"] = quantity(change.tolerance, metric.unit, 4)
             facts["verdict"] = summary.VERDICTS[change.verdict]
         facts |= {"threshold": limits(threshold)} if threshold else {}
-        failed = facts.get("verdict") == "regressed" or bool(threshold and not threshold.met)
+        rules = [
+            one.rule
+            for one in (change if change and change.gated else None, threshold)
+            if one and one.rule
+        ]
+        facts |= {"rule": ", ".join(rules)} if rules else {}
+        failed = bool(change and change.failed) or bool(threshold and not threshold.met)
         found.append((heading_of(name, layout), failed, facts))
     return sorted(found, key=lambda gate: (gate[2].get("verdict") != "regressed", not gate[1]))
 
@@ -99,9 +107,7 @@ def _metrics_grid(case: CaseRecord, layout: TrackRecord) -> Grid:
     """Every metric of one case."""
     names = sorted(case.metrics, key=lambda name: (name != case.headline, name))
     metrics = [case.metrics[name] for name in names]
-    values = [
-        Cell(quantity(m.value, m.unit), m.value, interval=span(m.interval or [])) for m in metrics
-    ]
+    values = [Cell(_with_spread(m), m.value, interval=span(m.interval or [])) for m in metrics]
     columns = [
         text_column("metric", [heading_of(name, layout) for name in names]),
         Column("value", values, numeric=True),
@@ -119,3 +125,9 @@ def _metrics_grid(case: CaseRecord, layout: TrackRecord) -> Grid:
         text_column("definition", [_definition(name, [case], layout) for name in names]),
     ]
     return Grid("All metrics", columns)
+
+
+def _with_spread(metric: MetricRecord) -> str:
+    spread = "" if metric.spread is None else f" ± {number(metric.spread)}"
+    unit = "" if metric.value is None else metric.unit
+    return f"{number(metric.value, 5)}{spread} {unit}".strip()

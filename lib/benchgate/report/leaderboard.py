@@ -4,16 +4,27 @@ import string
 from collections import defaultdict
 from collections.abc import Mapping
 
-from benchgate.gate.comparison import Change
+from benchgate.gate.change import Change
 from benchgate.gate.pairing import Pair
 from benchgate.model.digest import digest
 from benchgate.model.records import CaseRecord, MetricRecord, Threshold, TrackRecord
 from benchgate.model.wording import number, span
-from benchgate.report.grid import ABSENT, Cell, Column, Grid, best_of, figure, text_column
+from benchgate.report.grid import (
+    ABSENT,
+    Cell,
+    Column,
+    Grid,
+    best_of,
+    figure,
+    text_column,
+    with_spread,
+)
 from benchgate.report.summary import STANDINGS, VERDICTS
 
 CASE, VERDICT, GATES, DATA, GAP = "case", "verdict", "gates", "data", "gap to best"
+SEEDS = "seeds"
 DEFINITIONS = {
+    SEEDS: "How many seeds were run. A value is their mean ± their standard deviation.",
     DATA: "Rows with one letter were scored on the same ground truth, with the same settings.",
     GAP: "This row's {headline} minus the best row's on the same data, paired item by item.",
     GATES: "The limits that the suite sets on this case.",
@@ -57,6 +68,8 @@ def limits(threshold: Threshold) -> str:
     words = [f"{sign} {number(end, 6)}" for sign, end in ends.items() if end is not None]
     if threshold.beats:
         words += [f"beats {threshold.beats}" + (f" by {threshold.by}" if threshold.by else "")]
+    bounds = {"floor": threshold.floor, "ceiling": threshold.ceiling}
+    words += [f"{word} {number(end, 6)}" for word, end in bounds.items() if end is not None]
     return " ".join(words) + ("" if threshold.met else " (missed)")
 
 
@@ -80,6 +93,8 @@ def leaderboard(title: str, cases: Cases, groups: Mapping[str, str], layout: Tra
     if gaps := _gaps(records, list(rivals.values())):
         cells = [gaps.get(row, Cell("")) for row in range(len(records))]
         columns.append(Column(GAP, cells, numeric=True))
+    if any(seeds := [sum(map(len, case.twin_seeds)) for case in records]):
+        columns.append(text_column(SEEDS, [str(count or "") for count in seeds]))
     for label in sorted({label for case in records for label in case.labels}):
         columns.append(text_column(label, [case.labels.get(label, "") for case in records]))
     if any(gates := [_gates(case, layout) for case in records]):
@@ -107,7 +122,7 @@ def _cell(metric: MetricRecord | None, best: bool, with_unit: bool) -> Cell:
         return Cell(ABSENT)
     if metric.value is None:
         return Cell("not finite")
-    text = figure(metric.value) + (f" {metric.unit}" if with_unit else "")
+    text = with_spread(metric.value, metric.spread) + (f" {metric.unit}" if with_unit else "")
     return Cell(text, metric.value, best, span(metric.interval) if metric.interval else "")
 
 
@@ -143,11 +158,12 @@ def _gates(case: CaseRecord, layout: TrackRecord) -> str:
 
 
 def _verdict(case: CaseRecord) -> str:
-    """The outcome, and below it any change in the gated metrics."""
+    """The outcome, and below it any change in the gated metrics and the rule that decided."""
     gated = {
         m.comparison.verdict for m in case.metrics.values() if m.comparison and m.comparison.gated
     }
     change = next((word for verdict, word in VERDICTS.items() if verdict in gated), "unchanged")
     if case.baseline == "incomparable":
         change = "incomparable"
-    return STANDINGS[case.outcome] + ("" if change == "unchanged" else f"\n{change}")
+    lines = [STANDINGS[case.outcome], "" if change == "unchanged" else change]
+    return "\n".join(filter(None, [*lines, case.rule and f"[{case.rule}]"]))

@@ -1,9 +1,10 @@
 """What every report says of the run as a whole: the counts, the reasons and what got worse."""
 
+import shlex
 from collections import Counter, defaultdict
 
-from benchgate.model.records import CaseRecord, Results
-from benchgate.model.wording import listing, number, quantity, span
+from benchgate.model.records import CaseRecord, MetricRecord, Results
+from benchgate.model.wording import counted, listing, number, quantity, span
 
 STANDINGS = {
     "error": "ERROR",
@@ -20,6 +21,7 @@ VERDICTS = {
     "better_inconclusive": "better but inconclusive",
     "unchanged": "unchanged",
 }
+_MOST_CASES_NAMED = 5
 
 
 def standing(case: CaseRecord) -> str:
@@ -32,12 +34,21 @@ def standing(case: CaseRecord) -> str:
 def tally(results: Results) -> str:
     counts = Counter(standing(case) for case in results.cases.values())
     parts = [f"{counts[key]} {word.lower()}" for key, word in STANDINGS.items() if counts[key]]
-    partial = " (partial run)" if results.run.get("partial") else ""
-    return (", ".join(parts) or "no cases") + partial
+    if results.other_failures:
+        parts.append(counted(len(results.other_failures), "other test") + " failed")
+    text = (", ".join(parts) or "no cases") + (" (partial run)" if results.is_partial else "")
+    changes = (m.comparison for case in results.cases.values() for m in case.metrics.values())
+    if ungated := sum(bool(c and not c.gated and c.verdict == "regressed") for c in changes):
+        text += f"; {counted(ungated, 'metric')} that no gate covers got worse"
+    return text
 
 
 def reason_of(key: str, case: CaseRecord) -> str:
-    return (case.reason or "").removeprefix(f"{key} failed\n")
+    """Why a case did not pass, with the name of the rule that decided on its first line."""
+    reason = (case.reason or "").removeprefix(f"{key} failed\n")
+    first, newline, rest = reason.partition("\n")
+    named = not case.rule or not reason or first.endswith(f"[{case.rule}]")
+    return reason if named else f"{first} [{case.rule}]{newline}{rest}"
 
 
 def reasons(results: Results) -> list[tuple[str, list[str], str]]:
@@ -50,6 +61,14 @@ def reasons(results: Results) -> list[tuple[str, list[str], str]]:
     return [(outcome, keys, reason) for (outcome, reason), keys in shared.items()]
 
 
+def compared_value(metric: MetricRecord) -> float | None:
+    """The value that was held against the baseline: that on its items, if the test set grew."""
+    change = metric.comparison
+    if change is None or change.baseline is None or change.difference is None:
+        return metric.value
+    return change.baseline + change.difference
+
+
 def worsenings(results: Results) -> dict[str, list[str]]:
     """By case, each metric that got worse beyond its tolerance, whether that fails it or not."""
     found = defaultdict(list)
@@ -57,9 +76,11 @@ def worsenings(results: Results) -> dict[str, list[str]]:
         for name in sorted(case.metrics, key=lambda name: (name != case.headline, name)):
             metric = case.metrics[name]
             if (change := metric.comparison) and change.verdict in ("regressed", "inconclusive"):
-                values = f"{number(change.baseline)} -> {quantity(metric.value, metric.unit, 4)}"
+                now = quantity(compared_value(metric), metric.unit, 4)
+                values = f"{number(change.baseline)} -> {now}"
                 interval = f"change {span(change.interval)} at 95%" if change.interval else ""
                 fate = VERDICTS[change.verdict] if change.gated else "not gated"
+                fate += f" [{change.rule}]" if change.rule else ""
                 found[key].append(f"{name} {values} ({interval or 'no interval'}): {fate}")
     return found
 
@@ -76,7 +97,29 @@ def remarks(results: Results) -> list[str]:
         found += [f"Not in the baseline, so only thresholds apply: {listing(absent)}"]
     if isinstance(gone := run.get("only_in_baseline"), list):
         found += [f"In the baseline but no longer in the suite: {listing(gone)}"]
-    if run.get("partial"):
-        chosen = f" ({run['selection']})" if "selection" in run else ""
+    found += [
+        f"{key} has {counted(case.new_items, f'new {case.item_noun}')}; the old were compared."
+        for key, case in sorted(results.cases.items())
+        if case.new_items
+    ]
+    if results.other_failures:
+        found += [f"Tests that belong to no case failed: {listing(results.other_failures)}"]
+    if results.is_partial:
+        ways = [f"shard {run['shard']}" if "shard" in run else "", str(run.get("selection", ""))]
+        chosen = f" ({', '.join(filter(None, ways))})" if any(ways) else ""
         found += [f"This run is partial{chosen}: the suite has {run.get('cases_in_suite')} cases."]
+    if command := accept_command(results):
+        found += [f"To accept what failed against the baseline: {command}"]
     return found
+
+
+def accept_command(results: Results) -> str | None:
+    """One command for all the cases that accepting would make pass."""
+    commands = {
+        key: c.accept_command for key, c in sorted(results.cases.items()) if c.accept_command
+    }
+    words = shlex.split(next(iter(commands.values()), ""))
+    if words[:2] != ["benchgate", "accept"]:
+        return None
+    named = commands if results.is_partial or len(commands) <= _MOST_CASES_NAMED else []
+    return shlex.join([*words[:-2], *(word for key in named for word in ("--case", key))])

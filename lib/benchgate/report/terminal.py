@@ -30,7 +30,7 @@ def terminal_report(results: Results) -> str:
         paragraph(f"{STANDINGS[outcome]} {', '.join(keys)}: {reason.partition(chr(10))[0]}")
         for outcome, keys, reason in reasons(results)
     ]
-    closing += map(paragraph, remarks(results))
+    closing += [r if "benchgate accept" in r else paragraph(r) for r in remarks(results)]
     closing += [f"* {LEGEND}; [...] 95% interval", f"Cases: {tally(results)}"]
     return "\n\n".join([*blocks, "\n".join(closing)])
 

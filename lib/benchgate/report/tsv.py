@@ -8,7 +8,7 @@ from benchgate.model.records import Results
 
 _HEADER = (
     *("case", "outcome", "synthetic", "metric", "value", "unit", "better", "n"),
-    *("low_95", "high_95", "baseline", "verdict"),
+    *("low_95", "high_95", "baseline", "verdict", "rule", "case_rule", "seeds", "sd_over_seeds"),
 )
 
 
@@ -21,6 +21,7 @@ def tsv_report(results: Results) -> str:
             "case": spreadsheet_text(key),
             "outcome": case.outcome,
             "synthetic": case.synthetic,
+            "case_rule": case.rule,
         }
         if not case.metrics:
             writer.writerow(start)
@@ -39,6 +40,9 @@ def tsv_report(results: Results) -> str:
                     "high_95": high,
                     "baseline": change and change.baseline,
                     "verdict": change and change.verdict,
+                    "rule": change and change.rule,
+                    "seeds": len(metric.by_seed) or None,
+                    "sd_over_seeds": metric.spread,
                 }
             )
         for curve in (curve for curve in case.curves if curve.metric):

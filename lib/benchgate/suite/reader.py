@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from benchgate.io.files import read_text
-from benchgate.model.entry import UnsetVariableError
+from benchgate.model.entry import Gate, UnsetVariableError, table_digest
 from benchgate.model.errors import BenchgateError, InputError, bad_input, suggest
 from benchgate.model.track import Case, Track
 
@@ -42,16 +42,7 @@ def load_suite(path: Path, tracks: Mapping[str, Track[Any]]) -> list[Case[Any] |
             raise InputError("\n".join(f"{where} {problem}" for problem in problems)) from None
         others = [other for of, other, _ in tables if of is track and other != name]
         for metric, gate in entry.gates.items():
-            if metric not in track.metrics:
-                hint = suggest(metric, track.metrics)
-                raise InputError(f"{where} gates: unknown metric {metric!r}; {hint}")
-            if gate.beats and gate.beats not in others:
-                hint = f"; {suggest(gate.beats, others)}" if others else ""
-                expected = f"the name of another {track.name} entry{hint}"
-                raise bad_input(f"{where} gates.{metric}.beats", repr(gate.beats), expected)
-            if gate.beats and track.metrics[metric].better == "neither":
-                found = "beats on a metric with no better direction"
-                raise bad_input(f"{where} gates.{metric}", found, "min, max or tolerance")
+            _check_gate(f"{where} gates", track, metric, gate, others)
         try:
             expanded = track.cases(name, entry)
             if not expanded:
@@ -60,6 +51,33 @@ def load_suite(path: Path, tracks: Mapping[str, Track[Any]]) -> list[Case[Any] |
         except BenchgateError as error:
             cases.append(BrokenCase(key, str(error)))
     return cases
+
+
+def entry_key(case_key: str) -> str:
+    """The `track/name` that a case's key starts with."""
+    return "/".join(case_key.split("/")[:2])
+
+
+def entry_digests(path: Path, tracks: Mapping[str, Track[Any]]) -> dict[str, str]:
+    """A digest of each entry, by `track/name`. This needs none of the data or variables."""
+    return {f"{track.name}/{name}": table_digest(t) for track, name, t in _tables(path, tracks)}
+
+
+def _check_gate(where: str, track: Track[Any], metric: str, gate: Gate, others: list[str]) -> None:
+    if metric not in track.metrics:
+        raise InputError(f"{where}: unknown metric {metric!r}; {suggest(metric, track.metrics)}")
+    spec, where = track.metrics[metric], f"{where}.{metric}"
+    if gate.beats and gate.beats not in others:
+        hint = f"; {suggest(gate.beats, others)}" if others else ""
+        expected = f"the name of another {track.name} entry{hint}"
+        raise bad_input(f"{where}.beats", repr(gate.beats), expected)
+    if gate.beats and spec.better == "neither":
+        raise bad_input(
+            where, "beats on a metric with no better direction", "min, max or tolerance"
+        )
+    if gate.tolerance is not None and spec.volatile:
+        found = "a tolerance on a figure that depends on the machine, which no baseline keeps"
+        raise bad_input(where, found, "max, or beats")
 
 
 def _tables(path: Path, tracks: Mapping[str, Track[Any]]) -> Iterator[tuple[Track[Any], str, Any]]:

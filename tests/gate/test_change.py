@@ -46,9 +46,12 @@ def test_the_order_of_items_does_not_matter(scores, compare):
 
 @pytest.mark.parametrize("tolerance_only", [False, True])
 @pytest.mark.parametrize("after", [{"values": [1, 1]}, {"values": [1, 1, 9], "weights": [1, 1, 0]}])
-def test_dropping_the_worst_item_is_a_regression(scores, compare, after, tolerance_only):
+def test_dropping_the_worst_item_fails_without_being_called_a_regression(
+    scores, compare, after, tolerance_only
+):
     found = compare(scores([1, 1, 9]), scores(**after), repeatable=tolerance_only)
-    assert (found.verdict, found.causes) == ("regressed", ["1 scene(s) vanished: i2"])
+    assert (found.failed, found.causes) == (True, ["1 scene(s) vanished: i2"])
+    assert (found.rule, found.verdict) == ("items_lost", "improved")
 
 
 def test_a_value_that_is_no_longer_finite_is_a_regression(scores, compare):
@@ -76,7 +79,7 @@ def test_a_block_whose_error_rises_by_half_regresses_wherever_it_lies(scores, co
     before, after = (scores(values, overlapping=True) for values in (ERRORS, ruined))
     found = compare(before, after, "10%")
     assert found.verdict == "regressed"
-    assert "got worse by" in found.causes[0]
+    assert "was ruined" in found.causes[0]
 
 
 def test_a_few_rare_events_do_not_ruin_a_block(scores, compare):
@@ -86,10 +89,10 @@ def test_a_few_rare_events_do_not_ruin_a_block(scores, compare):
     assert compare(before, after).verdict == "inconclusive"
 
 
-def test_lost_answers_regress_even_when_the_median_hides_them(scores, compare):
+def test_lost_answers_fail_even_when_the_median_hides_them(scores, compare):
     before = scores([1.0] * 48, statistic="median")
     after = scores([1.0] * 40 + [math.inf] * 8, statistic="median")
-    assert compare(before, after).verdict == "regressed"
+    assert (compare(before, after).failed, compare(before, after).rule) == (True, "items_lost")
 
 
 def grasps(scores, hits, each=20):
