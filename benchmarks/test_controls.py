@@ -1,16 +1,16 @@
-"""On the bundled sample, a perfect method passes each track's headline, and a blind one fails.
+"""On the bundled sample, a perfect method gets a perfect score, and a blind one misses its limit.
 
-These are the tests to copy: each asks for a data fixture, scores a method with the track's public
-functions, and asserts. Without the `bg_cases` marks, they would run on every case of your suite.
+These are the tests to copy. Each saves a method's answers as a user would, and scores them with the
+track's own readers and metrics. Without the `bg_cases` marks, they would run on every case.
 """
+
+import json
 
 import numpy as np
 import pytest
+from PIL import Image
 
-from benchgate.grasp import match
 from benchgate.graspnet import object_poses, view_accuracy
-from benchgate.perception import depth_map_errors, distances
-from benchgate.trajectory import score
 
 pytestmark = pytest.mark.bg_cases(suite="suite.toml")
 
@@ -18,22 +18,24 @@ BASIN_MM = 2.0
 
 
 @pytest.mark.bg_cases("grasp/tight_rule/epoch1/view0")
-def test_grasp_controls(grasp_dataset):
-    def success(predict):
-        rates = []
+def test_grasp_controls(grasp_case, grasp_dataset, rescore, tmp_path):
+    def scored(predict):
         for shape in grasp_dataset.shapes:
-            good = grasp_dataset.annotations(shape)
-            matches = match(*predict(good), good.centres_m, good.quaternions)
-            rates.append(matches.success.mean())
-        return np.mean(rates)
+            centres, turns = predict(grasp_dataset.annotations(shape))
+            scores = np.ones(len(centres))
+            np.savez(tmp_path / f"{shape}.npz", centers=centres, quaternions=turns, scores=scores)
+        return rescore(grasp_case, predictions=tmp_path, views=None).metrics
 
-    perfect = success(lambda good: (good.centres_m, good.quaternions))
-    blind = success(lambda _: ([[0.0, 0.0, 0.05]], [[1.0, 0.0, 0.0, 0.0]]))
-    assert perfect >= 0.75 > blind
+    perfect = scored(lambda good: (good.centres_m, good.quaternions))
+    blind = scored(lambda _: ([[0.0, 0.0, 0.05]], [[1.0, 0.0, 0.0, 0.0]]))
+    assert perfect["rule_success_top100"] == perfect["coverage_top100"] == 1
+    assert blind["rule_success_top100"] < 0.75
 
 
 @pytest.mark.bg_cases("graspnet/noisy/kinect/seen")
 def test_graspnet_controls(graspnet_scenes):
+    """There is no perfect method to run: an AP of 1 takes 50 distinct grasps that all hold at a
+    friction of 0.2, and the scenes have no labelled grasps to copy. This one knows the poses."""
     scene = graspnet_scenes[0]
 
     def ap(centres_m):
@@ -45,48 +47,60 @@ def test_graspnet_controls(graspnet_scenes):
                 grasps.append([-len(grasps), 0.06, 0.02, 0.02, *rotation, x, y, z - 0.02, -1])
         return view_accuracy(scene, 0, grasps).mean()
 
-    perfect = ap(object_poses(scene, 0)[:, :3, 3])
+    informed = ap(object_poses(scene, 0)[:, :3, 3])
     blind = ap([(0.0, 0.0, 0.48)])
-    assert perfect >= 0.5 > blind
+    assert informed >= 0.5 > blind
 
 
-@pytest.mark.bg_cases("trajectory/constant_velocity/plaza")
-def test_trajectory_controls(trajectory_scenes):
-    some = list(trajectory_scenes)[::10]  # neighbouring scenes overlap
+@pytest.mark.bg_cases("trajectory/social/plaza")
+def test_trajectory_controls(trajectory_case, rescore, tmp_path):
+    saved = dict(np.load(trajectory_case.entry.predictions / "plaza.npz"))
 
-    def jade_m(forecast):
-        return np.mean([score(forecast(s), s.truth)["min_jade"] for s in some])
+    def jade_m(forecasts):
+        np.savez(tmp_path / "plaza.npz", **(saved | {"samples": forecasts[:, None]}))
+        return rescore(trajectory_case, predictions=tmp_path).metric("min_jade")
 
-    perfect = jade_m(lambda scene: scene.truth)
-    blind = jade_m(lambda scene: scene.observed[:, [-1] * 12])  # everyone stands still
-    assert perfect <= 0.5 < blind
+    assert jade_m(saved["truth"]) == pytest.approx(0, abs=1e-6)
+    assert jade_m(saved["observed"][:, [-1] * 12]) > 0.5  # everyone stands still
 
 
 @pytest.mark.bg_cases("detection/cube/hsv")
-def test_detection_controls(detection_frames):
-    true_uv = detection_frames.true_uv
-    perfect = np.median(distances(true_uv, true_uv))
-    blind = np.median(distances((320, 240), true_uv))  # the middle of every image
-    assert perfect <= 0.25 < blind
+def test_detection_controls(detection_case, detection_frames, rescore, tmp_path):
+    def scored(boxes):
+        rows = [
+            {"image_id": name, "category_id": 1, "score": 1, "bbox": [u0, v0, u1 - u0, v1 - v0]}
+            for name, (u0, v0, u1, v1) in zip(detection_frames.ids, boxes, strict=True)
+        ]
+        (path := tmp_path / "found.json").write_text(json.dumps(rows))
+        return rescore(detection_case, detector="recorded", detections=path).metrics
+
+    true_boxes = [Image.open(label.mask).getbbox() for label in detection_frames.labels]
+    perfect = scored(true_boxes)
+    blind = scored([true_boxes[0]] * len(true_boxes))  # where the cube was at first
+    assert (perfect["pixel_error_median_px"], perfect["ap"]) == (0, 1)
+    assert blind["pixel_error_median_px"] > 0.25
 
 
-@pytest.mark.bg_cases("depth/exact/truth/raw")
-def test_depth_controls(depth_frames, depth_estimates):
+@pytest.mark.bg_cases("depth/hsv_plane/hsv/raw")
+def test_depth_controls(depth_case, depth_frames, rescore, tmp_path):
     def error_mm(centres_m):
-        return 1000 * np.median(distances(centres_m, depth_frames.true_centres_m))
+        rows = zip(depth_frames.ids, centres_m, strict=True)
+        text = "".join(f"{name},{x},{y},{z}\n" for name, (x, y, z) in rows)
+        (path := tmp_path / "positions.csv").write_text("frame,x_m,y_m,z_m\n" + text)
+        keys = {"backend": "positions", "positions": path, "detector": None, "plane_z_m": None}
+        return rescore(depth_case, **keys).metric("error_median_mm")
 
-    perfect = error_mm(depth_estimates.centres_m)  # fitted to the renderer's own depth
-    blind = error_mm(depth_frames.true_centres_m.mean(axis=0))  # where the cube usually is
-    assert perfect <= BASIN_MM < blind
+    true_m = depth_frames.true_centres_m
+    assert error_mm(true_m) == 0
+    assert error_mm([true_m[0]] * len(true_m)) > BASIN_MM  # where the cube was at first
 
 
 @pytest.mark.bg_cases("depth_map/drifting/*")
-def test_depth_map_controls(depth_map_truth):
-    true_m = next(iter(depth_map_truth))
+def test_depth_map_controls(depth_map_case, depth_map_truth, rescore, tmp_path):
+    def abs_rel(predict):
+        for name, true_m in zip(depth_map_truth.ids, depth_map_truth, strict=True):
+            np.save(tmp_path / f"{name}.npy", predict(true_m))
+        return rescore(depth_map_case, maps=tmp_path).metric("abs_rel")
 
-    def abs_rel(predicted_m):
-        return depth_map_errors(predicted_m, true_m, depth_map_truth.cap_m)["abs_rel"]
-
-    perfect = abs_rel(true_m)
-    blind = abs_rel(np.ones_like(true_m))  # everything is a metre away
-    assert perfect <= 0.001 < blind
+    assert abs_rel(lambda true_m: true_m) == 0
+    assert abs_rel(np.ones_like) > 0.001  # everything is equally far away

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self, TypeVar
 
@@ -183,10 +184,11 @@ class Entry(Section):
         entry._table, entry._folder, entry._placeholders = table, _folder(info), placeholders(info)
         return entry
 
-    def filled(self, **values: int | str) -> Self:
-        """The entry for one `seed` or one `dataset`, with that placeholder filled."""
+    def filled(self, keys: Mapping[str, object] | None = None, **values: int | str) -> Self:
+        """The entry with `{seed}` or `{dataset}` filled, and other `keys`. None removes a key."""
+        table = {k: v for k, v in {**self._table, **(keys or {})}.items() if v is not None}
         context = {"folder": self._folder, "placeholders": self._placeholders | values}
-        return self.model_validate(self._table, context=context)
+        return self.model_validate(table, context=context)
 
     @property
     def folder(self) -> Path:

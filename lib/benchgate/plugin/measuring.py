@@ -1,6 +1,6 @@
 """What the fixtures call: load a case's data, score it and judge it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
@@ -8,7 +8,7 @@ import pytest
 
 from benchgate.gate.result import Result
 from benchgate.gate.terms import Terms
-from benchgate.model.errors import BenchgateError, UnavailableError, bad_input
+from benchgate.model.errors import BenchgateError, InputError, UnavailableError, bad_input
 from benchgate.model.figures import Picture
 from benchgate.model.measurement import Items, Measurement
 from benchgate.model.track import Case
@@ -49,7 +49,7 @@ def requested_case(request: pytest.FixtureRequest) -> Case[Any]:
 
 
 def once(request: pytest.FixtureRequest, step: Callable[..., T], case: Case[Any], *data: Any) -> T:
-    """One of a track's steps. Bad input is the test's error, and a missing extra its skip."""
+    """Run one of a track's steps. Bad input is the test's error, and a missing extra its skip."""
     run, state = request.config.stash[RUN], request.node.stash[STATE]
     loaded, state.context = state.loaded, state.context or context_for(run, case)
     # A test that overrides a data fixture, or is run again, does not get another test's value.
@@ -109,3 +109,14 @@ def _attach(
     )
     state.result, state.draw = result, measurement.draw
     return result
+
+
+def rescored(request: pytest.FixtureRequest, case: Case[Any], keys: Mapping[str, object]) -> Result:
+    """A case measured with other keys in its entry. It is neither gated nor reported."""
+    track = TRACKS[case.track]
+    cases = track.cases(case.name, case.entry.filled(keys))
+    other = next((one for one in cases if one.parts == case.parts), cases[0])
+    measurement = track.measure(other, request.config.stash[RUN].context)
+    if faults := track.faults(measurement):
+        raise InputError(faults[0])
+    return Result(other.key, measurement)
