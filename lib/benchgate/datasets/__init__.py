@@ -64,7 +64,7 @@ def download(
 
 
 def _get(session: requests.Session, url: str) -> bytes:
-    """Try again after a broken connection or a server's passing error, but not after a 404."""
+    """Download one file, trying again after a broken connection or a passing error."""
     for pause_s in (*_PAUSES_S, None):
         try:
             response = session.get(url, timeout=30)

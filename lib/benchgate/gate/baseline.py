@@ -34,7 +34,7 @@ _WHAT = "a baseline written by --bg-update-baseline"
 
 
 class Baseline(BaseModel):
-    """On disk a case lists each distinct per-item series once, and its metrics give an index."""
+    """A baseline file. A case lists each distinct per-item series once, and metrics index them."""
 
     format: Literal[1]
     kind: Literal["baseline"]
@@ -118,7 +118,7 @@ def kept_custom_metrics(old: Scores, new: CaseRecord) -> dict[str, MetricRecord]
 
 
 def _cases(files: list[Path]) -> dict[str, Scores]:
-    """Git merges two branches that keep one case in different files, so that is checked here."""
+    """The cases of all the files. A merge can leave one in two files, which must then agree."""
     cases: dict[str, Scores] = {}
     homes: dict[str, Path] = {}
     for file in files:
@@ -174,7 +174,7 @@ def _unpacked(case: dict[str, Any]) -> dict[str, Any]:
 
 
 def _text(cases: dict[str, Any]) -> str:
-    """A metric is one line that starts with its value, so a diff shows name and value together.
+    """A file's JSON. A metric is one line that starts with its value, for the sake of diffs.
 
     A case in any other order keeps its one line for each field: reformatting it would conflict
     with a branch that has changed it.

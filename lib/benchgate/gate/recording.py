@@ -18,7 +18,7 @@ _GROUPS_LEFT_OUT = 20
 
 
 def case_record(measurement: Measurement) -> CaseRecord:
-    """A record that is an error until its test says otherwise."""
+    """A measurement as a case's record, whose outcome is an error until it is judged."""
     items = measurement.items
     record = CaseRecord(
         outcome="error",
@@ -47,7 +47,7 @@ def case_record(measurement: Measurement) -> CaseRecord:
 
 
 def metric_record(metric: Metric, items: Items) -> MetricRecord:
-    """With its interval: over seeds if they differ, and otherwise over groups of items."""
+    """A metric's record, with its interval: over seeds if they differ, or else over items."""
     record = _without_interval(metric)
     if record.value is None:
         return record

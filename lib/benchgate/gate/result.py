@@ -159,7 +159,7 @@ class Result:
         self._judge.compare(name, tolerance)
 
     def finish(self) -> None:
-        """Once the test has ended: what it recorded for the baseline must be recorded again."""
+        """Fail each metric of the baseline that this test used to record and has not."""
         for name, metric in self._baseline.metrics.items() if self._baseline else ():
             if metric.test and metric.test == self._test and name not in self._metrics:
                 self._judge.compare(name, None)

@@ -20,7 +20,7 @@ _SIGMAS_IN_ONE_GROUP = 4.0
 
 @dataclass(frozen=True)
 class Scatter:
-    """(N,) weights, earlier values and changes for the worse, with the changes' variances."""
+    """How N items changed: (N,) weights, earlier values, losses and the losses' variances."""
 
     weights: Floats
     old: Floats

@@ -70,7 +70,7 @@ class Curve(BaseModel):
 
 
 class Picture(BaseModel):
-    """`caption` says what is drawn, and `item` is the id of the item that it shows."""
+    """A PNG for the page. `item` is the id of the item that it shows."""
 
     caption: str
     item: str | None = None
@@ -78,7 +78,7 @@ class Picture(BaseModel):
 
     @classmethod
     def of(cls, caption: str, image: "bytes | Figure", item: str | None = None) -> Self:
-        """From PNG bytes or a matplotlib figure."""
+        """A picture from PNG bytes or a matplotlib figure."""
         if not isinstance(image, bytes):
             buffer = io.BytesIO()
             image.savefig(buffer, format="png")

@@ -159,7 +159,7 @@ class Scores(BaseModel):
 
     @property
     def data(self) -> str:
-        """Equal for cases that were scored on the same items of the same ground truth."""
+        """A digest of the items and their ground truth, by which rows are ranked together."""
         return digest(self.truth, sorted(self.item_ids))
 
     @property

@@ -61,7 +61,7 @@ class Row:
 
 @dataclass(frozen=True)
 class Track(Generic[E]):
-    """A track's one registration.
+    """A benchmark: its suite keys, how its cases are listed and measured, and its metrics.
 
     `expand` lists an entry's cases. It runs for deselected cases too, so it may list folders or
     read a manifest but loads no data.

@@ -26,5 +26,5 @@ def listing(values: Iterable[object], most: int = 5) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    """Like `1 scene` or `2,000 scenes`."""
+    """A count with its noun, like `1 scene` or `2,000 scenes`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

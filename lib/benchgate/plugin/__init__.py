@@ -39,7 +39,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
-    """This comes before pytest can refuse an option or a conftest.py."""
+    """Remove the last run's reports, before pytest can refuse an option or a conftest.py."""
     option = early_config.known_args_namespace
     if option.bg_suite and "PYTEST_XDIST_WORKER" not in os.environ:
         from benchgate.plugin.stale import remove_earlier_reports

@@ -33,8 +33,7 @@ def scored_case_of(item: pytest.Item) -> AnyCase | None:
 
 
 class Collected(NamedTuple):
-    """Each selected test's case, the cases that a strict run has no test for, and whether any
-    test uses the suite."""
+    """What was collected: each selected test's case, and the cases that a strict run misses."""
 
     selected: dict[str, str]
     unasked: list[str]
@@ -42,7 +41,7 @@ class Collected(NamedTuple):
 
     @classmethod
     def read(cls, scratch: Path) -> Self:
-        """From any one worker, since all agree."""
+        """What any one worker collected, since all agree."""
         for path in scratch.glob("collected-*.json"):
             return cls(*json.loads(path.read_bytes()))
         return cls({}, [], False)
@@ -81,7 +80,7 @@ class Collection:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_pycollect_makeitem(self) -> Generator[None, object, object]:
-        """A track that the suite does not use has no test, rather than a skipped one."""
+        """Drop the tests of a track that the suite does not use, which would show as skips."""
         made = yield
         return [i for i in made if None not in _parameters(i)] if isinstance(made, list) else made
 

@@ -50,7 +50,7 @@ class Collector:
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_finish(self) -> None:
-        """A suite from a configuration file may not be what this run is about, until now."""
+        """Remove the last run's reports, now that a configuration file's suite is in use."""
         if Collected.read(self._run.scratch).selected:
             remove_earlier_reports(self._run.config, self._run.config.option)
 

@@ -151,7 +151,7 @@ RUN = pytest.StashKey[Run]()
 def _vanished(
     cases: list[Case[Any] | BrokenCase], baseline: dict[str, Scores]
 ) -> list[VanishedCase]:
-    """What users' own tests recorded is not the suite's, and a broken entry has its own error."""
+    """The baseline's cases that the suite lacks, but for custom ones and a broken entry's."""
     keys = {case.key for case in cases}
     broken = tuple(f"{case.key}/" for case in cases if isinstance(case, BrokenCase))
     listed = tuple(f"{c.track}/{c.name}/" for c in cases if isinstance(c, Case) and c.discovered)

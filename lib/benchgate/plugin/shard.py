@@ -25,9 +25,9 @@ class Shard(NamedTuple):
         return f"{self.number}/{self.total}"
 
     def cases(self, keys: Iterable[str]) -> set[str]:
-        """The cases are dealt out in turn, so that each part gets its share of every entry."""
+        """This part's cases. They are dealt out in turn, so each part has some of every entry."""
         return set(sorted(keys)[self.number - 1 :: self.total])
 
     def has_test(self, node_id: str) -> bool:
-        """For a test that belongs to no case of the suite."""
+        """Whether this part runs a test that belongs to no case of the suite."""
         return zlib.crc32(node_id.encode()) % self.total == self.number - 1

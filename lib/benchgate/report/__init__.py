@@ -48,7 +48,7 @@ FILES = {
 
 
 def write_reports(results: Results, folder: Path, *, with_results: bool = False) -> None:
-    """The old files all go before a new one comes, so the folder never mixes two runs."""
+    """Write every report. The old ones all go first, so the folder never mixes two runs."""
     texts = {
         folder / name: render(results)
         for name, render in FILES.items()
@@ -62,7 +62,7 @@ def write_reports(results: Results, folder: Path, *, with_results: bool = False)
 
 
 def remove_reports(folder: Path, *others: Path) -> None:
-    """A folder that cannot be written is reported when the new results are."""
+    """Delete a run's files. A folder that cannot be written is reported by the next write."""
     with suppress(OSError, StorageError), exclusively(folder):
         for path in filter(Path.is_file, (*(folder / name for name in FILES), *others)):
             path.unlink()

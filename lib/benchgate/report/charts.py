@@ -21,7 +21,7 @@ Tick = tuple[float, str]
 
 @dataclass
 class Chart:
-    """Places are in the SVG's own units. A bar is its x, y, width and height."""
+    """A chart laid out in SVG units. A bar is its x, y, width and height."""
 
     title: str
     x_label: str
@@ -54,7 +54,7 @@ class _Axis:
 
 
 def charts(cases: Mapping[str, CaseRecord], groups: Mapping[str, str]) -> list[Chart]:
-    """`groups` names each case's data, which tells charts of one title apart."""
+    """The cases' curves as charts, one for each title and each of the `groups` of data."""
     shared: dict[tuple[str, ...], list[tuple[str, Curve]]] = defaultdict(list)
     for name, case in cases.items():
         for curve in case.curves:

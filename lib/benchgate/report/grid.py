@@ -12,7 +12,7 @@ ABSENT = "-"
 
 @dataclass(frozen=True)
 class Cell:
-    """`value` is what a numeric cell sorts by."""
+    """A table's cell. A numeric one sorts by `value`."""
 
     text: str
     value: float | None = None
@@ -44,7 +44,7 @@ class Grid:
 
 
 def figure(value: float) -> str:
-    """Four decimals for a small number, and fewer as it grows."""
+    """A number for a table: four decimals if it is small, and fewer as it grows."""
     if abs(value) >= 1e9:
         return f"{value:.3g}"
     return f"{value:.{4 if abs(value) < 10 else 2 if abs(value) < 1000 else 0}f}"

@@ -40,7 +40,7 @@ def html_report(results: Results) -> str:
 
 
 def _anchor(key: str) -> str:
-    """The same in every run, so that a link to a case can be kept."""
+    """A case's id in the page. It is the same in every run, so that links can be kept."""
     return f"{re.sub(r'[^A-Za-z0-9_]+', '-', key)}-{digest(key)[:4]}"
 
 
@@ -116,7 +116,8 @@ def _metrics_grid(case: CaseRecord, layout: TrackRecord) -> Grid:
     if any(changes):
         old = [Cell(number(c.baseline, 5), c.baseline) if c else Cell(ABSENT) for c in changes]
         verdicts = [
-            summary.VERDICTS[c.verdict] + " (gated)" * c.gated if c else "" for c in changes
+            summary.VERDICTS[c.verdict] + (" (gated)" if c.gated else "") if c else ""
+            for c in changes
         ]
         columns += [Column("baseline", old, numeric=True), text_column("change", verdicts)]
     columns += [

@@ -49,7 +49,7 @@ def groups_of(cases: Cases) -> dict[str, str]:
 
 
 def gated_metrics(case: CaseRecord) -> list[str]:
-    """Those that can fail the case, the headline first."""
+    """The metrics that can fail the case, the headline first."""
     gated = [
         name
         for name, metric in sorted(case.metrics.items())
@@ -127,7 +127,7 @@ def _cell(metric: MetricRecord | None, best: bool, with_unit: bool) -> Cell:
 
 
 def _gaps(records: list[CaseRecord], rivals: list[list[int]]) -> dict[int, Cell]:
-    """Two intervals may overlap although one method is worse on nearly every item."""
+    """Each row's paired difference from the best row on the same data."""
     gaps = {}
     for rows in rivals:
         name = next((records[row].headline for row in rows if records[row].headline), "") or ""

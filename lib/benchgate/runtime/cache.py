@@ -116,7 +116,7 @@ class Cache:
         return sizes
 
     def _evict(self) -> None:
-        """Go down to four fifths of the limit, so that the files are seldom rewritten."""
+        """Remove the least recently used entries, down to four fifths of the limit."""
         with self.lock("evict"):
             sizes = self._sizes()
             if sum(sizes.values()) <= limit_bytes():

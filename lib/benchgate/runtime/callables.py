@@ -21,7 +21,10 @@ from benchgate.model.errors import BenchgateError, InputError, bad_input
 
 
 class _CurrentFolder:
-    """The last place to look. On the path, it would beat a suite's folders with no `__init__`."""
+    """Finds modules in the current folder, after everywhere else.
+
+    On `sys.path` that folder would beat a suite's folders that have no `__init__`.
+    """
 
     folder = ""
 

@@ -9,7 +9,10 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 def compiled(function: F) -> F:
-    """The machine code is kept until the function's own file changes, so call no other file's."""
+    """Compile a function with numba, and keep its machine code on disk.
+
+    That is kept until the function's own file changes, so call no other file's.
+    """
     options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     try:
         return cast(F, numba.njit(cache=True, **options)(function))

@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Context:
-    """By default: no cache, all local cores, no output and no downloads.
+    """The cache, workers and progress output. By default: no cache, all cores and no output.
 
     `run_cache` lasts for one run. Cases share through it what must not be kept for the next.
     `loaded` holds the ground truth that the seeds of one case share.

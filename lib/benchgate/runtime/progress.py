@@ -14,7 +14,7 @@ _LONGEST_GAP_S = 300.0
 
 
 def time_left_s(history: Sequence[tuple[float, int]], total: int) -> float | None:
-    """An estimate from (seconds, units done) pairs, or None while it would be a guess.
+    """The time left, from (seconds, units done) pairs, or None while it would be a guess.
 
     It takes the pace of the later half. The earlier holds the wait for a core, loading, compiling
     and whatever came from the cache.
@@ -27,7 +27,7 @@ def time_left_s(history: Sequence[tuple[float, int]], total: int) -> float | Non
 
 @dataclass(frozen=True)
 class Progress:
-    """Writes to `stream`, or nowhere. `bars` is off where several processes share a terminal."""
+    """Reports progress on `stream`, if any. `bars` is off where processes share a terminal."""
 
     stream: TextIO | None = None
     bars: bool = True
@@ -47,7 +47,7 @@ class Progress:
             yield from self._lines(self.stream, label, total, unit)
 
     def _lines(self, stream: TextIO, label: str, total: int, unit: str) -> Iterator[Advance]:
-        """A line starts with its newline, since pytest may have left dots on the last one."""
+        """Progress as a few lines. Each starts with a newline, to end pytest's row of dots."""
         start, due_s = time.monotonic(), self.first_line_s
         longest_gap_s = self.first_line_s if stream.isatty() else _LONGEST_GAP_S
         history: list[tuple[float, int]] = []

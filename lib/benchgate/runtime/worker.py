@@ -48,7 +48,7 @@ class Worker:
         self._process: subprocess.Popen[bytes] | None = None
 
     def call(self, function: Callable[..., T], *arguments: Any, timeout_s: float) -> T:
-        """Raises CrashError, or a BenchgateError for what the function raised."""
+        """Call a function in the child. Raises CrashError, or its error as a BenchgateError."""
         process = self._process or self._start()
         try:
             self._channel.send_bytes(pickle.dumps((function, arguments), worker_main.PROTOCOL))

@@ -32,7 +32,7 @@ def drafts_for(survey: Survey) -> dict[str, Draft]:
     drafts: dict[str, Draft] = {}
     for draft in (draft for find in _FINDERS for draft in find(survey)):
         stem = re.sub(r"[^A-Za-z0-9_-]+", "_", draft.source.name).strip("_") or draft.track
-        names = (f"{draft.track}.{stem}" + f"_{number}" * (number > 1) for number in count(1))
+        names = (f"{draft.track}.{stem}" + (f"_{n}" if n > 1 else "") for n in count(1))
         drafts[next(name for name in names if name not in drafts)] = draft
     return drafts
 
@@ -48,7 +48,7 @@ def suite_text(drafts: Mapping[str, Draft], root: Path) -> str:
 
 
 def workflow_text(source: str | None) -> str:
-    """`source` is what pip is to install; without it the workflow reads a repository variable."""
+    """The GitHub workflow. It installs `source`, or else what a repository variable names."""
     return _render("workflow.yml.jinja", {"source": source and _over_https(source)})
 
 
@@ -65,7 +65,7 @@ def _key(name: str) -> str:
 
 
 def _over_https(source: str) -> str:
-    """CI has no ssh key, so `git@HOST:PATH` and `git+ssh://git@HOST/PATH` become https."""
+    """An ssh address as an https one, since CI has no ssh key."""
     return re.sub(
         r"^(?:(?:git\+)?ssh://(?:[^@/]+@)?([^:/]+)(?::\d+)?/|(?:git\+)?[\w.-]+@([^:/]+):/?)",
         lambda match: f"git+https://{match[1] or match[2]}/",

@@ -38,7 +38,7 @@ class Draft:
 
 @dataclass
 class Survey:
-    """`prompt` names the object of any single-object manifest, as such a file does not."""
+    """The files under `root`. `prompt` names the object of any single-object manifest."""
 
     root: Path
     prompt: str
