@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 # The tests of an extra that is left out skip. `make test EXTRAS=dev,cluster,models` runs them all.
 EXTRAS ?= dev,cluster
 
-.PHONY: bench published test lint sample
+.PHONY: bench published test quick lint sample
 
 bench: $(VENV)/.base
 	$(BIN)/pytest benchmarks -n auto $(ARGS)
@@ -14,6 +14,9 @@ published: $(VENV)/.base
 
 test: $(VENV)/.with-$(EXTRAS)
 	$(BIN)/pytest tests -n auto $(ARGS)
+
+quick: lint
+	$(BIN)/pytest tests -n auto -q --quick -m 'not slow' $(ARGS)
 
 lint: $(VENV)/.with-$(EXTRAS)
 	$(BIN)/ruff check .

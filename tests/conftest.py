@@ -17,6 +17,33 @@ if os.environ.get("BENCHGATE_DATA"):
     os.environ["BENCHGATE_DATA"] = str(Path(os.environ["BENCHGATE_DATA"]).resolve())
 
 
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="skip each test that starts a process")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _quick(request):
+    """Under --quick a test skips as it starts a process, so that none needs a mark for it."""
+    if not request.config.getoption("quick", False):
+        yield
+        return
+    start = subprocess.Popen.__init__
+
+    def skip(*_, **__):
+        pytest.skip("it starts a process")
+
+    def start_a_probe(process, command, *others, **options):
+        """Libraries ask these about the machine as they are imported."""
+        if Path(command[0]).name not in ("uname", "fc-list", "ldconfig"):
+            skip()
+        start(process, command, *others, **options)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(subprocess.Popen, "__init__", start_a_probe)
+        patch.setattr("benchgate.runtime.executor.LocalExecutor.map", skip)  # it uses threads
+        yield
+
+
 @pytest.fixture(scope="session")
 def data():
     """The public datasets and the predictions made on them."""
