@@ -112,8 +112,9 @@ def dense_errors(depth_m: Floats, true_m: Floats) -> dict[str, float]:
     both = known & np.isfinite(depth_m)
     if not known.any():
         return {}
-    errors = depth_map_errors(depth_m[both], true_m[both]) if both.any() else {"delta1": 0.0}
-    coverage = float(both.sum() / known.sum())
+    coverage = float(np.count_nonzero(both) / np.count_nonzero(known))
+    pixels = (depth_m, true_m) if coverage == 1 else (depth_m[both], true_m[both])
+    errors = depth_map_errors(*pixels) if coverage else {"delta1": 0.0}
     scores = {"delta1": coverage * errors["delta1"], "map_coverage": coverage}
     if coverage < 0.5:
         return scores | dict.fromkeys(("abs_rel", "rmse_mm", "silog"), np.inf)
