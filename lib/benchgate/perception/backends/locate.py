@@ -146,7 +146,7 @@ def from_maps(
             detection, frame = detections.found[index][0], frames.frames[index]
             camera = frame.views[0].camera
             unscaled_m, factor = anchored(depth, anchor, camera, floor_z_m, detection, shape)
-            depth_m, fit_s = scale * unscaled_m, 0.0
+            depth_m, fit_s = _scaled(unscaled_m, scale), 0.0
             if detection is not None:
                 arguments = (depth_m, camera, detection, shape, index in checked)
                 (*fitted_m[index], lean_deg), fit_s = cached_fit(
@@ -160,7 +160,7 @@ def from_maps(
             saturated[frame.id] = depth.saturated
             uv = detection.uv if detection and detections.hit[index] else None
             truth = Truth(frames, index, shape, floor_z_m)
-            scores.append(truth.scores(depth_m, uncorrected_scale * unscaled_m, uv))
+            scores.append(truth.scores(depth_m, _scaled(unscaled_m, uncorrected_scale), uv))
             scores[-1]["hole_rate"] = float(np.isnan(depth.values).mean())
             if anchor != "raw":
                 scores[-1]["anchor_scale"] = factor * oracle[index, 0]
@@ -172,6 +172,10 @@ def from_maps(
             f"{len(leans_deg)} frames checked, which adds to its error: set upright = false"
         )
     return Estimates(detections, fitted_m, times_s, faults, scores, notes)
+
+
+def _scaled(depth_m: Floats, scale: float) -> Floats:
+    return depth_m if scale == 1 else scale * depth_m  # copying a map is slow
 
 
 def _median_of_known(values: Floats) -> float:
