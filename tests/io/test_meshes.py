@@ -92,6 +92,8 @@ def test_a_text_ply_keeps_its_digits_and_a_binary_one_its_byte_order():
         (".ply", TEXT_PLY.replace("face 1", "face 0"), "empty"),
         (".ply", BINARY_PLY[:-1], "damaged"),
         (".ply", BINARY_PLY.replace(b"face 1", b"face 99999999999"), "damaged"),
+        (".ply", "", "no line end_header"),
+        (".off", POINTS, "the word OFF"),
         (".dae", "<COLLADA/>", "one of .obj"),
     ],
 )
@@ -113,6 +115,19 @@ def test_a_polygons_triangles_cover_it_once(seed):
     areas = np.cross(b - a, c - a) @ np.cross(*axes[:2]) / 2
     assert (len(areas), areas.min() > 0) == (count - 2, True)
     assert areas.sum() == pytest.approx(radii @ np.roll(radii, 1) * np.sin(step_rad) / 2)
+
+
+def test_corners_in_a_line_do_not_fold_a_polygon():
+    """Columns on a grid, with a corner at each step, turned so that rounding bends the lines."""
+    rng = np.random.default_rng(0)
+    for _ in range(300):
+        heights = rng.integers(1, 4, rng.integers(3, 9))
+        tops = [x + side + 1j * y for x, y in enumerate(heights) for side in (0, 1)]
+        ring = np.array([*dict.fromkeys([*range(len(heights) + 1), *tops[::-1]])])
+        ring = np.roll(ring, rng.integers(9)) * np.exp(6j * rng.random())
+        mesh = polygon([(point.real, point.imag, 0) for point in ring])
+        a, b, c = mesh.vertices[mesh.faces.T]
+        assert np.abs(np.cross(b - a, c - a)).sum() / 2 == pytest.approx(heights.sum())
 
 
 @pytest.mark.parametrize("start", range(10))

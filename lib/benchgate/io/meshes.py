@@ -9,7 +9,7 @@ import re
 import struct
 from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -98,7 +98,8 @@ def _parse_obj(content: bytes) -> _Polygons:
 
 
 def _parse_off(content: bytes) -> _Polygons:
-    _, text = re.sub(rb"#.*", b"", _lines(content)).split(b"OFF", 1)
+    if not (text := re.sub(rb"#.*", b"", _lines(content)).partition(b"OFF")[2].strip()):
+        raise ValueError("it has no counts after the word OFF")
     counts, *lines = filter(bytes.strip, text.splitlines())
     points, faces = map(int, counts.split()[:2])
     rows = [line.split() for line in lines[points : points + faces]]
@@ -119,7 +120,9 @@ def _listed(vertices: Floats, polygons: list[Any]) -> _Polygons:
 
 def _ply_elements(content: bytes) -> Iterator[tuple[str, Any]]:
     """Each element's name, with its (V, 3) points or its lists of vertices."""
-    header, body = re.split(rb"\nend_header[ \t]*\r?\n", content, maxsplit=1)
+    header, *after = re.split(rb"\nend_header[ \t]*\r?\n", content, maxsplit=1)
+    if not after:
+        raise ValueError("it has no line end_header")
     lines = [line.split() for line in header.decode("latin-1").splitlines() if line.strip()]
     order = _PLY_ORDERS[next(words[1] for words in lines if words[0] == "format")]
     elements: list[tuple[str, int, _Columns]] = []
@@ -129,7 +132,7 @@ def _ply_elements(content: bytes) -> Iterator[tuple[str, Any]]:
         elif word == "property":  # a list has two types: its length's, then its items'
             types = [_PLY_TYPES.get(t) or np.dtype(t).char for t in rest[:-1] if t != "list"]
             elements[-1][2][rest[-1]] = types
-    stream = io.BytesIO(body)
+    stream = io.BytesIO(*after)
     for name, count, columns in elements:
         rows = [] if order else list(islice(filter(bytes.strip, stream), count))
         if not order and len(rows) < count:
@@ -213,15 +216,18 @@ def _ears(points: Floats, normal: Floats) -> list[list[int]]:
     """Triangulate a polygon by clipping ears. Every corner is kept, so no seam opens."""
     axis = np.abs(normal).argmax()
     flat = points[:, axis - 2] + 1j * points[:, axis - 1] * np.sign(normal[axis])
+    noise = 1e-10 * abs(normal[axis])  # a smaller area is three corners in a line
     ring, ears, tries = list(range(len(flat))), [], 0
-    while len(ring) > 2:
+    while len(ring) > 3 and tries < len(ring):
         ear, others = flat[ring[:3]], flat[ring[3:]]
         sides = ear[[1, 2, 0]] - ear
         offsets = others[:, None] - ear
-        covers = ((offsets * sides.conj()).imag >= 0).all(axis=1) & (offsets != 0).all(axis=1)
-        convex = (sides[1] * sides[0].conj()).imag > 0
-        if (convex and not covers.any()) or tries > len(ring):  # one that crosses itself has none
+        covers = ((offsets * sides.conj()).imag >= -noise).all(axis=1) & (offsets != 0).all(axis=1)
+        convex = (sides[1] * sides[0].conj()).imag > noise
+        if convex and not covers.any():
             ears.append(ring[:3])
-            ring, tries = [ring[0], *ring[2:]], 0
-        ring, tries = [*ring[1:], ring[0]], tries + 1
-    return ears
+            ring, tries = [ring[-1], ring[0], *ring[2:-1]], 0  # the next ear is usually beside it
+        else:
+            ring, tries = [*ring[1:], ring[0]], tries + 1
+    # That leaves one triangle or, of a polygon that crosses itself, a part that has no ear.
+    return ears + [[ring[0], *pair] for pair in pairwise(ring[1:])]
