@@ -13,7 +13,7 @@ from benchgate.gate.rules import RULES
 from benchgate.gate.terms import Policy, Terms
 from benchgate.model.entry import Gate
 from benchgate.model.errors import InputError
-from benchgate.model.measurement import Items, Measurement
+from benchgate.model.measurement import Items, Measurement, Procedure
 from benchgate.model.metrics import MetricSpec
 from benchgate.model.seeds import pooled
 from benchgate.runtime.context import Context
@@ -305,3 +305,12 @@ def test_grasps_that_are_ruined_at_the_top_or_vanish_fail(
         arrays = dict(np.load(path))
         np.savez(tmp_path / path.name, **change(arrays, np.argmax(arrays["scores"])))
     assert (guard, "collapse") in failed(judge(f'{suite}"."', first))
+
+
+@pytest.mark.parametrize(("version", "said"), [(1, True), (2, False)])
+def test_a_regression_says_if_the_procedure_was_corrected_in_between(measured, version, said):
+    old = replace(measured([1]), procedure=Procedure(version, "earlier"))
+    new = replace(measured([2]), procedure=Procedure(2, "the hold lasts longer"))
+    result = against(old, new)
+    assert result.regressions
+    assert ("corrected since the baseline: the hold lasts longer" in result.explain()) == said

@@ -12,7 +12,8 @@ from benchgate.report.grid import grid_of
 from benchgate.report.latex import latex_report
 from benchgate.report.markdown import markdown_report
 from benchgate.report.sections import sections
-from benchgate.report.terminal import terminal_report, terminal_table
+from benchgate.report.terminal import terminal_report
+from benchgate.report.text import terminal_table
 from benchgate.report.tsv import tsv_report
 
 

@@ -13,7 +13,7 @@ from benchgate.model.errors import InputError, suggest
 from benchgate.model.records import CaseRecord
 from benchgate.report import load_results, results_file
 from benchgate.report.differences import average, differences
-from benchgate.report.terminal import paragraph
+from benchgate.report.text import paragraph
 from benchgate.tracks import TRACKS
 
 Side = dict[str, tuple[str, CaseRecord]]

@@ -16,7 +16,7 @@ from benchgate.model.figures import Cell, Table
 from benchgate.model.records import MetricRecord, Scores
 from benchgate.model.wording import counted
 from benchgate.report.grid import cell_of, grid_of
-from benchgate.report.terminal import terminal_table
+from benchgate.report.text import terminal_table
 from benchgate.tracks import TRACKS
 
 MAX_PLOTTED = 48

@@ -61,7 +61,7 @@ def main(argv: Sequence[str]) -> int:
     write_reports(results, out, with_results=True)
     if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
         append_markdown(results, Path(summary))
-    show(f"{terminal_report(results)}\nResults and reports: {out}")
+    show(f"{terminal_report(results)}\nResults and reports: {out / 'report.html'}")
     return int(bool(failures) or any(c.outcome in ("failed", "error") for c in cases.values()))
 
 

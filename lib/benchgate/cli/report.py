@@ -41,6 +41,7 @@ def main(argv: Sequence[str]) -> int:
         help="add pictures to the cases whose key has these words, or to all; measures them again",
     )
     parser.add_argument("--suite", type=Path, help="for --draw (default: the one that was run)")
+    parser.add_argument("-v", "--verbose", action="store_true", help="print every table and note")
     arguments = parser.parse_args(argv)
     results = load_results(arguments.results)
     folder = arguments.out or results_file(arguments.results).parent
@@ -49,7 +50,8 @@ def main(argv: Sequence[str]) -> int:
         suite = arguments.suite or suite_path(str(results.run.get("suite")))
         drawn = _draw(results, arguments.draw.split(), suite)
     write_reports(results, folder, with_results=arguments.draw is not None)
-    print(f"{terminal_report(results)}\nReports: {folder}")
+    print(terminal_report(results, verbose=arguments.verbose))
+    print(f"Reports: {folder / 'report.html'}")
     return 0 if drawn else 1
 
 

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import sys
 import zlib
 from collections.abc import Sequence
@@ -35,11 +36,25 @@ def main(argv: Sequence[str]) -> NoReturn:
     tests, suite = bundled_benchmarks(), suite_path(name)
     # No configuration file and no conftest.py of a project around the installation may apply.
     isolated = ["-c", os.devnull, f"--rootdir={tests}", f"--confcutdir={tests}"]
-    isolated += ["--import-mode=importlib", "--tb=short"]
+    isolated += ["--import-mode=importlib", "--tb=short", "--no-header"]
+    if not any(
+        re.fullmatch(r"-[a-z]*[vq][a-z]*|--verb.*|--quiet|--co|--collect-only", w) for w in rest
+    ):
+        isolated.append("-q")
+    # A test's id, as it is printed, selects that test.
+    ids = [
+        w
+        for w in rest
+        if re.match(r"test_\w+\.py::", w) and rest[rest.index(w) - 1] != "--deselect"
+    ]
+    rest, targets = (
+        [w for w in rest if w not in ids],
+        [f"{tests}/{name}" for name in ids] or [str(tests)],
+    )
     # What `--lf` remembers stays in the current folder, apart for each suite.
     memory = Path(".pytest_cache", f"benchgate-{zlib.crc32(bytes(suite.resolve())):08x}")
     isolated += ["-o", f"cache_dir={memory.absolute()}"]
     # A fresh interpreter lets pytest load the plugin before anything has imported benchgate.
     # -P keeps the current folder off its import path.
     pytest = [sys.executable, "-P", "-m", "pytest"]
-    os.execv(sys.executable, [*pytest, str(tests), *isolated, f"--bg-suite={suite}", *rest])
+    os.execv(sys.executable, [*pytest, *targets, *isolated, f"--bg-suite={suite}", *rest])

@@ -160,7 +160,9 @@ def _packed(record: CaseRecord) -> dict[str, Any]:
                     stored[field] = series.setdefault(tuple(stored[field]), len(series))
             metrics[name] = stored
     short = [[int(v) if v is not None and v.is_integer() else v for v in row] for row in series]
-    fields = record.model_dump(include=set(Scores.model_fields) - {"metrics"})
+    fields = record.model_dump(
+        include=set(Scores.model_fields) - {"metrics"}, exclude_defaults=True
+    )
     return {"metrics": metrics, **fields, "series": short}
 
 

@@ -155,6 +155,10 @@ class Judge:
             found.anchor = _anchor(moved, metric.value)
         if failed or moved.gated:
             text = explaining.of_movement(rule.name, moved, found) if failed else ""
+            if failed and change.pair.before.procedure < self.record.procedure:
+                text += (
+                    f"\n  the procedure was corrected since the baseline: {self.record.correction}"
+                )
             self._answer("baseline", name, rule.name, "failed" if failed else "passed", text)
 
     def _smallest_collapse(self, unit: str) -> float:

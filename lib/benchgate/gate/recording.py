@@ -9,7 +9,7 @@ import numpy as np
 from benchgate.gate.statistics import estimate, groups_of, jackknife, of_seeds
 from benchgate.model.arrays import Bools, Floats
 from benchgate.model.figures import plain
-from benchgate.model.measurement import Items, Measurement
+from benchgate.model.measurement import Aside, Items, Measurement
 from benchgate.model.metrics import Metric, summarise
 from benchgate.model.records import CaseRecord, MetricRecord, Scores
 from benchgate.model.wording import listing
@@ -32,11 +32,14 @@ def case_record(measurement: Measurement) -> CaseRecord:
         ineligible=measurement.ineligible,
         used_labels=measurement.used_labels,
         labels=dict(measurement.labels),
-        notes=list(measurement.notes),
+        notes=list(map(str, measurement.notes)),
+        asides=[str(note) for note in measurement.notes if isinstance(note, Aside)],
         tables=list(measurement.tables),
         curves=list(measurement.curves),
         pictures=list(measurement.pictures),
     )
+    if measurement.procedure:
+        record.procedure, record.correction = measurement.procedure
     record.notes += [
         f"seeds {listing(twins)} give the same figures, so they count as one run: "
         "does a path or an option lack {seed}?"

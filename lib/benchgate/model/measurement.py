@@ -2,9 +2,29 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from benchgate.model.figures import Curve, Picture, Table
 from benchgate.model.metrics import Metric
+
+
+class Aside(str):
+    """A note that only counts or describes things, which the terminal shows with `-v` alone.
+
+    Any other note may warn of a wrong number, and is always shown.
+    """
+
+    __slots__ = ()
+
+
+class Procedure(NamedTuple):
+    """The version of how a case is measured, and a sentence on what that version corrected.
+
+    A baseline from an earlier version is still compared, and a regression then quotes it.
+    """
+
+    version: int
+    correction: str
 
 
 @dataclass(frozen=True)
@@ -57,5 +77,6 @@ class Measurement:
     faults: Sequence[str] = ()
     ineligible: str | None = None
     used_labels: bool = False
+    procedure: Procedure | None = None
     headline: str | None = None
     held: Mapping[str, float | str] = field(default_factory=dict)

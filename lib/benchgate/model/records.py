@@ -155,6 +155,7 @@ class Scores(BaseModel):
     item_truths: list[str] = []
     overlapping: bool = False
     truth: str = ""
+    procedure: int = 0
     settings: dict[str, JsonValue] = {}
 
     @property
@@ -195,6 +196,7 @@ class CaseRecord(Scores):
     """One case of a run. `rule` decided its outcome, and `findings` are all that did not pass.
 
     `entry` is a digest of its table in the suite. `new_items` counts those that the baseline lacks.
+    `asides` are those of the `notes` that warn of nothing.
     """
 
     outcome: Outcome
@@ -202,6 +204,7 @@ class CaseRecord(Scores):
     findings: list[Finding] = []
     entry: str | None = None
     new_items: int = 0
+    correction: str | None = None
     reason: str | None = None
     accept_command: str | None = None
     tests: list[str] = []
@@ -213,6 +216,7 @@ class CaseRecord(Scores):
     used_labels: bool = False
     labels: dict[str, str] = {}
     notes: list[str] = []
+    asides: list[str] = []
     tables: list[Table] = []
     curves: list[Curve] = []
     pictures: list[Picture] = []
@@ -235,6 +239,7 @@ class TrackRecord(BaseModel):
 
     columns: list[tuple[str, str]] = []
     definitions: dict[str, Definition] = {}
+    guards: list[str] = []
     labels: dict[str, str] = {}
     tables: list[Table] = []
 

@@ -23,7 +23,8 @@ def pooled(runs: Mapping[int, Measurement]) -> Measurement:
             raise InputError(f"seeds {first_seed} and {seed} differ in their {differing[0]}")
     measured = [name for name in first.metrics if all(name in r.metrics for r in runs.values())]
     notes = [note for note in first.notes if all(note in run.notes for run in runs.values())]
-    notes += [f"seed {s}: {n}" for s, run in runs.items() for n in run.notes if n not in notes]
+    own = [(seed, note) for seed, run in runs.items() for note in run.notes if note not in notes]
+    notes += [type(note)(f"seed {seed}: {note}") for seed, note in own]  # an Aside stays one
     ineligible = (f"seed {s}: {run.ineligible}" for s, run in runs.items() if run.ineligible)
     return replace(
         first,

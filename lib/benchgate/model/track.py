@@ -73,7 +73,8 @@ class Track(Generic[E]):
     The first of `headline` that was measured is always gated against the baseline, by default
     within `tolerance`. `summarise` builds the tables that span cases; it gets a row for every
     selected case, empty if nothing was measured. `default_gates` apply to the metrics that an entry
-    gives no threshold of its own. `labels` defines the table's text columns, in a sentence each.
+    gives no threshold of its own. `labels` defines, in a sentence each, the text columns and
+    every other heading, category or outcome in the track's tables that is not a metric's.
     """
 
     name: str

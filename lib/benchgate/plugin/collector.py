@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from functools import reduce
 from pathlib import Path
 from typing import Any
@@ -31,6 +31,7 @@ class Collector:
         self._run = run
         self._by_test: dict[str, list[tuple[str, CaseRecord]]] = {}
         self._other_failures: set[str] = set()
+        self._explained: set[str] = set()
         self._results: Results | None = None
         self._remarks: list[str] = []
         self._errors: list[str] = []
@@ -61,6 +62,8 @@ class Collector:
             key, text = report.benchgate
             record = CaseRecord.model_validate_json(text)
             self._by_test.setdefault(report.nodeid, []).append((key, record))
+            if report.failed and getattr(report, "benchgate_explains", False):
+                self._explained.add(report.nodeid)
         elif report.failed:
             self._other_failures.add(report.nodeid)
 
@@ -90,10 +93,23 @@ class Collector:
         elif option.bg_suite and not (records or is_a_shard):
             self._remarks.append("benchgate: no case was scored, so no gate was checked.")
 
-    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_terminal_summary(self, terminalreporter: Any) -> Generator[None, None, None]:
+        """Print the tables last, and keep pytest from repeating the failures that they explain."""
+        option, stats = self._run.config.option, terminalreporter.stats
+        kept = {name: stats[name] for name in ("failed", "error") if name in stats}
+        if self._results and option.verbose <= 0 and option.reportchars == "fE":
+            for name, reports in kept.items():
+                stats[name] = [
+                    r for r in reports if getattr(r, "nodeid", "") not in self._explained
+                ]
+        try:
+            yield
+        finally:
+            stats.update(kept)
         if self._results is not None:
             terminalreporter.section("benchgate")
-            terminalreporter.write_line(terminal_report(self._results))
+            terminalreporter.write_line(terminal_report(self._results, verbose=option.verbose > 0))
         for remark in self._remarks:
             terminalreporter.write_line(remark)
         for error in self._errors:
@@ -145,7 +161,7 @@ class Collector:
 
     def _write(self, results: Results) -> None:
         write_reports(results, self._run.out, with_results=True)
-        self._remarks.append(f"Results and reports: {shown(self._run.out)}")
+        self._remarks.append(f"Results and reports: {shown(self._run.out / 'report.html')}")
 
     def _how_to_run(self) -> str:
         suite = self._run.suite_name

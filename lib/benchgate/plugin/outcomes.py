@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 
+from benchgate.bundled import bundled_benchmarks
 from benchgate.gate.judging import conclude
 from benchgate.gate.questions import Ending
 from benchgate.gate.result import Result
@@ -73,7 +74,11 @@ class Outcomes:
         findings = result.findings if result else []
         conclude(key, record, findings, ending, self._run.accept_command(key))
         if record.rule == "strict_skip":
-            report.outcome, report.longrepr = "failed", record.reason
+            report.outcome = "failed"
+        if report.failed and _is_explained(item, call, record):
+            report.longrepr = record.reason
+            # What a method printed may say why it crashed, and only pytest's report has that.
+            report.benchgate_explains = record.outcome == "failed" or not report.sections  # type: ignore[attr-defined]
         record.entry = self._run.entry_of(key)
         record.synthetic = isinstance(case, Case) and case.entry.synthetic
         if (attempt := getattr(item, "execution_count", 1)) > 1:
@@ -99,6 +104,14 @@ class Outcomes:
                 record.pictures = list(state.draw(items_to_blame(record)))
             except Exception as error:  # a picture is never worth the run's results
                 record.notes.append(f"its pictures could not be drawn: {error}")
+
+
+def _is_explained(item: pytest.Item, call: pytest.CallInfo[None], record: CaseRecord) -> bool:
+    """Whether the record's reason says all. A traceback into a user's own test says more."""
+    error = call.excinfo.value if call.excinfo else None
+    if isinstance(error, AssertionError):
+        return record.rule != "assertion" and item.path.resolve().parent == bundled_benchmarks()
+    return isinstance(error, pytest.fail.Exception | pytest.skip.Exception)
 
 
 def _is_red(result: Result) -> bool:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from benchgate.bundled import bundled_benchmarks
 from benchgate.model.errors import BenchgateError
 from benchgate.plugin.collection import Collection
 from benchgate.plugin.collector import Collector
@@ -18,6 +19,9 @@ def start(config: pytest.Config) -> None:
     except BenchgateError as error:
         remove_earlier_reports(config, config.option)
         raise pytest.UsageError(str(error)) from None
+    if config.rootpath.resolve() == bundled_benchmarks():
+        # pytest would show each id with its path from the current folder, into site-packages.
+        config.cwd_relative_nodeid = str  # type: ignore[assignment]
     config.pluginmanager.register(Collection(run), "benchgate-collection")
     config.pluginmanager.register(Outcomes(run), "benchgate-outcomes")
     if hasattr(config, "workerinput"):

@@ -60,6 +60,7 @@ def assemble(
         tracks[name] = TrackRecord(
             columns=[(spec.name, spec.heading) for spec in specs if spec.column],
             definitions={s.name: Definition(heading=s.heading, text=s.definition) for s in specs},
+            guards=[spec.name for spec in specs if spec.guard],
             labels=dict(track.labels),
             tables=list(track.summarise(rows)) if rows else [],
         )

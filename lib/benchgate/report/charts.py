@@ -13,7 +13,8 @@ from benchgate.model.figures import Curve
 from benchgate.model.records import CaseRecord
 
 LEFT, RIGHT, TOP, BOTTOM = 52, 372, 14, 196
-_MOST_CURVES = 8  # as many as the page has colours
+_MOST_CURVES = 8
+_PALETTE = ("#2f7fd1", "#e07b1a", "#2a9d6a", "#d64a5a", "#9468c9", "#a8892b", "#1fa8b8", "#8a8f96")
 _MOST_POINTS = 150
 
 Tick = tuple[float, str]
@@ -27,6 +28,7 @@ class Chart:
     x_label: str
     y_label: str
     names: list[str]
+    colours: list[str] = field(default_factory=list)
     x_ticks: list[Tick] = field(default_factory=list)
     y_ticks: list[Tick] = field(default_factory=list)
     marks: list[Tick] = field(default_factory=list)
@@ -69,11 +71,28 @@ def charts(cases: Mapping[str, CaseRecord], groups: Mapping[str, str]) -> list[C
         for i in range(0, len(curves), _MOST_CURVES)
     ]
     totals, seen = Counter(chart.title for chart in made), Counter[str]()
+    colours = _colours(groups)
     for chart in made:
+        chart.colours = [colours[name] for name in chart.names]
         seen[chart.title] += 1
         if totals[chart.title] > 1:
             chart.title += f" ({seen[chart.title]} of {totals[chart.title]})"
     return made
+
+
+def _colours(groups: Mapping[str, str]) -> dict[str, str]:
+    """A colour for each case, which is its method's on whatever data.
+
+    A method is an entry or, where an entry has several cases on one data, its first, second, …
+    """
+    seen, methods, colours = Counter[tuple[str, str]](), dict[tuple[str, int], int](), {}
+    for name in sorted(name for name, group in groups.items() if group):
+        entry = name.partition("/")[0]
+        seen[entry, groups[name]] += 1
+        index = methods.setdefault((entry, seen[entry, groups[name]]), len(methods))
+        spare = f"hsl({index * 137.5 % 360:.0f} 60% {40 + 12 * (index % 3)}%)"
+        colours[name] = _PALETTE[index] if index < len(_PALETTE) else spare
+    return colours
 
 
 def _points(curve: Curve) -> Iterator[tuple[float | str, float]]:

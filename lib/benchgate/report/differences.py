@@ -14,7 +14,7 @@ from benchgate.model.records import CaseRecord
 from benchgate.model.wording import counted, span
 from benchgate.report.grid import cell_of, grid_of
 from benchgate.report.summary import VERDICTS
-from benchgate.report.terminal import paragraph, terminal_table
+from benchgate.report.text import paragraph, terminal_table
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """A table as every format shows it: text, with the best values marked."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -43,16 +44,37 @@ class Grid:
         return list(zip(*(column.cells for column in self.columns), strict=True))
 
 
-def figure(value: float) -> str:
-    """A number for a table: four decimals if it is small, and fewer as it grows."""
-    if abs(value) >= 1e9:
+def figure(value: float, unit: str = "") -> str:
+    """A number for a table: four decimals, fewer as it grows, and never under two digits.
+
+    A whole number of things, such as shapes, has none.
+    """
+    size = abs(value)
+    if size >= 1e9 or 0 < size < 1e-6:
         return f"{value:.3g}"
-    return f"{value:.{4 if abs(value) < 10 else 2 if abs(value) < 1000 else 0}f}"
+    if value == round(value) and len(unit) > 2 and unit.endswith("s"):
+        return f"{value:.0f}"
+    if 0 < size < 0.001:
+        return f"{value:.{1 - math.floor(math.log10(size))}f}"
+    return f"{value:.{4 if size < 10 else 2 if size < 1000 else 0}f}"
 
 
-def with_spread(mean: float, sd: float | None) -> str:
+def signed(change: float | None, of: float | None = None) -> str:
+    """A change for a table, with its sign. Under a millionth `of` a value, it is rounding."""
+    if change is None or not math.isfinite(change):
+        return "not finite"
+    if abs(change) <= 1e-6 * abs(of or 0):
+        return "0"
+    return f"{'+' if change > 0 else ''}{figure(change)}"
+
+
+def with_spread(mean: float, sd: float | None, unit: str = "") -> str:
     """A value, and its standard deviation over seeds if it has one."""
-    return figure(mean) if sd is None else f"{figure(mean)} ± {figure(sd)}"
+    return (
+        figure(mean, unit)
+        if sd is None
+        else f"{figure(mean, unit)} ± {figure(round(sd, 12), unit)}"
+    )
 
 
 def cell_of(metric: MetricRecord | None) -> Value:

@@ -1,17 +1,30 @@
 """One self-contained page: it makes no request, and users' text is escaped by the template."""
 
+import json
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from benchgate.model.digest import digest
 from benchgate.model.records import CaseRecord, MetricRecord, Results, TrackRecord
 from benchgate.model.wording import number, quantity, span
 from benchgate.report import charts, leaderboard, summary
+from benchgate.report.contests import contests
 from benchgate.report.grid import ABSENT, Cell, Column, Grid, grid_of, text_column
 from benchgate.report.leaderboard import gated_metrics, heading_of, limits
 from benchgate.report.sections import LEGEND, Section, sections
 
 _DIRECTIONS = {"lower": "Lower is better.", "higher": "Higher is better.", "neither": ""}
+_OF_A_CASE = {
+    "metric": "Its name in the tables.",
+    "value": "This run's value, with its 95% interval below.",
+    "baseline": "The accepted value.",
+    "change": "What became of it against the baseline. Only a gated metric can fail the case.",
+    "n": "How many shapes, agents, scenes or frames the value rests on.",
+    "in the suite": "Its name in a suite's gates and in results.json.",
+    "definition": "What it measures.",
+    "setting": "What defines the metrics. A baseline is comparable only if all are the same.",
+    "set to": "Its value in this run. The ground truth is given by its digest.",
+}
 
 
 def html_report(results: Results) -> str:
@@ -34,6 +47,10 @@ def html_report(results: Results) -> str:
         gates=_gates,
         first_cause=_first_cause,
         metrics_grid=_metrics_grid,
+        settings_grid=_settings_grid,
+        with_headings=_with_headings,
+        rivals=_rivals,
+        contests=contests,
     )
     page = environment.get_template("page.html.jinja")
     return page.render(results=results, sections=sections(results), legend=LEGEND)
@@ -58,18 +75,53 @@ def _definition(name: str, cases: Iterable[CaseRecord], layout: TrackRecord) -> 
     return f"{text} {_DIRECTIONS[metric.better] if metric else ''}".strip()
 
 
-def _glossary(section: Section) -> list[tuple[str, str, str]]:
-    """The heading, suite name and definition of each column of a track's tables."""
-    layout, entries = section.layout, {}
-    headlines = {heading_of(c.headline, layout) for c in section.cases.values() if c.headline}
-    by_heading = {known.heading: name for name, known in layout.definitions.items()}
-    for column in (c for grid in (section.leaderboard, *section.tables) for c in grid.columns):
-        heading = column.heading
-        if name := column.hint or by_heading.get(heading):
-            entries[heading] = (name, _definition(name, section.cases.values(), layout))
-        elif text := leaderboard.DEFINITIONS.get(heading) or layout.labels.get(heading):
-            entries[heading] = ("", text.replace("{headline}", " or ".join(sorted(headlines))))
-    return [(heading, *entry) for heading, entry in entries.items()]
+def _glossary(
+    grids: Iterable[Grid], cases: Collection[CaseRecord], layout: TrackRecord
+) -> list[tuple[str, str, str]]:
+    """The word, suite name and definition of each heading, category and outcome in some tables."""
+    headlines = sorted({heading_of(case.headline, layout) for case in cases if case.headline})
+    metrics = {known.heading: name for name, known in layout.definitions.items()}
+    terms, entries = _OF_A_CASE | leaderboard.DEFINITIONS | layout.labels, {}
+    for column in (column for grid in grids for column in grid.columns):
+        heading = column.heading if column.heading in terms else column.heading.partition(" (")[0]
+        if name := column.hint or (heading not in layout.labels and metrics.get(heading)):
+            entries[heading] = (name, _definition(name, cases, layout))
+        elif heading in terms:
+            entries[heading] = ("", terms[heading].replace("{headline}", " or ".join(headlines)))
+        words = (cell.text for cell in column.cells if not column.numeric)
+        entries |= {word: ("", layout.labels[word]) for word in words if word in layout.labels}
+    return [(word, *entry) for word, entry in entries.items()]
+
+
+def _with_headings(text: str, layout: TrackRecord | None) -> str:
+    """Call each metric that starts a line what the tables call it."""
+    known = layout or TrackRecord()
+    return re.sub(r"^\w+", lambda name: heading_of(name[0], known), text, flags=re.MULTILINE)
+
+
+def _rivals(section: Section) -> dict[str, dict[str, CaseRecord]]:
+    """By the letter of their data, the cases that have another to be compared with."""
+    found: dict[str, dict[str, CaseRecord]] = {}
+    for name, case in section.cases.items():
+        headline = case.metrics.get(case.headline or "")
+        if case.outcome != "error" and headline and headline.value is not None:
+            found.setdefault(section.groups[name], {})[name] = case
+    return {group: cases for group, cases in found.items() if len(cases) > 1}
+
+
+def _settings_grid(case: CaseRecord) -> Grid:
+    def flat(name: str, value: object) -> Iterable[tuple[str, str]]:
+        if isinstance(value, dict):
+            for key in sorted(value):
+                yield from flat(f"{name}.{key}".lstrip("."), value[key])
+        else:
+            text = value if isinstance(value, str) else json.dumps(value).strip("[]")
+            yield name, "none" if value is None else text
+
+    names, values = zip(
+        *flat("", case.settings), ("ground truth", case.truth or "none"), strict=True
+    )
+    return Grid("Settings", [text_column("setting", names), text_column("set to", values)])
 
 
 def _gates(case: CaseRecord, layout: TrackRecord) -> list[tuple[str, bool, dict[str, str]]]:

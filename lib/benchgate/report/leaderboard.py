@@ -4,18 +4,17 @@ import string
 from collections import defaultdict
 from collections.abc import Mapping
 
-from benchgate.gate.change import Change
-from benchgate.gate.pairing import Pair
 from benchgate.model.digest import digest
 from benchgate.model.records import CaseRecord, MetricRecord, Threshold, TrackRecord
 from benchgate.model.wording import number, span
+from benchgate.report.contests import gap_between
 from benchgate.report.grid import (
     ABSENT,
     Cell,
     Column,
     Grid,
     best_of,
-    figure,
+    signed,
     text_column,
     with_spread,
 )
@@ -26,7 +25,10 @@ SEEDS = "seeds"
 DEFINITIONS = {
     SEEDS: "How many seeds were run. A value is their mean ± their standard deviation.",
     DATA: "Rows with one letter were scored on the same ground truth, with the same settings.",
-    GAP: "This row's {headline} minus the best row's on the same data, paired item by item.",
+    GAP: "This row's {headline} minus the best row's on the same data, and whether a paired test "
+    "shows that the gap is real.",
+    CASE: "The suite's entry, then the dataset, view or detector.",
+    VERDICT: "The outcome, any change from the baseline, and in brackets the rule that decided.",
     GATES: "The limits that the suite sets on this case.",
 }
 
@@ -63,13 +65,20 @@ def heading_of(name: str, layout: TrackRecord) -> str:
     return known.heading if known else dict(layout.columns).get(name, name)
 
 
-def limits(threshold: Threshold) -> str:
+def bounds(threshold: Threshold) -> str:
+    """Like `<= 0.5`, or `beats other`."""
     ends = {">=": threshold.min, "<=": threshold.max}
     words = [f"{sign} {number(end, 6)}" for sign, end in ends.items() if end is not None]
-    if threshold.beats:
-        words += [f"beats {threshold.beats}" + (f" by {threshold.by}" if threshold.by else "")]
-    bounds = {"floor": threshold.floor, "ceiling": threshold.ceiling}
-    words += [f"{word} {number(end, 6)}" for word, end in bounds.items() if end is not None]
+    return " ".join(words) or f"beats {threshold.beats}"
+
+
+def limits(threshold: Threshold) -> str:
+    """All that a threshold asks, and whether it is missed."""
+    words = [bounds(threshold)]
+    if threshold.beats and not words[0].startswith("beats"):
+        words.append(f"beats {threshold.beats}")
+    extras = {"by": threshold.by, "floor": threshold.floor, "ceiling": threshold.ceiling}
+    words += [f"{word} {amount}" for word, amount in extras.items() if amount is not None]
     return " ".join(words) + ("" if threshold.met else " (missed)")
 
 
@@ -122,7 +131,9 @@ def _cell(metric: MetricRecord | None, best: bool, with_unit: bool) -> Cell:
         return Cell(ABSENT)
     if metric.value is None:
         return Cell("not finite")
-    text = with_spread(metric.value, metric.spread) + (f" {metric.unit}" if with_unit else "")
+    text = with_spread(metric.value, metric.spread, metric.unit) + (
+        f" {metric.unit}" if with_unit else ""
+    )
     return Cell(text, metric.value, best, span(metric.interval) if metric.interval else "")
 
 
@@ -141,9 +152,10 @@ def _gaps(records: list[CaseRecord], rivals: list[list[int]]) -> dict[int, Cell]
         best = min(losses, key=losses.__getitem__)
         gaps[best] = Cell("best", 0.0)
         for row in losses.keys() - {best}:
-            change = Change(Pair(records[best], records[row]), name)
-            text = f"{'+' * (change.difference > 0)}{figure(change.difference)} {change.new.unit}"
-            gaps[row] = Cell(text.strip(), change.difference, interval=span(change.interval or []))
+            gap = gap_between(records[best], records[row], name)
+            text = " ".join(filter(None, [signed(gap.difference), gap.unit]))
+            text += f", {gap.word}" if gap.difference else ""
+            gaps[row] = Cell(text, gap.difference, interval=span(gap.interval or []))
     return gaps
 
 
@@ -151,7 +163,8 @@ def _gates(case: CaseRecord, layout: TrackRecord) -> str:
     lines = []
     for name in gated_metrics(case):
         metric, threshold = case.metrics.get(name), case.thresholds.get(name)
-        words = [f"[{span(metric.interval)}]"] if metric and metric.interval else []
+        words = [_cell(metric, False, False).text] if metric else []
+        words += [f"[{span(metric.interval)}]"] if metric and metric.interval else []
         words += [limits(threshold)] if threshold else []
         lines += [" ".join([heading_of(name, layout), *words])] if words else []
     return "\n".join(lines)

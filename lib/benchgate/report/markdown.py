@@ -7,7 +7,7 @@ from benchgate.model.records import Results
 from benchgate.report.grid import Cell, Grid
 from benchgate.report.leaderboard import GAP
 from benchgate.report.sections import LEGEND, sections
-from benchgate.report.summary import STANDINGS, reasons, remarks, tally, worsenings
+from benchgate.report.summary import STANDINGS, accept_command, reasons, remarks, tally, worsenings
 
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "\n": "<br>"}
 _SPECIAL = re.compile(r"[&<>\n\\`*\[\]|~#!$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//|\w+:)|(?<=www)\.")
@@ -18,6 +18,11 @@ def markdown_report(results: Results) -> str:
     for outcome, keys, reason in reasons(results):
         blocks.append(f"- **{STANDINGS[outcome]}** {_escape(', '.join(keys))}: {_escape(reason)}")
     blocks += map(_escape, remarks(results))
+    if command := accept_command(results):
+        blocks += [
+            "To accept what failed against the baseline, with these results:",
+            f"    {command}",
+        ]
     if worse := [
         f"- {_escape(key)}: {_escape(text)}"
         for key, lines in worsenings(results).items()

@@ -15,7 +15,10 @@ LEGEND = "best among the rows on the same data that did not use the labels"
 
 @dataclass(frozen=True)
 class Section:
-    """One track. `cases` and their `groups` are keyed without the track's name."""
+    """One track. `cases` and their `groups` are keyed without the track's name.
+
+    `asides` are those of the notes that warn of nothing.
+    """
 
     track: str
     cases: Cases
@@ -24,6 +27,7 @@ class Section:
     leaderboard: Grid
     tables: list[Grid]
     notes: list[str]
+    asides: set[str]
 
 
 def sections(results: Results) -> list[Section]:
@@ -53,6 +57,8 @@ def _section(track: str, cases: Cases, layout: TrackRecord) -> Section:
     for name, case in cases.items():
         for note in case.notes:
             noted[note].append(name)
+    texts = {note: f"{listing(names, 3)}: {note}" for note, names in noted.items() if names}
+    asides = {texts[note] for case in cases.values() for note in case.asides if note in texts}
     return Section(
         track,
         cases,
@@ -60,5 +66,6 @@ def _section(track: str, cases: Cases, layout: TrackRecord) -> Section:
         layout,
         leaderboard(f"{track} (synthetic data)" if whole else track, cases, groups, layout),
         [grid_of(table) for table in layout.tables if table.rows],
-        [f"{listing(names, 3)}: {note}" for note, names in noted.items() if names],
+        list(texts.values()),
+        asides,
     )

@@ -31,14 +31,23 @@ def standing(case: CaseRecord) -> str:
     return "inconclusive" if unsure and case.outcome in ("passed", "known_miss") else case.outcome
 
 
+def ungated_losses(results: Results) -> dict[str, list[str]]:
+    """By case, the metrics that got worse beyond noise and that no gate covers."""
+    losses = defaultdict(list)
+    for key, case in sorted(results.cases.items()):
+        for name, metric in sorted(case.metrics.items()):
+            if (change := metric.comparison) and not change.gated and change.verdict == "regressed":
+                losses[key].append(name)
+    return losses
+
+
 def tally(results: Results) -> str:
     counts = Counter(standing(case) for case in results.cases.values())
     parts = [f"{counts[key]} {word.lower()}" for key, word in STANDINGS.items() if counts[key]]
     if results.other_failures:
         parts.append(counted(len(results.other_failures), "other test") + " failed")
     text = (", ".join(parts) or "no cases") + (" (partial run)" if results.is_partial else "")
-    changes = (m.comparison for case in results.cases.values() for m in case.metrics.values())
-    if ungated := sum(bool(c and not c.gated and c.verdict == "regressed") for c in changes):
+    if ungated := sum(map(len, ungated_losses(results).values())):
         text += f"; {counted(ungated, 'metric')} that no gate covers got worse"
     return text
 
@@ -47,7 +56,7 @@ def reason_of(key: str, case: CaseRecord) -> str:
     """Why a case did not pass, with the name of the rule that decided on its first line."""
     reason = (case.reason or "").removeprefix(f"{key} failed\n")
     first, newline, rest = reason.partition("\n")
-    named = not case.rule or not reason or first.endswith(f"[{case.rule}]")
+    named = case.rule in (None, case.outcome) or not reason or first.endswith(f"[{case.rule}]")
     return reason if named else f"{first} [{case.rule}]{newline}{rest}"
 
 
@@ -108,8 +117,6 @@ def remarks(results: Results) -> list[str]:
         ways = [f"shard {run['shard']}" if "shard" in run else "", str(run.get("selection", ""))]
         chosen = f" ({', '.join(filter(None, ways))})" if any(ways) else ""
         found += [f"This run is partial{chosen}: the suite has {run.get('cases_in_suite')} cases."]
-    if command := accept_command(results):
-        found += [f"To accept what failed against the baseline: {command}"]
     return found
 
 

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from multiprocessing import Pipe
@@ -16,6 +17,8 @@ from benchgate.model.errors import CrashError, InputError
 from benchgate.runtime import worker_main
 
 T = TypeVar("T")
+
+_ECHO_EVERY_S = 0.1
 
 # Neither the current folder nor the file's own, with their module names, is on the import path.
 _START = (
@@ -28,7 +31,7 @@ class Worker:
     """Calls module-level functions in a child that starts on first use and again after a crash.
 
     State that a function keeps in its module lasts from call to call. What the child prints is
-    passed on after each call, unless it is `quiet`. It ends with the thread that started it, even
+    passed on as it comes, unless it is `quiet`. It ends with the thread that started it, even
     after `kill -9`.
 
     With `python`, the child is another environment's interpreter, which needs no benchgate of its
@@ -52,8 +55,11 @@ class Worker:
         process = self._process or self._start()
         try:
             self._channel.send_bytes(pickle.dumps((function, arguments), worker_main.PROTOCOL))
-            if not self._channel.poll(timeout_s):
-                raise self._crash(f"gave no answer in {timeout_s:g} s and was stopped")
+            deadline = time.monotonic() + timeout_s
+            while not self._channel.poll(min(timeout_s, _ECHO_EVERY_S)):
+                self._pass_on_output()
+                if time.monotonic() > deadline:
+                    raise self._crash(f"gave no answer in {timeout_s:g} s and was stopped")
             succeeded, value = pickle.loads(self._channel.recv_bytes())
         except (EOFError, OSError):
             with suppress(subprocess.TimeoutExpired):
@@ -112,7 +118,11 @@ class Worker:
     def _pass_on_output(self) -> None:
         descriptor = self._output.fileno()
         if not self._quiet and (count := os.fstat(descriptor).st_size - self._shown):
-            print(os.pread(descriptor, count, self._shown).decode(errors="replace"), end="")
+            print(
+                os.pread(descriptor, count, self._shown).decode(errors="replace"),
+                end="",
+                flush=True,
+            )
             self._shown += count
 
     def _crash(self, what: str) -> CrashError:

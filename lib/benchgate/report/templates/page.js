@@ -37,12 +37,56 @@ function filter() {
 }
 form.addEventListener("input", filter);
 form.addEventListener("submit", (event) => event.preventDefault());
-filter();
+
+// Say which of two methods is ahead, and whether the gap is real.
+function compare(pair) {
+  const [i, j] = [pair.first.selectedIndex, pair.second.selectedIndex].sort((a, b) => a - b);
+  const name = (index) => pair.first.options[index].text;
+  const gap = JSON.parse(pair.dataset.gaps)[`${i} ${j}`];
+  const output = pair.querySelector("output");
+  if (i === j) return output.replaceChildren("Choose two different methods.");
+  if (!gap) {
+    const quoted = (index) => `'${pair.dataset.track}/${name(index).replaceAll("'", "'\\''")}'`;
+    return output.replaceChildren(`Too many to pair here. Run: benchgate compare ${quoted(i)} ${quoted(j)}`);
+  }
+  const [better, size, interval, word, note] = gap;
+  const verdict = document.createElement("b");
+  verdict.textContent = `Gap: ${word}.`;
+  const ahead = `${name(better)} is ahead by ${size} in ${pair.dataset.metric}`;
+  const text = word === "none" ? `They have the same ${pair.dataset.metric}` : ahead;
+  output.replaceChildren(verdict, ` ${text}${interval && ` (95% interval ${interval})`}${note && `; ${note}`}.`);
+}
+const pairs = document.querySelectorAll(".compare");
+for (const pair of pairs) pair.addEventListener("input", () => compare(pair));
+
+// Going back, a browser refills the forms after the script has run, and sends no input event.
+function refresh() {
+  filter();
+  pairs.forEach(compare);
+}
+for (const event of ["pageshow", "popstate"]) addEventListener(event, () => setTimeout(refresh));
+refresh();
+
+// Put the keyboard's focus back on the failure whose case was opened last.
+let opened = "";
+function returnToFailures() {
+  const links = [...document.querySelectorAll(".reason a:not([hidden])")];
+  (links.find((link) => link.hash === opened) ?? links[0] ?? form.words).focus();
+}
+addEventListener("keydown", ({ key, target }) => {
+  if (key === "Escape" && target.closest(".case")) returnToFailures();
+});
 
 // A link to a case opens it, and moves the keyboard's focus there.
 function reveal(hash) {
   const target = document.getElementById(hash.slice(1));
+  if (target?.id === "verdicts") return returnToFailures();
   if (!target?.matches(".case")) return;
+  if (target.hidden) {
+    form.reset();
+    filter();
+  }
+  opened = hash;
   target.open = true;
   target.querySelector("summary").focus({ preventScroll: true });
   target.scrollIntoView();
@@ -58,4 +102,5 @@ document.addEventListener("click", async ({ target }) => {
   // The clipboard's own interface is missing on a page that is served over plain HTTP.
   const copied = await navigator.clipboard?.writeText(command.textContent).then(() => true, () => false);
   target.textContent = copied || document.execCommand("copy") ? "Copied" : "Press Ctrl+C";
+  setTimeout(() => (target.textContent = "Copy"), 2000);
 });
