@@ -25,7 +25,7 @@ _PERSONAL_SPACE_M = 0.35
 
 
 def write_sample(folder: Path) -> None:
-    """`plaza.txt`, `social/plaza.npz` and, as text in an archive, `straight/plaza.tar.gz`."""
+    """Write the tracks, `plaza.txt`, and forecasts in `social/` (arrays) and `straight/` (text)."""
     tracks = folder / f"{SEQUENCE}.txt"
     rows = simulate_crowd(seeded(SEQUENCE))
     write_atomic(tracks, "".join(f"{f:.0f}\t{a:.0f}\t{x:.2f}\t{y:.2f}\n" for f, a, x, y in rows))
@@ -99,7 +99,7 @@ def _repulsion(position: Floats, velocity: Floats) -> Floats:
 
 
 def _forecast(observed: Floats, rng: np.random.Generator, spread_m: float, social: bool) -> Floats:
-    """(K, N, 12, 2): carry on at about the recent velocity and, if `social`, avoid the others."""
+    """(K, N, 12, 2) forecasts at about the recent velocity. `social` ones avoid the others."""
     back = 4 if social else 1
     recent = (observed[:, -1] - observed[:, -1 - back]) / back
     wished = recent + rng.normal(0, spread_m, (SAMPLES, len(observed), 2))
@@ -113,7 +113,7 @@ def _forecast(observed: Floats, rng: np.random.Generator, spread_m: float, socia
 
 
 def _archive(folder: Path) -> bytes:
-    """With no times or owners, so that the same files give the same bytes."""
+    """A .tar.gz of a folder's text, with no times or owners so that its bytes repeat."""
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode="w") as archive:
         for path in sorted(folder.rglob("*.txt")):

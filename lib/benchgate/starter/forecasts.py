@@ -15,7 +15,7 @@ _NO_TRACKS = 'tracks = "raw"    # the raw data; without it the scenes are marked
 
 
 def saved(survey: Survey) -> Iterator[Draft]:
-    """One entry for each folder of raw tracks, and one for the datasets that have none."""
+    """Entries for saved forecasts: one for each folder of tracks, and one for those with none."""
     homes, found = _tracks(survey), set[Path]()
     for folder in survey.folders:
         try:
@@ -75,7 +75,7 @@ def _tracks(survey: Survey) -> dict[str, Path]:
 
 
 def _submission(file: Path) -> tuple[str, str] | None:
-    """One of its scenarios, and its task: only a multi-world one has several tracks in any."""
+    """A scenario and the task of an Argoverse 2 submission, or None for another file."""
     from pyarrow import ArrowException, parquet
 
     with suppress(OSError, ArrowException):

@@ -15,7 +15,7 @@ from benchgate.trajectory.verification.origins import CENTRED, OriginCheck
 
 
 class Accumulator:
-    """Pools batches as a suite pools scenes, so the batch size changes nothing. It needs no torch.
+    """Running metrics over batches, pooled as a suite pools scenes. It needs no torch.
 
     `radius` and `miss_threshold` are in the unit of the positions. `axes` declares the order of
     the samples' axes, and `horizons` are steps up to which ADE and FDE are also given.

@@ -17,7 +17,7 @@ AVERAGE = "ETH/UCY avg"
 
 
 class Published(NamedTuple):
-    """A test sequence in windows of 8 + 12 steps. `crowded` counts scenes of two agents or more."""
+    """A sequence's published number of scenes, of those with two agents or more, and scale."""
 
     scenes: int
     crowded: int

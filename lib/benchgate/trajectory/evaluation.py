@@ -20,7 +20,7 @@ from benchgate.trajectory.verification.units import SUSPECTED
 
 @dataclass(frozen=True)
 class Evaluation:
-    """One method on one dataset. Distances are in `unit`.
+    """The scores of one method on one dataset. Distances are in `unit`.
 
     `verified` says that the scenes were checked against raw tracks, and `published` is the number
     of scenes that the dataset has in the literature. `shown` is the scene with the worst JADE.

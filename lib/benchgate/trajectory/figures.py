@@ -37,7 +37,7 @@ def tables(evaluation: Evaluation) -> list[Table]:
 
 
 def curves(evaluation: Evaluation) -> list[Curve]:
-    """The error by step. With several samples, that of the best joint one too."""
+    """Curves of the error by step: each agent's best sample, and the best joint one if K > 1."""
     best = {"min_ade": "each agent's best sample", "min_jade": "the best joint sample"}
     by_step = evaluation.by_step
     return [

@@ -73,7 +73,7 @@ def _errors(
 
 
 def best_errors(errors: Any, present: Any, joint: bool, reduction: str) -> Any:
-    """Either loss, from what `_errors` gives."""
+    """The joint or marginal loss, from (B, K, N) errors and the (B, N) flags of the agents."""
     if reduction not in ("mean", "none"):
         raise bad_input("reduction", repr(reduction), "'mean' or 'none'")
     totals = errors.sum(dim=2).min(dim=1).values if joint else errors.min(dim=1).values.sum(dim=1)

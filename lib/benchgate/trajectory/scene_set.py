@@ -4,17 +4,14 @@ import pickle
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from benchgate.io.files import write_atomic
 from benchgate.model.errors import bad_input
 from benchgate.runtime.progress import Progress
-from benchgate.trajectory.data import Findings, Part, Scenes, batched
+from benchgate.trajectory.data import Findings, Part, Scenes, batched, reuse_freed_memory
 from benchgate.trajectory.settings import Settings
 
 _BATCHES_IN_MEMORY = 8
@@ -48,14 +45,13 @@ class SceneSet(Findings):
         return chain.from_iterable(self.batches())
 
     def __getitem__(self, name: str) -> Scenes:
-        """The scene with this id."""
         for part in self.stream:
             if not isinstance(part, Findings) and name in part.ids:
                 return next(replace(self, stream=[part]).batches()).scene(part.ids.index(name))
         raise KeyError(name)
 
     def parts(self) -> Iterator[Part]:
-        _reuse_freed_memory()
+        reuse_freed_memory()
         for part in self.stream:
             yield pickle.loads(part.path.read_bytes()) if isinstance(part, _OnDisk) else part
 
@@ -97,9 +93,3 @@ class SceneSet(Findings):
             else:
                 kept.append(part)
         return replace(found, stream=kept, count=sum(len(batch.ids) for batch in kept))
-
-
-@cache
-def _reuse_freed_memory() -> None:
-    """Free one large block, after which glibc keeps smaller ones. Page faults took an eighth."""
-    np.empty(2**24, np.uint8)

@@ -7,6 +7,7 @@ from tabulate import tabulate
 
 from benchgate.cli.trajectory import options
 from benchgate.model.errors import bad_input
+from benchgate.trajectory.data import reuse_freed_memory
 from benchgate.trajectory.formats.raw_tracks.files import sequence_files
 from benchgate.trajectory.formats.raw_tracks.recording import read_tracks
 from benchgate.trajectory.legacy.jobs import USUAL_MASKS, USUAL_TRACKS
@@ -36,6 +37,7 @@ def _run(arguments: argparse.Namespace) -> int:
     unit = arguments.tracks_unit
     settings = options.settings_from(arguments, unit=unit, report_unit=unit)
     rows = []
+    reuse_freed_memory()
     for sequence, path in sequence_files(arguments.dataset_dir).items():
         tracks = read_tracks(path, sequence, settings)
         check_tracks_unit(tracks, settings)

@@ -1,4 +1,4 @@
-"""What a trajectory benchmark is. The defaults are the protocol of Joint Metrics Matter."""
+"""The record of a trajectory benchmark. Its defaults are the protocol of Joint Metrics Matter."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
@@ -23,6 +23,8 @@ from benchgate.trajectory.sources.forecast import forecast_scenes
 
 
 class Benchmark(NamedTuple):
+    """How a benchmark's files are read, scored, gated and shown."""
+
     # Readers of a dataset: its truth, for a method to run on, and the predictions at a path.
     # Metrics that need more than positions get it in a subclass of `Scenes`.
     truth: Callable[[str, Settings, Context], SceneSet]

@@ -27,7 +27,7 @@ _Opener = Callable[[], Any] | None
 
 
 class Spool:
-    """A nameless temporary file, so that members can be read in any order at no cost in memory."""
+    """A nameless temporary file, from which members can be read in any order."""
 
     def __init__(self) -> None:
         self._size = 0

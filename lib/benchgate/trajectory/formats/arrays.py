@@ -25,7 +25,7 @@ _SUSPECTS = {
 
 
 def suspected_role(name: str) -> str | None:
-    """Whether a name says "mask", "probabilities" or "transform". The past's are harmless."""
+    """The role "mask", "probabilities" or "transform", if a name suggests one for the future."""
     words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name[:80])]
     if {"obs", "observed", "past", "hist", "history"} & set(words):
         return None
@@ -34,7 +34,7 @@ def suspected_role(name: str) -> str | None:
 
 
 def known_axes(axes: str, letters: str = "KNT") -> str:
-    """An axis order such as "NKT". The last axis, x and y, has no letter."""
+    """Check an axis order such as "NKT". The last axis, x and y, has no letter."""
     if not (len(set(axes)) == len(axes) and {"N", "T"} <= set(axes) <= set(letters)):
         meanings = ", ".join(f"{letter} for {AXES[letter]}" for letter in letters)
         expected = f'an order like "NKT", with N and T: {meanings}. x and y come last, unnamed'

@@ -39,7 +39,7 @@ class PredictionSet:
     """A folder, archive or `.npz` file. An archive is unpacked once, when it is first needed."""
 
     def __init__(self, root: Path, axes: str | None = None) -> None:
-        self.root, self._axes = root, axes
+        self.root, self._axes, self._spool = root, axes, Spool()
         self._unpacked: dict[Path, list[_Found]] = {}
 
     def names(self) -> list[str]:
@@ -80,18 +80,11 @@ class PredictionSet:
         return reader
 
     @cached_property
-    def _spool(self) -> Spool:
-        return Spool()
-
-    @cached_property
     def _contents(self) -> tuple[list[_Found], list[tuple[str, Path]]]:
-        if not self.root.exists():
-            raise bad_input(self.root, "no such file or folder", "predictions")
-        if self.root.is_file() and not any(_candidates(self.root)):
-            expected = (
-                "a folder, an archive or an .npz file; a benchmark's own needs the key format"
-            )
-            raise bad_input(self.root, f"a {self.root.suffix} file", expected)
+        if not self.root.is_dir() and not any(_candidates(self.root)):
+            found = f"a {self.root.suffix} file" if self.root.exists() else "no such file or folder"
+            expected = "a folder, an archive or an .npz file; a submission needs the key format"
+            raise bad_input(self.root, found, expected)
         loose, archives = [], []
         for path in _candidates(self.root, top=True):
             stem = archive_stem(path.name)

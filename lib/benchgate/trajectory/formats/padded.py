@@ -8,17 +8,8 @@ import numpy as np
 from benchgate.model.arrays import Floats, as_array
 from benchgate.model.errors import bad_input
 from benchgate.trajectory.data import Scenes, check_size
-from benchgate.trajectory.formats.arrays import (
-    arranged,
-    as_mask,
-    as_paths,
-    as_positions,
-    as_probabilities,
-    as_samples,
-    filled,
-    known_axes,
-    without,
-)
+from benchgate.trajectory.formats import arrays
+from benchgate.trajectory.formats.arrays import arranged, as_positions, as_probabilities, without
 
 
 def aligned(samples: Any, truth: Any, mask: Any, axes: str | None) -> tuple[Any, Any, Any, str]:
@@ -28,7 +19,7 @@ def aligned(samples: Any, truth: Any, mask: Any, axes: str | None) -> tuple[Any,
     """
     if axes is None:
         axes = "B" * (truth.ndim > 3) + "K" * (samples.ndim != truth.ndim) + "NT"
-    true_axes = without(known_axes(axes, "BKNT"), "K")
+    true_axes = without(arrays.known_axes(axes, "BKNT"), "K")
     forecasts = arranged(samples, axes, "BKNT", "samples")
     future = arranged(truth, true_axes, "BNT", "truth")
     if 0 in forecasts.shape or (forecasts.shape[0], *forecasts.shape[2:]) != tuple(future.shape):
@@ -47,12 +38,14 @@ def aligned(samples: Any, truth: Any, mask: Any, axes: str | None) -> tuple[Any,
 def read_padded(
     samples: Any, truth: Any, mask: Any = None, probabilities: Any = None, axes: str | None = None
 ) -> Scenes:
-    """The agents that have a step to score, in the scenes that have such an agent."""
+    """A batch as `Scenes`, without the agents and scenes that have no step to score."""
     samples, truth = as_array(samples, "samples"), as_array(truth, "truth")
     if axes is None and mask is None and truth.ndim < 4:
-        shape = as_paths(truth, "truth").shape
-        as_samples(samples, shape[0], shape[1], "samples")  # names the shape that is expected
-    mask = None if mask is None else as_mask(mask, "mask")
+        shape = arrays.as_paths(truth, "truth").shape
+        arrays.as_samples(
+            samples, shape[0], shape[1], "samples"
+        )  # names the shape that is expected
+    mask = None if mask is None else arrays.as_mask(mask, "mask")
     forecasts, future, valid, order = aligned(samples, truth, mask, axes)
     _, count, slots, steps, _ = forecasts.shape
     check_size("samples", count, slots, steps)
@@ -67,7 +60,7 @@ def read_padded(
     scene, slot = np.nonzero(present)
     valid, forecasts, future = valid[present], forecasts.swapaxes(0, 1)[:, present], future[present]
     if not valid.all():
-        forecasts, future = filled(forecasts, valid), filled(future, valid)
+        forecasts, future = arrays.filled(forecasts, valid), arrays.filled(future, valid)
     if probabilities is not None:
         by_agent = _by_agent(as_array(probabilities, "probabilities"), order, present.shape, count)
         probabilities = as_probabilities(by_agent[present], "probabilities")
@@ -84,14 +77,14 @@ def read_padded(
 
 
 def scene_probabilities(value: Any, axes: str | None, samples: Floats, where: str) -> Floats:
-    """(N, K) for one scene's checked samples, from (K,) or from the samples' axes but T."""
+    """One scene's (N, K) probabilities, given as (K,) or with the samples' axes but T."""
     count, agents = samples.shape[:2]
     by_agent = _by_agent(as_array(value, where), axes or "KNT", (1, agents), count)
     return as_probabilities(by_agent[0], where)
 
 
 def _by_agent(array: Any, axes: str, agents: tuple[int, ...], count: int) -> Any:
-    """(B, N, K), from an array that has the samples' axes but T, or but N and T."""
+    """(B, N, K) probabilities, given with the samples' axes but T, or but N and T."""
     own = without(axes, "T" if array.ndim >= len(axes) - 1 else "NT")
     by_agent = arranged(array, own, "BNK", "probabilities", points=False)
     if by_agent.shape != (agents[0], agents[1] if "N" in own else 1, count):

@@ -34,7 +34,7 @@ class PredictionWriter:
         if decimals not in range(2, 16):
             raise bad_input("decimals", repr(decimals), "a whole number from 2 to 15")
         self._folder, self._format, self._decimals = Path(folder), format, decimals
-        self._held: dict[str, dict[int, tuple[Window, Floats, Floats | None]]] | None = None
+        self._held: dict[str, dict[int, dict[str, Any]]] | None = None
 
     def __enter__(self) -> Self:
         self._held = defaultdict(dict)
@@ -44,44 +44,50 @@ class PredictionWriter:
         held, self._held = self._held or {}, None
         if error is None:
             for sequence, scenes in held.items():
-                self._write_npz(sequence, list(scenes.values()))
+                keys = next(iter(scenes.values()))
+                rows: Any = {key: np.concatenate([s[key] for s in scenes.values()]) for key in keys}
+                with replacing(self._folder / f"{sequence}.npz") as file:
+                    np.savez_compressed(file, **rows)
 
     def write(
         self, window: Window, samples: Any, probabilities: Any = None, *, axes: str | None = None
     ) -> None:
-        """`samples` is an array or tensor of shape (K, N, T, 2), or (N, T, 2) for one sample.
+        """Save a window's `samples`: an array or tensor of (K, N, T, 2), or (N, T, 2) for one.
 
         `axes` declares another order. `probabilities`, (K,) or (K, N), need the format "npz".
         """
         where = f"scene {plain_name(window.sequence, 'sequence')}/{window.frame}"
-        forecasts = as_samples(
-            samples, len(window.agents), window.truth.shape[1], where, axes and known_axes(axes)
-        )
-        if probabilities is not None:
-            if self._format == "text":
-                raise bad_input(where, "probabilities, which text cannot hold", 'the format "npz"')
-            probabilities = scene_probabilities(probabilities, axes, forecasts, where)
+        agents, steps, _ = window.truth.shape
+        forecasts = as_samples(samples, agents, steps, where, axes and known_axes(axes))
         if self._format == "text":
+            if probabilities is not None:
+                raise bad_input(where, "probabilities, which text cannot hold", 'the format "npz"')
             self._write_text(window, forecasts)
-        elif self._held is None:
+            return
+        if self._held is None:
             raise bad_input(where, "a writer that is not open", "`with PredictionWriter(...)`")
-        else:
-            scenes = self._held[window.sequence]
-            _, first, likely = next(iter(scenes.values()), (window, forecasts, probabilities))
-            count = len(first)
-            if (likely is None) != (probabilities is None):
-                raise bad_input(where, "probabilities in some scenes only", "them in all or none")
-            if len(forecasts) != count:
-                raise bad_input(where, f"{len(forecasts)} samples", f"the {count} of other scenes")
-            scenes[window.frame] = window, forecasts.round(self._decimals), probabilities
+        rows = {
+            "frame": np.full(agents, window.frame),
+            "agent": window.agents,
+            "samples": forecasts.swapaxes(0, 1).round(self._decimals),
+            "truth": window.truth.round(self._decimals),
+            "observed": window.observed.round(self._decimals),
+        }
+        if probabilities is not None:
+            rows["probabilities"] = scene_probabilities(probabilities, axes, forecasts, where)
+        first = next(iter(self._held.get(window.sequence, {}).values()), rows)
+        if first.keys() != rows.keys():
+            raise bad_input(where, "probabilities in some scenes only", "them in all or none")
+        if len(forecasts) != (count := first["samples"].shape[1]):
+            raise bad_input(where, f"{len(forecasts)} samples", f"the {count} of other scenes")
+        self._held[window.sequence][window.frame] = rows
 
     def _write_text(self, window: Window, samples: Floats) -> None:
-        """The truth goes first and comes back last, so a half-written scene is never scored."""
+        """Replace a scene's folder. gt.txt goes first and returns last, so half is never scored."""
         folder = self._folder / window.sequence / f"frame_{window.frame:06d}"
-        past, future = np.split(window.frames, [window.observed.shape[1]])
-        before, after = (
-            self._template(frames, numbered(window.agents)) for frames in (past, future)
-        )
+        agents, past = numbered(window.agents), window.observed.shape[1]
+        before = self._template(window.frames[:past], agents)
+        after = self._template(window.frames[past:], agents)
         with writing(folder):
             folder.mkdir(parents=True, exist_ok=True)
             for path in sorted(folder.iterdir()):
@@ -101,18 +107,3 @@ class PredictionWriter:
             for agent in agents.tolist()
             for frame in frames.tolist()
         )
-
-    def _write_npz(self, sequence: str, scenes: list[tuple[Window, Floats, Floats | None]]) -> None:
-        windows = [window for window, _, _ in scenes]
-        rows: dict[str, list[Any]] = {
-            "frame": [np.full(len(window.agents), window.frame) for window in windows],
-            "agent": [window.agents for window in windows],
-            "samples": [samples.swapaxes(0, 1) for _, samples, _ in scenes],
-            "truth": [window.truth.round(self._decimals) for window in windows],
-            "observed": [window.observed.round(self._decimals) for window in windows],
-        }
-        if scenes[0][2] is not None:
-            rows["probabilities"] = [probabilities for _, _, probabilities in scenes]
-        arrays: dict[str, Any] = {key: np.concatenate(parts) for key, parts in rows.items()}
-        with replacing(self._folder / f"{sequence}.npz") as file:
-            np.savez_compressed(file, **arrays)

@@ -29,7 +29,7 @@ def gather(
 
 
 def tabulate_records(title: str, records: Records, by_category: bool) -> Table:
-    """Names are in alphabetical order, and the ETH/UCY average is last if a method has one."""
+    """A table of methods by datasets, in alphabetical order, then any ETH/UCY average."""
     methods, datasets = (sorted(set(names)) for names in zip(*records, strict=True))
     for dataset in datasets:
         units = {m: record.unit for (m, d), record in records.items() if d == dataset}

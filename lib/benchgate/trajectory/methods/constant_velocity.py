@@ -17,7 +17,7 @@ def constant_velocity(query: Query) -> Forecast:
 
 
 def with_noise(query: Query) -> Forecast:
-    """Each sample turns the last step by a normal angle, after Schöller et al. (2020).
+    """Constant velocity, turned in each sample by a normal angle (Schöller et al. 2020).
 
     A centimetre of noise on the step keeps the samples of a standing agent apart.
     """

@@ -28,7 +28,7 @@ STEP_M = 0.4
 
 
 class Recipe(NamedTuple):
-    """The loss is the marginal one plus `joint_weight` times the joint one."""
+    """How to train. The loss is the marginal one plus `joint_weight` times the joint one."""
 
     joint_weight: float
     train_steps: int
@@ -85,7 +85,7 @@ def features(observed: Floats) -> tuple[Any, Any, Any, Any]:
 
 
 def train(scenes: Sequence[Scenes], recipe: Recipe, advance: Callable[[int], object]) -> bytes:
-    """The last weights. The seed sets the first ones and the batches, so that losses are paired."""
+    """Train, and return the weights. The seed alone sets the first weights and the batches."""
     examples = []
     for scene in scenes:
         steps, neighbours, origin, heading = features(np.asarray(scene.observed))
@@ -149,7 +149,7 @@ def _fresh(recipe: Recipe) -> Any:
 
 @contextmanager
 def _one_thread() -> Iterator[None]:
-    """More threads are slower at this size, and would make the sums depend on the machine."""
+    """Run torch on one thread. More are slower here, and make sums depend on the machine."""
     before = torch.get_num_threads()
     torch.set_num_threads(1)
     try:

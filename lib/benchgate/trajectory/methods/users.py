@@ -63,7 +63,7 @@ def ask(
 
 
 def _forward(module: Any, query: Query, extras: Mapping[str, Any], where: str) -> Any:
-    """In evaluation mode, without gradients, and with torch's generator seeded by the scene.
+    """Run a module in evaluation mode, without gradients, and with torch seeded by the scene.
 
     The input is a tensor of the module's own type and device. Its modes are put back afterwards.
     """

@@ -2,24 +2,18 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from benchgate.model.metrics import MetricSpec
 
-_GUARDS = (
-    "min_ade",
-    "min_jade",
-    "min_jfde",
-    "collision_rate_mean",
-    "brier_min_jfde",
-    "miss_rate_best_jfde",
-)
+_GUARDS = {"min_ade", "min_jade", "min_jfde", "collision_rate_mean"}
+_GUARDS |= {"brier_min_jfde", "miss_rate_best_jfde"}
 _AT_STEP = re.compile(r"(min_j?[af]de)_at_([1-9][0-9]{0,3})")
 
 
 @dataclass(frozen=True)
 class Spec(MetricSpec):
-    """A `per_agent` metric weights a scene by its agents. The others count each scene once."""
+    """A metric's declaration. One that is `per_agent` weights each scene by its agents."""
 
     per_agent: bool = False
 
@@ -63,51 +57,31 @@ _SPECS = [
     _spec("sgan_ade", "S-GAN ADE", "m", "JADE with each scene weighted by its agents.", True),
     _spec("sgan_fde", "S-GAN FDE", "m", "JFDE with each scene weighted by its agents.", True),
 ]
-# These need probabilities. The best world is the joint sample with the least JFDE.
+_BEST_WORLD = "the sample with the least JFDE"
+_BRIER = "plus (1 − its probability)²"
+_MISSING = "Share of agents whose FDE is above the threshold"
+_CROWDED = "Share of agents within 1 m of another at some step"
+# These need probabilities.
 _LIKELY = [
-    _spec("jade_at_best_jfde", "JADE at best JFDE", "m", "JADE of the sample with the least JFDE."),
-    _spec("brier_min_jfde", "Brier-JFDE", "m", "The least JFDE, plus (1 − its probability)²."),
-    _spec(
-        "brier_min_fde",
-        "Brier-FDE",
-        "m",
-        "An agent's least FDE, plus (1 − its probability)².",
-        True,
-    ),
+    _spec("jade_at_best_jfde", "JADE at best JFDE", "m", f"JADE of {_BEST_WORLD}."),
+    _spec("brier_min_jfde", "Brier-JFDE", "m", f"The least JFDE, {_BRIER}."),
+    _spec("brier_min_fde", "Brier-FDE", "m", f"An agent's least FDE, {_BRIER}.", True),
     _spec("top1_jade", "top-1 JADE", "m", "JADE of the likeliest sample of each agent."),
     _spec("top1_jfde", "top-1 JFDE", "m", "JFDE of the likeliest sample of each agent."),
-    _spec(
-        "miss_rate_best_jfde",
-        "MR at best JFDE",
-        "",
-        "Share of agents whose FDE is above the threshold in the sample with the least JFDE.",
-        True,
-    ),
-    _spec(
-        "miss_rate_top1",
-        "top-1 MR",
-        "",
-        "Share of agents whose FDE is above the threshold in their likeliest sample.",
-        True,
-    ),
-    _spec(
-        "actor_collision_rate",
-        "actor CR",
-        "",
-        "Share of agents within 1 m of another at some step of the sample with the least JFDE.",
-        True,
-    ),
+    _spec("miss_rate_best_jfde", "MR at best JFDE", "", f"{_MISSING} in {_BEST_WORLD}.", True),
+    _spec("miss_rate_top1", "top-1 MR", "", f"{_MISSING} in their likeliest sample.", True),
+    _spec("actor_collision_rate", "actor CR", "", f"{_CROWDED} of {_BEST_WORLD}.", True),
 ]
 
 
 def step_of(name: str) -> int | None:
-    """The 6 of a name like `min_ade_at_6`."""
+    """The step that ends a name like `min_ade_at_6`, if there is one."""
     match = _AT_STEP.fullmatch(name)
     return int(match[2]) if match else None
 
 
 class _Metrics(Mapping[str, Spec]):
-    """Lists the fixed metrics, and also knows ADE, FDE, JADE and JFDE up to any step."""
+    """The metrics by name. Those up to a step, like `min_ade_at_6`, are found but not listed."""
 
     def __init__(self, *specs: Spec) -> None:
         self._listed = {spec.name: spec for spec in specs}
@@ -117,9 +91,7 @@ class _Metrics(Mapping[str, Spec]):
             return self._listed[name]
         whole, step = self._listed[match[1]], match[2]
         heading, text = f"{whole.heading}@{step}", f"{whole.heading} of the first {step} steps."
-        return replace(
-            whole, name=name, heading=heading, definition=text, column=False, guard=False
-        )
+        return Spec(name, heading, whole.unit, "lower", text, per_agent=whole.per_agent)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._listed)

@@ -44,7 +44,7 @@ def categories_of(scenes: Scenes) -> Bools | None:
 
 @lru_cache(maxsize=16)
 def _labels(path_bytes: bytes, size_bytes: bytes, split: int) -> Bools:
-    """Takes bytes so that the methods of a suite, which share their truth, share its labels."""
+    """The categories of paths, given as bytes so that methods with one truth share them."""
     sizes = np.frombuffer(size_bytes, np.int64)
     paths = np.frombuffer(path_bytes, np.float32).reshape(sizes.sum(), -1, 2)
     x, y = np.ascontiguousarray(paths.transpose(2, 1, 0))
@@ -158,7 +158,7 @@ def _beside(whole: _Stretch, i: Ints, j: Ints) -> Bools:
 
 
 def _takes_turns(whole: _Stretch, past: _Stretch, future: _Stretch, i: Ints, j: Ints) -> Bools:
-    """The published rule wants both: j behind i or retraced by it, and j ahead or retracing it."""
+    """(P,): leader-follower. j is behind i or retraced by it, and also ahead or retracing it."""
     behind, ahead = np.ones((2, len(i)), dtype=bool)
     for stretch in (past, future):
         bearing, heading = stretch.angles(i, j)

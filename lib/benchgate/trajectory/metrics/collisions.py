@@ -73,7 +73,7 @@ class _Paths:
         )
 
     def reached(self, reach: float) -> NDArray[np.float32]:
-        """What each side of another's box must not exceed, with room for float32's rounding."""
+        """Limits on the sides of any box within `reach` of these, with room for rounding."""
         room = 1e-6 * (reach + float(np.abs(self.boxes).max()))
         limits: NDArray[np.float32] = np.float32(reach + room) - self.boxes[[2, 3, 0, 1]]
         return limits

@@ -8,7 +8,6 @@ LOG_DENSITY_FLOOR = -20.0
 
 
 def length(vectors: Floats) -> Floats:
-    """(...) lengths of (..., 2) vectors."""
     lengths: Floats = np.sqrt(vectors[..., 0] ** 2 + vectors[..., 1] ** 2)
     return lengths
 

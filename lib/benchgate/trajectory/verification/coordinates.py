@@ -54,7 +54,7 @@ _RAW, _TURNED = _Frame(), _Frame(turned=True)
 
 
 class Aligner:
-    """Takes one sequence's scenes in turn. All of them must be in the same coordinates."""
+    """Puts a sequence's scenes into the raw coordinates. All must be written in the same ones."""
 
     def __init__(self) -> None:
         self._frames: list[_Frame] = []
@@ -102,7 +102,7 @@ class Aligner:
         return [text for text, applies in differences.items() if applies]
 
     def _settle(self, scene: Scenes, window: Scenes) -> tuple[_Frame, Ints | None]:
-        """Narrow the frames to those that fit this scene too, and give the plainest."""
+        """The plainest frame that fits every scene so far, and the agents' order if it differs."""
         self._scenes += 1
         frames = self._frames or _candidates(scene.truth, window.truth)
         if frames[0] == _RAW and _fits(_RAW, scene.truth, window):
@@ -194,7 +194,7 @@ def _agents_error(scene: Scenes, window: Scenes, place: str) -> InputError:
 
 
 def _unit_cause(written: Floats, raw: Floats) -> str | None:
-    """Compare sizes about the origin, or else about the centre, for one common factor."""
+    """The wrong unit that would explain a truth which is the raw one times some factor."""
     for a, b in ((written, raw), [p - p.mean(axis=(0, 1)) for p in (written, raw)]):
         a, b = (np.sort(np.abs(_complex(points)), axis=None) for points in (a, b))
         ratio = float(a.sum() / b.sum()) if b.any() else 1.0

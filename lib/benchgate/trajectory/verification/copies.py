@@ -66,7 +66,7 @@ class CopyCheck:
         self._sums_m += np.sum(sizes_m, axis=1, where=kinds[_BENT][0])
 
     def finding(self, *, saved: bool) -> str | None:
-        """A method that was run without the future is not suspected on straight paths."""
+        """Why the forecasts are a copy, if they are. Only `saved` ones can be on straight paths."""
         for kind in _ALLOWED if saved else (_BENT, _IRREGULAR):
             matched, agents = self._matched[kind], self._agents[kind]
             if matched > _ALLOWED[kind] * agents:
@@ -74,7 +74,7 @@ class CopyCheck:
         return None
 
     def hint(self) -> str | None:
-        """A note on forecasts that look like the truth with noise. It is no proof, so no fail."""
+        """A note if the forecasts look like the truth with noise. That alone fails no case."""
         first_m, last_m, bend_m = self._sums_m
         if self._agents[_BENT] < FEWEST_FOR_A_HINT or last_m >= min(1.5 * first_m, bend_m):
             return None

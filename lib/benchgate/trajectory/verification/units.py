@@ -33,7 +33,7 @@ class UnitCheck:
         self._on_pixels = True
 
     def add(self, paths: Floats, steps: int) -> None:
-        """(N, T, 2) positions, whose first and last are `steps` apart."""
+        """Add (N, T, 2) positions, whose first and last are `steps` apart."""
         self._largest = max(self._largest, np.abs(paths).max())
         self._least = min(self._least, paths.min())
         self._on_pixels = self._on_pixels and not (paths % 0.5).any()
@@ -41,7 +41,7 @@ class UnitCheck:
         self._steps += len(paths) * steps
 
     def finish(self, where: object) -> str | None:
-        """Refuses what cannot be metres, and returns the other unit that the sizes suggest."""
+        """Refuse what cannot be metres, and return the other unit that the sizes suggest."""
         step = self._travelled / max(1, self._steps)
         in_metres = self._m_per_unit == 1
         in_image = self._least >= -OVERHANG * self._largest

@@ -18,7 +18,7 @@ _DEPTHS = ("", "*/", "*/*/")
 
 
 def find_tracks(root: Path, sequence: str) -> Path | None:
-    """`root` if it is a file, or else the nearest file below it that is named after `sequence`."""
+    """A sequence's tracks: `root` if it is a file, or else the nearest file of that name."""
     if root.is_file():
         return root
     for name in names_of(sequence):

@@ -20,7 +20,7 @@ _SDD_ROLES = {"agent": 0, "x": 1, "y": 2, "time": 5, "lost": 6, "class": 9}
 
 @dataclass(frozen=True)
 class TrackRows:
-    """R rows: `times` and `agents` (R,), `positions` (R, 2), and `classes` (R,) if there are any.
+    """The R rows of a tracks file: `times`, `agents` and any `classes`, and `positions` (R, 2).
 
     `unit` is the one that the file names for its positions. `left_out` counts what was dropped, by
     the reason.

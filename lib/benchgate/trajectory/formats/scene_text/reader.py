@@ -100,7 +100,7 @@ class TextReader:
             yield _arrange(name, own, [next(tables) for _ in own], request)
 
     def _with_past(self, pending: _Pending, scene: Scenes, request: Request) -> Floats | None:
-        """The whole paths, if their past can be trusted. No metric depends on it."""
+        """A scene's whole paths, with obs.txt if that can be trusted. No metric depends on it."""
         if pending.past is None:
             return None
         try:
