@@ -1,3 +1,4 @@
+from benchgate.model.figures import Spread
 from benchgate.model.track import Row
 from benchgate.trajectory.datasets import ETH_UCY
 from benchgate.trajectory.paper_tables import methods_by_datasets
@@ -33,3 +34,13 @@ def test_no_best_is_marked_across_other_scenes_or_beside_a_copy():
     assert (table.better, table.rows[1][0]) == ({"univ": "lower"}, "crowded (other scenes)")
     table = methods_by_datasets([*rows, row("copy", "univ", 0, ineligible="a copy")])[0]
     assert (table.better, table.rows[2][0]) == ({}, "copy (saw the truth)")
+
+
+def test_the_spread_of_the_average_is_taken_seed_by_seed():
+    """The seeds that are best on eth are worst on hotel, so the average does not move."""
+    seeds = {"eth": {"0": 1, "1": 2, "2": 3}, "hotel": {"0": 3, "1": 2, "2": 1}}
+    steady = dict.fromkeys("012", 2)
+    rows = [row("mine", d, 2, by_seed={"min_ade": seeds.get(d, steady)}) for d in ETH_UCY]
+    ade, _, both = methods_by_datasets(rows)
+    assert (ade.rows[0][2], ade.rows[0][-1]) == (Spread(mean=2, sd=1), Spread(mean=2, sd=0))
+    assert both.rows[0][2] == "2.00 ± 1.00/4.00"

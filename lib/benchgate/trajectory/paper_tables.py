@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from statistics import stdev
 
-from benchgate.model.figures import Cell, Table
+from benchgate.model.figures import Cell, Spread, Table
 from benchgate.model.track import Row
 from benchgate.trajectory.datasets import AVERAGE, DATASETS, ETH_UCY, eth_ucy_average
 from benchgate.trajectory.metrics import METRICS
@@ -86,13 +87,26 @@ def _samples(cells: _ByColumn) -> str | None:
     return ", ".join(dict.fromkeys(row.labels.get("K", "") for row in cells.values())) or None
 
 
-def _values(cells: _ByColumn, metric: str) -> dict[str, float | None]:
-    values = {heading: row.values.get(metric) for heading, row in cells.items()}
-    return values | {AVERAGE: eth_ucy_average(values)}
+def _values(cells: _ByColumn, metric: str) -> dict[str, float | Spread | None]:
+    """A method's figure in each column. The average's spread is taken seed by seed."""
+    means = {heading: row.values.get(metric) for heading, row in cells.items()}
+    seeds = {heading: row.by_seed.get(metric, {}) for heading, row in cells.items()}
+    means[AVERAGE] = eth_ucy_average(means)
+    seeds[AVERAGE] = {
+        seed: eth_ucy_average({heading: own.get(seed) for heading, own in seeds.items()})
+        for seed in seeds.get("eth", ())
+    }
+    figures: dict[str, float | Spread | None] = dict(means)
+    for heading, mean in means.items():
+        values = [value for value in seeds[heading].values() if value is not None]
+        if mean is not None and len(values) > 1:
+            figures[heading] = Spread(mean=mean, sd=stdev(values))
+    return figures
 
 
-def _cell(metrics: Sequence[Mapping[str, float | None]], column: str) -> Cell:
+def _cell(metrics: Sequence[Mapping[str, float | Spread | None]], column: str) -> Cell:
     values = [by_column.get(column) for by_column in metrics]
     if len(values) == 1 or None in values:
         return None if None in values else values[0]
-    return "/".join(f"{value:.2f}" for value in values)
+    texts = (f"{v.mean:.2f} ± {v.sd:.2f}" if isinstance(v, Spread) else f"{v:.2f}" for v in values)
+    return "/".join(texts)
