@@ -121,14 +121,14 @@ class Change:
             return False
         if self.pair.mostly_repeats(self.name, whole_numbers_too=False):
             return True
-        return bool(self._scatter and (self._scatter.losses >= 0).all() and self._counts_differ)
+        return bool(self._scatter and (self._scatter.losses >= 0).all() and self.counts_differ)
 
     def groups_agree(self, level: Level) -> bool:
         """Whether the test in `evidence` rejects chance."""
         if self.evidence is None:
             return False
         p = self.evidence.p_above if self.difference > 0 else self.evidence.p_below
-        return p < level.p and bool(self.seeds or self._counts_differ)
+        return p < level.p and bool(self.seeds or self.counts_differ)
 
     def is_beyond_scatter(self, level: Level) -> bool:
         """The scatter is that of a mean, so it must say more to speak for a median or a p95."""
@@ -199,7 +199,8 @@ class Change:
         return Scatter.of(*self.samples, math.copysign(1, self.difference))
 
     @property
-    def _counts_differ(self) -> bool:
+    def counts_differ(self) -> bool:
+        """Whether more than a stray grasp or two changed, where grasps are counted."""
         if self.new.trials is None or self._scatter is None:
             return True
         return self._scatter.sigmas >= _SIGMAS_OF_COUNTS

@@ -26,7 +26,7 @@ class Rule(NamedTuple):
 def _collapses(moved: Movement) -> bool:
     """Whether a guard lost a quarter of a good value or doubled a bad one, beyond doubt."""
     change, allowed = moved.change, moved.collapse_from(moved.change.old.value)
-    if not moved.guard or moved.gated or change.loss <= allowed:
+    if not moved.guard or moved.gated or change.loss <= allowed or not change.counts_differ:
         return False
     if change.is_rate and change.loss <= RARE:
         counted = change.more_items_worsen_than_improve(FOR_A_GATE)
