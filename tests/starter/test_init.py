@@ -117,3 +117,16 @@ def test_the_suite_for_each_public_folder_runs_unedited(data, tmp_path, bench, n
     assert main(["init", str(tmp_path)]) == 0
     ran = bench(None, "--bg-update-baseline")
     assert (ran.status, len(ran.cases)) == (0, cases)
+
+
+@pytest.mark.parametrize("name", ["runs/{}", "runs/seed_{}/test", "model-seed{}"])
+def test_a_folder_for_each_seed_is_one_entry(sample, tmp_path, name):
+    shutil.copy(sample / "trajectory/plaza.txt", tmp_path)
+    for folder in (*map(name.format, (0, 7, 42)), "other"):
+        shutil.copytree(sample / "trajectory/social", tmp_path / folder)
+    assert main(["init", str(tmp_path)]) == 0
+    entries = tomllib.loads((tmp_path / "suite.toml").read_text())["trajectory"].values()
+    assert {entry["predictions"]: entry.get("seeds") for entry in entries} == {
+        name.format("{seed}"): [0, 7, 42],
+        "other": None,
+    }

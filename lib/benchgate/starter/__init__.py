@@ -12,6 +12,7 @@ from typing import Any
 import jinja2
 
 from benchgate.starter import forecasts, grasps, images
+from benchgate.starter.seeds import joined_over_seeds
 from benchgate.starter.survey import Draft, Survey
 
 # Each finds one kind of prediction.
@@ -30,7 +31,8 @@ _FINDERS = (
 def drafts_for(survey: Survey) -> dict[str, Draft]:
     """The entries by their tables' names, such as `grasp.mine`."""
     drafts: dict[str, Draft] = {}
-    for draft in (draft for find in _FINDERS for draft in find(survey)):
+    found = (draft for find in _FINDERS for draft in find(survey))
+    for draft in joined_over_seeds(found, survey.root):
         stem = re.sub(r"[^A-Za-z0-9_-]+", "_", draft.source.name).strip("_") or draft.track
         names = (f"{draft.track}.{stem}" + (f"_{n}" if n > 1 else "") for n in count(1))
         drafts[next(name for name in names if name not in drafts)] = draft
