@@ -65,7 +65,7 @@ def test_every_outcome_is_gathered_alike_serially_and_in_parallel(bench, tmp_pat
         in cases["detection/strict/hsv"]["reason"]
     )
     assert cases["detection/strict/hsv"]["metrics"]["detection_rate"]["n"] == 9
-    assert "broken.json: found text that is not JSON" in serial.output
+    assert "broken.json: found text that is not JSON" in " ".join(serial.output.split())
     assert "Traceback" not in serial.output
     assert "lib/benchgate" not in serial.output
     assert "There is no baseline" in serial.output

@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from benchgate.model.figures import Table
 from benchgate.report.html import html_report
 
 playwright = pytest.importorskip("playwright.sync_api")
@@ -92,27 +93,83 @@ def test_the_rest_is_drawn_on_request_unless_the_case_has_changed(red, run_in, t
     assert (ran.status, "scores differently" in ran.output) == (1, True)
 
 
-def test_by_keyboard_the_accept_command_is_reached_and_copied(visit, red):
+def test_by_keyboard_the_accept_command_is_copied_and_makes_the_case_pass(
+    visit, red, run_in, tmp_path
+):
     page = visit(red[1], permissions=["clipboard-read", "clipboard-write"])
+
+    def focused(selector):
+        return page.evaluate("selector => document.activeElement.matches(selector)", selector)
+
     for target in (".reason a", ".copy"):
         for _ in range(6):
             page.keyboard.press("Tab")
-            if page.evaluate("selector => document.activeElement.matches(selector)", target):
+            if focused(target):
                 break
         page.keyboard.press("Enter")
         page.wait_for_selector(".case[open]")
     playwright.expect(page.locator(".copy")).to_have_text("Copied")
-    command = "benchgate accept benchgate-results --suite suite.toml --case trajectory/z/plaza"
-    assert page.evaluate("navigator.clipboard.readText()") == command
+    command = page.evaluate("navigator.clipboard.readText()")
+    playwright.expect(page.locator(".copy")).to_have_text("Copy")
+    page.keyboard.press("Escape")
+    assert focused(".reason a")
+    page.locator(".back").press("Enter")
+    playwright.expect(page.locator(".reason a")).to_be_focused()
+
+    folder = shutil.copytree(red[2], tmp_path / "run")
+    ran = run_in(folder, "bash", "-c", f"{command} && benchgate run suite.toml -k /z/")
+    assert ran.outcomes == {"trajectory/z/plaza": "passed"}
 
 
-def test_every_heading_is_defined_in_view(visit, red):
+def test_a_metric_has_one_name_in_the_failures_and_the_tables(visit, red):
     page = visit(red[1])
-    glossary = page.locator("#track-1 .glossary")
-    terms = dict(zip(*(glossary.locator(t).all_inner_texts() for t in ("dt", "dd")), strict=True))
-    headings = {text.split(" (")[0] for text in page.locator(".board thead th").all_inner_texts()}
-    assert headings - terms.keys() == {"case", "verdict"}
-    assert "Lower is better" in terms["JADE"]
+    assert page.locator(".reason pre").inner_text().startswith("JADE regressed")
+    page.click(".reason a")
+    settings = page.locator(".case[open] [aria-label=Settings] tr").all_inner_texts()
+    assert "radius_m\t0.1" in settings
+
+
+def test_any_two_methods_are_compared_in_a_word(visit, red):
+    page = visit(red[1])
+    form = page.locator(".compare")
+    playwright.expect(form.locator("output")).to_contain_text("Gap: none")
+    form.locator("[name=first]").select_option("z/plaza")
+    form.locator("[name=second]").select_option("steady4/plaza")
+    z, steady = (red[0][f"trajectory/{n}/plaza"]["metrics"]["min_jade"] for n in ("z", "steady4"))
+    gap = z["value"] - steady["value"]
+    text = f"Gap: real. steady4/plaza is ahead by {gap:.4g} m in JADE"
+    playwright.expect(form.locator("output")).to_contain_text(text)
+
+
+def test_a_method_keeps_its_colour_in_every_chart(visit, results):
+    for name, truth in (("a/x", "x"), ("b/x", "x"), ("b/y", "y"), ("c/y", "y")):
+        results.cases[f"depth/{name}"] = results.cases["depth/best"].model_copy(
+            update={"truth": truth}
+        )
+    script = "li => [li.textContent.split('/')[0], getComputedStyle(li.firstChild).color]"
+    pairs = {tuple(li.evaluate(script)) for li in visit(results).locator(".legend li").all()}
+    assert len(pairs) == len(dict(pairs)) == len({colour for _, colour in pairs}) > 3
+
+
+def test_after_back_the_filter_and_its_rows_agree(visit, red):
+    page = visit(red[1])
+    page.get_by_label("Case").first.fill("steady3")
+    page.goto("about:blank")
+    page.go_back()
+    rows = page.locator(".board tbody tr:visible")
+    playwright.expect(rows).to_have_count(
+        1 if page.get_by_label("Case").first.input_value() else 10
+    )
+
+
+def test_a_table_of_long_names_shows_its_figures_on_a_phone(visit, results):
+    rows = [["6a9b31e1298ca1109c515ccf0f61e75f", 0.5, 0.25]]
+    table = Table(title="By shape", columns=["shape", "sim 10%", "sim all"], rows=rows)
+    results.cases["depth/best"].tables = [table]
+    page = visit(results, 390)
+    page.get_by_role("link", name="best").click()
+    box = page.locator("[aria-label='By shape'] td").last.bounding_box()
+    assert box["x"] + box["width"] <= 390
 
 
 def test_names_stay_text_and_tables_sort(visit, results, odd):
@@ -137,7 +194,7 @@ def test_hundreds_of_cases_are_filtered_by_name_and_verdict(visit, results):
     rows = page.locator(".board tbody tr:visible th")
     page.get_by_label("Case").first.fill("HSV run10")
     assert rows.count() == page.locator(".case:visible").count() == 11
-    page.locator("select").select_option("failed")
+    page.get_by_label("Verdict").select_option("failed")
     assert rows.all_inner_texts() == ["run107/hsv"]
 
 

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchgate.model.figures import Table
-from benchgate.model.records import Comparison
-from benchgate.report.grid import grid_of
+from benchgate.model.figures import Several, Spread, Table
+from benchgate.model.records import CaseRecord, Comparison, MetricRecord, Results
+from benchgate.report.grid import figure, grid_of
 from benchgate.report.latex import latex_report
 from benchgate.report.markdown import markdown_report
 from benchgate.report.sections import sections
@@ -25,7 +25,7 @@ def test_only_an_earned_value_on_shared_ground_truth_is_best(results):
 
 def test_the_terminal_gives_units_verdicts_and_reasons(results):
     text = " ".join(terminal_report(results).split())
-    for words in ("error", "(mm)", "skipped - skipped", "skipped depth/skipped: no weights"):
+    for words in ("error (mm)", "10.00 <= 5 FAILED", "skipped depth/skipped: no weights"):
         assert words in text
     assert "1 error, 1 failed, 1 known miss, 1 skipped, 2 passed" in text
 
@@ -71,9 +71,11 @@ def test_tsv_has_every_case_unrounded_and_no_formula(results, odd):
     assert f"'{odd}" in rows
 
 
-def test_the_terminal_gives_the_gated_interval_and_the_paired_gap_to_the_best(results):
-    text = terminal_report(results)
-    assert "gate: error [9 to 11] <= 5 (missed); gap to best: +8.0000 mm [-2.165 to 18.16]" in text
+def test_the_verbose_terminal_gives_the_gated_interval_and_the_paired_gap_to_the_best(results):
+    assert "gap to best" not in terminal_report(results)
+    text = " ".join(terminal_report(results, verbose=True).split())
+    assert "gate: error 10.00 [9 to 11] <= 5 (missed)" in text
+    assert "gap to best: +8.0000 mm, could be noise [-2.165 to 18.16]" in text
     assert text.count("gap to best") == 1
 
 
@@ -94,9 +96,14 @@ def test_a_row_that_the_labels_helped_is_not_best(results):
 @pytest.mark.parametrize(("gated", "closing"), [(True, "1 inconclusive"), (False, "2 passed")])
 def test_whatever_got_worse_is_listed_and_an_inconclusive_case_is_counted(results, gated, closing):
     results.cases["depth/best"].metrics["error_mm"].comparison = Comparison(
-        verdict="inconclusive", baseline=1.5, interval=[-1, 2], tolerance=0.1, gated=gated
+        verdict="inconclusive",
+        baseline=1.5,
+        difference=0.5,
+        interval=[-1, 2],
+        tolerance=0.1,
+        gated=gated,
     )
-    text = terminal_report(results)
+    text = terminal_report(results, verbose=True)
     assert "error_mm 1.5 -> 2 mm (change -1 to 2 at 95%)" in text
     assert closing in text.splitlines()[-1]
 
@@ -104,3 +111,35 @@ def test_whatever_got_worse_is_listed_and_an_inconclusive_case_is_counted(result
 def test_a_gated_metric_is_always_a_column(results):
     results.tracks["depth"].columns = [("other", "other")]
     assert "error_mm" in [column.hint for column in sections(results)[0].leaderboard.columns]
+
+
+@pytest.mark.parametrize(
+    ("value", "unit", "text"),
+    [(0.00005, "", "0.000050"), (0, "shapes", "0"), (0, "", "0.0000"), (21.5, "grasps", "21.50")],
+)
+def test_small_figures_keep_two_digits_and_counts_have_none(value, unit, text):
+    assert figure(value, unit) == text
+
+
+def test_each_figure_of_a_shared_cell_has_its_own_best(results):
+    rows = [[Several(parts=[0.2, Spread(mean=0.9, sd=0.01)])], [Several(parts=[0.3, 0.5])], [None]]
+    table = Table(title="t", columns=["eth"], rows=rows, better={"eth": "lower"})
+    results.tracks["depth"].tables = [table]
+    assert r"\textbf{0.20}/0.90 $\pm$ 0.01 \\" in latex_report(results)
+    assert r"0.30/\textbf{0.50} \\" in latex_report(results)
+    assert "| 0.30/**0.50** |" in markdown_report(results)
+
+
+def test_a_note_that_only_counts_waits_for_verbose_and_a_warning_does_not(results):
+    case = results.cases["depth/best"]
+    case.notes, case.asides = ["3 things", "these look like feet"], ["3 things"]
+    brief, full = terminal_report(results), terminal_report(results, verbose=True)
+    assert ["3 things" in brief, "like feet" in brief, "3 things" in full] == [False, True, True]
+
+
+@given(st.text("ab/", min_size=1, max_size=150))
+def test_a_tracks_table_fits_100_columns_whatever_its_names(name):
+    metric = MetricRecord(value=1.0, unit="mm", better="lower", n=1)
+    case = CaseRecord(outcome="passed", metrics={"m": metric}, headline="m", labels={"x": name})
+    text = terminal_report(Results(format=1, cases={f"depth/{name}": case, "depth/b": case}))
+    assert max(map(len, text.splitlines())) <= 100

@@ -34,7 +34,13 @@ class Spread(BaseModel):
     sd: float
 
 
-Cell = str | int | float | Spread | None
+class Several(BaseModel):
+    """Figures that share a cell, as in ADE/FDE. They have two decimals, and each has its best."""
+
+    parts: list[float | Spread]
+
+
+Cell = str | int | float | Spread | Several | None
 
 
 class Table(BaseModel):

@@ -91,7 +91,7 @@ def _verdict(case: CaseRecord) -> str:
 
 
 def _texts(column: Column) -> list[str]:
-    cells = (f"*{cell.text}" if cell.best else cell.text for cell in column.cells)
+    cells = (cell.marked("*{}") for cell in column.cells)
     return [" ".join(printable(text).split()) for text in (column.label, *cells)]
 
 

@@ -1,10 +1,11 @@
 """A table as every format shows it: text, with the best values marked."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 
-from benchgate.model.figures import Better, Spread, Table
+from benchgate.model.figures import Better, Several, Spread, Table
 from benchgate.model.figures import Cell as Value
 from benchgate.model.records import MetricRecord
 
@@ -13,12 +14,19 @@ ABSENT = "-"
 
 @dataclass(frozen=True)
 class Cell:
-    """A table's cell. A numeric one sorts by `value`."""
+    """A table's cell. A numeric one sorts by `value`, and one with several figures has `parts`."""
 
     text: str
     value: float | None = None
     best: bool = False
     interval: str = ""
+    parts: Sequence["Cell"] = ()
+
+    def marked(self, mark: str, escape: Callable[[str], str] = str) -> str:
+        """The text, with each best figure put in the `{}` of `mark`."""
+        if self.parts:
+            return "/".join(part.marked(mark, escape) for part in self.parts)
+        return mark.format(escape(self.text)) if self.best else escape(self.text)
 
 
 @dataclass(frozen=True)
@@ -101,12 +109,39 @@ def grid_of(table: Table) -> Grid:
     columns = []
     for index, heading in enumerate(table.columns):
         values = [row[index] for row in table.rows]
-        means = [value.mean if isinstance(value, Spread) else value for value in values]
-        numbers = [None if isinstance(value, str) else value for value in means]
-        best = best_of(numbers, table.better.get(heading))
-        cells = [Cell(_text(v), n, b) for v, n, b in zip(values, numbers, best, strict=True)]
+        better = table.better.get(heading)
+        cells = _shared(values, better) if _has_several(values) else _cells(values, better)
         columns.append(Column(heading, cells, numeric=not any(isinstance(v, str) for v in values)))
     return Grid(table.title, columns)
+
+
+def _cells(values: Sequence[Value], better: Better | None) -> list[Cell]:
+    means = [value.mean if isinstance(value, Spread) else value for value in values]
+    numbers = [value if isinstance(value, int | float) else None for value in means]
+    best = best_of(numbers, better)
+    return [Cell(_text(v), n, b) for v, n, b in zip(values, numbers, best, strict=True)]
+
+
+def _has_several(values: Sequence[Value]) -> bool:
+    return any(isinstance(value, Several) for value in values)
+
+
+def _shared(values: Sequence[Value], better: Better | None) -> list[Cell]:
+    """Cells of several figures, each ranked as it is printed against those in its place."""
+    rows = [value.parts if isinstance(value, Several) else [] for value in values]
+    places = []
+    for figures in zip_longest(*rows):
+        means = [one.mean if isinstance(one, Spread) else one for one in figures]
+        rounded = [None if mean is None else round(mean, 2) for mean in means]
+        spreads = [f" ± {one.sd:.2f}" if isinstance(one, Spread) else "" for one in figures]
+        parts = zip(rounded, spreads, best_of(rounded, better), strict=True)
+        places.append([Cell(f"{mean or 0:.2f}{sd}", mean, best) for mean, sd, best in parts])
+    return [
+        Cell("/".join(part.text for part in parts), parts[0].value, parts=parts)
+        if row
+        else Cell(ABSENT)
+        for row, parts in zip(rows, zip(*places, strict=True), strict=True)
+    ]
 
 
 def _text(value: Value) -> str:

@@ -48,7 +48,7 @@ def _table(grid: Grid) -> str:
 
 
 def _cell(cell: Cell) -> str:
-    return rf"\textbf{{{_escape(cell.text)}}}" if cell.best else _escape(cell.text)
+    return cell.marked(r"\textbf{{{}}}", _escape)
 
 
 def _escape(text: str) -> str:

@@ -49,7 +49,7 @@ def _table(grid: Grid, level: str, headlines: Collection[str | None] = ()) -> st
 
 
 def _cell(cell: Cell, with_interval: bool) -> str:
-    text = f"**{_escape(cell.text)}**" if cell.best else _escape(cell.text)
+    text = cell.marked("**{}**", _escape)
     return f"{text} ({cell.interval})" if with_interval and cell.interval else text
 
 

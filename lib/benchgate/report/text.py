@@ -46,7 +46,7 @@ def _fits(text: str) -> bool:
 def _render(columns: Sequence[Column], text_width: int, below: Sequence[str]) -> str:
     def lines(column: Column, cell: Cell) -> list[str]:
         if column.numeric:
-            return [f"*{cell.text}" if cell.best else cell.text]
+            return [cell.marked("*{}")]
         return _wrapped(cell.text, _WIDEST_NAME if column is columns[0] else text_width)
 
     def heading(column: Column) -> list[str]:
