@@ -1,9 +1,11 @@
 """Several runs of one case, each with its own seed, pooled into one measurement."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 from benchgate.model.errors import InputError
+from benchgate.model.figures import Picture
 from benchgate.model.measurement import Measurement
 from benchgate.model.metrics import Metric
 
@@ -34,6 +36,7 @@ def pooled(runs: Mapping[int, Measurement]) -> Measurement:
         tables=[
             t.model_copy(update={"title": f"{t.title}, seed {first_seed}"}) for t in first.tables
         ],
+        draw=partial(_draw, first.draw, first_seed) if first.draw else None,
         faults=[f"seed {seed}: {fault}" for seed, run in runs.items() for fault in run.faults],
         ineligible=next(ineligible, None),
     )
@@ -41,3 +44,9 @@ def pooled(runs: Mapping[int, Measurement]) -> Measurement:
 
 def _label(name: str, runs: Mapping[int, Measurement]) -> str:
     return ", ".join(dict.fromkeys(run.labels[name] for run in runs.values() if name in run.labels))
+
+
+def _draw(
+    draw: Callable[[Sequence[str]], Sequence[Picture]], seed: int, items: Sequence[str]
+) -> list[Picture]:
+    return [p.model_copy(update={"caption": f"Seed {seed}. {p.caption}"}) for p in draw(items)]

@@ -82,14 +82,19 @@ def _glossary(
     headlines = sorted({heading_of(case.headline, layout) for case in cases if case.headline})
     metrics = {known.heading: name for name, known in layout.definitions.items()}
     terms, entries = _OF_A_CASE | leaderboard.DEFINITIONS | layout.labels, {}
-    for column in (column for grid in grids for column in grid.columns):
+    columns = [column for grid in grids for column in grid.columns]
+    is_defining = any(column.heading == "definition" for column in columns)
+    for column in columns:
         heading = column.heading if column.heading in terms else column.heading.partition(" (")[0]
         if name := column.hint or (heading not in layout.labels and metrics.get(heading)):
             entries[heading] = (name, _definition(name, cases, layout))
         elif heading in terms:
             entries[heading] = ("", terms[heading].replace("{headline}", " or ".join(headlines)))
-        words = (cell.text for cell in column.cells if not column.numeric)
-        entries |= {word: ("", layout.labels[word]) for word in words if word in layout.labels}
+        for word in (cell.text for cell in column.cells if not column.numeric):
+            if word in layout.labels:
+                entries[word] = ("", layout.labels[word])
+            elif word in metrics and not is_defining:
+                entries[word] = (metrics[word], _definition(metrics[word], cases, layout))
     return [(word, *entry) for word, entry in entries.items()]
 
 
