@@ -30,7 +30,7 @@ def hasty(sample, measure):
 
 
 def test_a_row_says_which_engine_scored_it(hasty):
-    assert hasty.labels == {"engine": "mujoco", "gripper": "gpnet"}
+    assert hasty.labels == {"engine": "mujoco", "gripper": "gpnet", "test": "hold"}
     assert (hasty.settings["engine"], hasty.settings["physics"]["force_n"]) == ("mujoco", 40)
     [note] = hasty.notes
     assert note.startswith("Outcomes: ")

@@ -1,5 +1,6 @@
 """A `[grasp.<name>]` table of the suite file."""
 
+from functools import lru_cache
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -12,11 +13,14 @@ from benchgate.grasp.formats.dataset import SHAPE_LIST
 from benchgate.grasp.formats.predictions import FORMATS
 from benchgate.grasp.formats.reading import Reading
 from benchgate.grasp.frames import FRAMES
-from benchgate.grasp.geometry.gripper import Gripper, gripper_of
+from benchgate.grasp.geometry.gripper import Axis, Gripper, ModelKeys, gripper_of
 from benchgate.grasp.metrics.rule import Rule
 from benchgate.grasp.poses import LONG_REACH_M, USUAL_REACH_M
+from benchgate.io.files import read_bytes
+from benchgate.model.digest import digest
 from benchgate.model.entry import Entry, OneOrMore, Section, SuitePath
-from benchgate.model.errors import suggest
+from benchgate.model.errors import InputError, suggest
+from benchgate.model.wording import listing
 
 Number = Annotated[int, Field(strict=True, ge=0)]
 Positive = Annotated[float, Field(strict=True, gt=0)]
@@ -31,20 +35,50 @@ class RuleSection(Section):
 
 
 class GripperSection(Section):
-    """A `gripper` table. A name alone is short for `{ name = ... }`."""
+    """A `gripper` table: a name, dimensions or a `model`. A name alone is short for its table."""
 
     name: str = Gripper.name
     opening_m: float | None = None
     pad_size_m: tuple[float, float, float] | None = None
     urdf: SuitePath | None = None
+    model: SuitePath | None = None
+    root: str | None = None
+    centre_m: tuple[float, float, float] | str | None = None
+    approach: Axis | None = None
+    closing: Axis | None = None
+    drive: str | None = None
+    open_at: float | None = None
+    closed_at: float | None = None
 
     @model_validator(mode="before")
     @classmethod
     def _read_name(cls, value: Any) -> Any:
         return {"name": value} if isinstance(value, str) else value
 
+    @model_validator(mode="after")
+    def _is_of_one_kind(self) -> Self:
+        if self.model is not None:
+            needed = {"centre_m", "approach", "open_at", "closed_at"}
+            if missing := sorted(needed - self.model_fields_set):
+                raise ValueError(f"a gripper's model needs {listing(missing)}")
+        elif keys := self.model_fields_set & set(ModelKeys._fields):
+            raise ValueError(f"{min(keys)} describes a gripper's model, and there is no key model")
+        return self
+
     def build(self) -> Gripper:
-        return gripper_of(**dict(self))
+        """The gripper. A model is read now, so that a suite can be opened without its data."""
+        if self.model is None:
+            return gripper_of(self.name, self.opening_m, self.pad_size_m, self.urdf)
+        if keys := self.model_fields_set - {"model", *ModelKeys._fields}:
+            raise InputError(f"a gripper's model takes no {min(keys)}: it opens to open_at")
+        return _from_model(self, digest(read_bytes(self.model)))
+
+
+@lru_cache(maxsize=16)
+def _from_model(table: GripperSection, content: str) -> Gripper:
+    """A model is measured once in a process, unless the `content` of its file changes."""
+    assert table.model is not None
+    return Gripper.from_model(table.model, **table.model_dump(include=set(ModelKeys._fields)))
 
 
 class PhysicsSection(Section):
@@ -53,6 +87,7 @@ class PhysicsSection(Section):
     shake: bool = Physics.shake
     ground: bool = Physics.ground
     mass_scale: float = Physics.mass_scale
+    test: Literal["hold", "lift"] = Physics.test
 
 
 class EngineKeys(Section):
@@ -66,6 +101,8 @@ class EngineKeys(Section):
         if self.engine == "gpnet":
             if self.physics is not None:
                 raise ValueError('physics needs engine = "mujoco"')
+            if self.gripper.model is not None:
+                raise ValueError('a gripper\'s model needs engine = "mujoco"')
             return None
         given = self.physics.model_dump(exclude_unset=True) if self.physics else {}
         return Physics(**defaults | given)
@@ -132,7 +169,8 @@ class GraspEntry(EngineKeys, Entry):
         for key, name, known in (("format", self.format, FORMATS), ("frame", self.frame, FRAMES)):
             if name is not None and name not in known:
                 raise ValueError(f"unknown {key} {name!r}: {suggest(name, known)}")
-        _ = self.matching, self.simulator  # they check their own ranges
+        # These check their own ranges. A gripper's model is not read until it is needed.
+        _ = self.matching, self.build_physics() if self.gripper.model else self.simulator
         if self.dataset_root is None and self.objects is None:
             raise ValueError("there is nothing to measure without dataset_root or objects")
         if self.dataset_root is None and self.rule and "rule" in self.model_fields_set:

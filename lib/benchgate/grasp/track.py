@@ -93,8 +93,6 @@ def score(
     hint = frame_hint(case.detail.source, dataset, entry.reading, simulations, context)
     notes = [*hint, *dataset.notes, *predictions.notes, *_missing(entry, outcomes)]
     labels = {"epoch": str(case.detail.epoch)} if case.parts[:1] == ("last",) else {}
-    if engine.name != "gpnet":
-        labels |= {"engine": engine.name, "gripper": engine.gripper.name}
     rule = entry.matching
     settings = {"missing_shapes": entry.missing_shapes, "rule": rule and asdict(rule)}
     models = {shape: model.fingerprint for shape, model in dataset.models.items()}
@@ -106,12 +104,13 @@ def score(
         metrics=metrics,
         truth=digest(truths, *judge),
         settings={**settings, **(engine.settings if dataset.models else {})},
-        labels=labels,
+        labels=labels | engine.labels,
         notes=[*notes, *evaluation.notes, *figures.outcome_note(outcomes)],
         tables=figures.view_tables(outcomes, metrics, predictions),
         curves=figures.view_curves(list(outcomes.values())),
         draw=partial(figures.draw_failures, engine, dataset, simulations, context.cache),
         faults=[*dataset.faults.values(), *predictions.faults, *list_faults(simulations)],
+        procedure=engine.procedure,
     )
 
 
@@ -146,7 +145,8 @@ TRACK = Track(
     labels={
         "epoch": "The epoch that was the last when this ran.",
         "engine": "The simulator, where it is not GPNet's; these rates are not GPNet's protocol.",
-        "gripper": "The simulated gripper.",
+        "gripper": "The simulated gripper, or its model's file.",
+        "test": "What a grasp must pass: the quick hold, or a lift of 0.15 m under gravity.",
     },
     summarise=figures.mean_over_views,
 )

@@ -112,11 +112,12 @@ def test_a_cups_rim_holds_and_its_pieces_come_from_the_cache(cup, counting):
         assert counting.executor.take_jobs() == jobs
 
 
-def test_order_and_workers_change_nothing(sample):
+@pytest.mark.parametrize("test", ["hold", "lift"])
+def test_order_and_workers_change_nothing(sample, test):
     model = ObjectModel.from_urdf(sample / "grasp/dataset/urdf/stamp.urdf")
     poses = read_pose_list(sample / "grasp/hasty/epoch1/nms_poses_view0.txt")[0]["stamp"].poses
     poses = np.vstack([poses + np.r_[0, 0, 0.003 * up, np.zeros(4)] for up in range(5)])
-    physics = Physics(mass_scale=1000, force_n=2, shake=True)
+    physics = Physics(mass_scale=1000, force_n=2, shake=True, test=test)
     forward, backward = (
         simulate(model, rows[:, :3], rows[:, 3:], physics=physics, context=Context(executor=pool))
         for rows, pool in ((poses, LocalExecutor(1)), (poses[::-1], LocalExecutor(3)))
@@ -190,3 +191,39 @@ def test_the_so101_lifts_a_box_that_its_hinged_jaw_first_pins_down(width_m, fric
     box = ObjectModel.primitive("box", (width_m, 0.03, 0.04), 0.05)
     found = outcomes(box, [0, 0, 0.02], gripper="so101", widths_m=width_m, friction=friction)
     assert found == ["success"]
+
+
+def tray(tmp_path, mass_kg):
+    """A plate 420 mm long, with a knob on one end."""
+    boxes = [((0, 0, 0.04), "0.04 0.04 0.04"), ((0.19, 0, 0.01), "0.42 0.1 0.02")]
+    shapes = "".join(
+        f'<collision><origin xyz="{x} {y} {z}"/>'
+        f'<geometry><box size="{size}"/></geometry></collision>'
+        for (x, y, z), size in boxes
+    )
+    mass = f'<inertial><origin xyz="0.177 0 0.012"/><mass value="{mass_kg}"/></inertial>'
+    (tmp_path / "tray.urdf").write_text(f'<robot><link name="a">{mass}{shapes}</link></robot>')
+    return ObjectModel.from_urdf(tmp_path / "tray.urdf")
+
+
+@pytest.mark.parametrize("test", ["hold", "lift"])
+def test_a_tray_that_slowly_prises_the_fingers_apart_is_lost(tmp_path, test):
+    found = [
+        outcomes(tray(tmp_path, kg), [0, 0, 0.045], None, "panda", test=test) for kg in (1.4, 0.2)
+    ]
+    assert found == [["object fallen"], ["success"]]
+
+
+def test_a_lift_fails_if_an_end_stays_on_the_ground():
+    """Gripped near one end, a bar swings down. Only a short one then clears the ground."""
+    for length_m, outcome in ((0.15, "success"), (0.4, "object fallen")):
+        bar = ObjectModel.primitive("box", (0.02, length_m, 0.02), 1)
+        centre = [0, length_m / 2 - 0.02, 0.012]
+        assert outcomes(bar, centre, gripper="panda", test="lift") == [outcome]
+
+
+@pytest.mark.parametrize("gripper", [*PARALLEL, "so101"])
+def test_a_lift_with_a_shake_or_no_ground(gripper):
+    box = ObjectModel.primitive("box", 0.03, 2)
+    for physics, outcome in (({"ground": False}, "success"), ({"shake": True}, "object fallen")):
+        assert outcomes(box, CENTRE, gripper=gripper, test="lift", **physics) == [outcome]

@@ -1,4 +1,4 @@
-"""`benchgate grasp`: evaluate, simulate, annotate and draw grasps."""
+"""`benchgate grasp`: evaluate, simulate, annotate and draw grasps, and check a gripper."""
 
 import argparse
 from collections.abc import Sequence
@@ -10,6 +10,7 @@ _COMMANDS = {
     "simulate": "simulate a pose list, like python -m gpnet_sim",
     "annotate": "sample grasps on your objects and label them by simulation",
     "draw": "save a picture of one grasp on its object",
+    "gripper": "print what was derived from a gripper's model, and draw it",
 }
 
 

@@ -15,7 +15,9 @@ from benchgate.grasp.engines.engine import RETREAT_M, Engine
 from benchgate.grasp.formats.models import read_model_file
 from benchgate.grasp.geometry.gripper import NAMES, gripper_of
 from benchgate.io.meshes import SUFFIXES
-from benchgate.model.errors import CrashError, InputError
+from benchgate.model.errors import CrashError, InputError, bad_input
+
+GRIPPERS = f"{', '.join(NAMES)}, or a suite that has a gripper's model, as FILE.toml[:TRACK.ENTRY]"
 
 _FAULTS_SHOWN = 10
 
@@ -42,7 +44,8 @@ def add_simulation_options(parser: argparse.ArgumentParser, *, own_names: bool =
 def add_physics_options(parser: argparse.ArgumentParser, *, meshes: bool = True) -> None:
     add = parser.add_argument_group("physical simulation").add_argument
     add("--engine", choices=("gpnet", "mujoco"), default="gpnet", help="default: %(default)s")
-    add("--gripper", choices=NAMES, default="gpnet", help="default: %(default)s")
+    add("--gripper", default="gpnet", help=f"{GRIPPERS}; default: %(default)s")
+    add("--test", choices=("hold", "lift"), help=f"default: {Physics.test}")
     add("--force-n", type=float, metavar="N", help=f"on each finger; default: {Physics.force_n}")
     add("--friction", type=float, metavar="MU", help=f"default: {Physics.friction}")
     add("--shake", action="store_const", const=True, help="also shake the object")
@@ -57,8 +60,27 @@ def add_physics_options(parser: argparse.ArgumentParser, *, meshes: bool = True)
 def engine_of(options: argparse.Namespace) -> Engine:
     """The engine that the options ask for. One that the command lacks has its default."""
     get = vars(options).get
-    gripper = gripper_of(get("gripper"), options.opening_m, options.pad_size_m, get("gripper_urdf"))
+    gripper = _gripper_of(options)
     return choose_engine(gripper, physics_of(options), get("retreat_m"), not get("no_shortcuts"))
+
+
+def _gripper_of(options: argparse.Namespace) -> Gripper:
+    get = vars(options).get
+    sizes = {
+        "opening_m": get("opening_m"),
+        "pad_size_m": get("pad_size_m"),
+        "urdf": get("gripper_urdf"),
+    }
+    name, suffix, entry = (get("gripper") or "gpnet").partition(".toml")
+    if not suffix:
+        if name.endswith((".xml", ".urdf")):
+            raise bad_input("--gripper", name, GRIPPERS)
+        return gripper_of(name, **sizes)
+
+    from benchgate.cli.grasp.gripper import read_table
+
+    table = read_table(Path(name + suffix), entry.removeprefix(":"))
+    return table.model_copy(update={key: own for key, own in sizes.items() if own}).build()
 
 
 def physics_of(options: argparse.Namespace) -> Physics | None:

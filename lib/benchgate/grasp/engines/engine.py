@@ -16,7 +16,10 @@ from benchgate.grasp.geometry.pieces import Piece
 from benchgate.grasp.poses import retreated
 from benchgate.model.arrays import Floats
 from benchgate.model.errors import BenchgateError, InputError, UnavailableError, bad_input
+from benchgate.model.measurement import Procedure
 from benchgate.runtime.context import Context
+from benchgate.runtime.executor import ONE_THREAD
+from benchgate.runtime.worker import Worker
 
 RETREAT_M = Gripper().retreat_m
 TIMEOUT_S = 300.0
@@ -64,6 +67,16 @@ class Engine(ABC):
     def has_ground(self) -> bool:
         return True
 
+    @property
+    def labels(self) -> dict[str, str]:
+        """What a row must say of this engine, unless it is GPNet's."""
+        return {}
+
+    @property
+    def procedure(self) -> Procedure | None:
+        """What was corrected since the first release, if that can change a rate."""
+        return None
+
     @abstractmethod
     def load(self, models: Sequence[ObjectModel], context: Context) -> list[Body | BenchgateError]:
         """Each object as this engine holds it, or the reason why it cannot be judged."""
@@ -97,6 +110,16 @@ class Engine(ABC):
         return context.executor.map(_perform, calls, timeout_s=TIMEOUT_S)
 
 
+def call_in_worker(module: str, *arguments: Any) -> Any:
+    """Call a module's `perform` in a process of its own, on this machine."""
+    with Worker(env=ONE_THREAD, quiet=True) as worker:
+        return worker.call(_call, module, *arguments, timeout_s=TIMEOUT_S)
+
+
+def _call(module: str, *arguments: Any) -> Any:
+    return importlib.import_module(module).perform(*arguments)
+
+
 def _perform(call: tuple[str, Engine, str, tuple[Any, ...]]) -> Any:
     module, engine, wanted, task = call
     if (found := engine.version()) != wanted:
@@ -106,6 +129,6 @@ def _perform(call: tuple[str, Engine, str, tuple[Any, ...]]) -> Any:
     except ImportError as error:
         raise UnavailableError(f"{engine.how_to_install} ({error})") from None
     try:
-        return importlib.import_module(f"{type(engine).__module__}.{module}").perform(engine, *task)
+        return _call(f"{type(engine).__module__}.{module}", engine, *task)
     except InputError as error:
         return error

@@ -41,7 +41,7 @@ class Reading:
 
     @property
     def needs_widths(self) -> bool:
-        return self.suppress or hand_of(self.engine.gripper).hinge_m is not None
+        return self.suppress or hand_of(self.engine.gripper).has_fixed_jaw
 
     def convert(self, grasps: Grasps, shape: str, camera: Floats | None = None) -> Grasps:
         """The grasps in the object's frame. `camera` is the file's own camera-to-world pose."""

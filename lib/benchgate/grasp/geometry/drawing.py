@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from benchgate.grasp.geometry.hands import Hand
 from benchgate.grasp.geometry.objects import Body
 from benchgate.grasp.geometry.pieces import Piece
 from benchgate.grasp.poses import to_matrices
@@ -37,6 +38,29 @@ def draw(body: Body, hand: Sequence[Piece], pose: Floats, height_px: int) -> byt
     ]
     buffer = io.BytesIO()
     Image.fromarray(np.hstack(views).astype(np.uint8)).quantize(128).save(buffer, format="png")
+    return buffer.getvalue()
+
+
+def draw_hand(hand: Hand, title: str) -> bytes:
+    """A PNG of an open hand in the grasp's frame, from the front and from the side."""
+    from matplotlib.figure import Figure
+    from scipy.spatial import ConvexHull
+
+    figure, buffer = Figure(figsize=(9, 5), layout="constrained"), io.BytesIO()
+    figure.suptitle(
+        f"{title}: blue parts move, and the arrow approaches the centre", parse_math=False
+    )
+    labels = "x (mm), along which the jaws close", "y (mm)"
+    for axis, panel in enumerate(figure.subplots(1, 2, sharex=True, sharey=True)):
+        for pieces, colour in ((hand.fixed, "grey"), (hand.moving, "tab:blue")):
+            for piece in pieces:
+                flat_mm = 1000 * piece.vertices_m[:, [axis, 2]]
+                outline_mm = flat_mm[ConvexHull(flat_mm, qhull_options="QJ").vertices]
+                panel.fill(*outline_mm.T, facecolor=colour, edgecolor="black", alpha=0.4)
+        panel.annotate("", (0, 0), (0, 30), arrowprops={"arrowstyle": "->", "color": "red"})
+        panel.plot(0, 0, "r+", markersize=14)
+        panel.set(xlabel=labels[axis], ylabel="z (mm)", aspect="equal")
+    figure.savefig(buffer, format="png")
     return buffer.getvalue()
 
 

@@ -1,12 +1,18 @@
 """The gripper that a user chooses, and the URDF of GPNet's, generated from its dimensions."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
+
+import numpy as np
 
 from benchgate.grasp.formats.urdf import Urdf
 from benchgate.model.errors import InputError, bad_input, suggest
+
+if TYPE_CHECKING:
+    from benchgate.grasp.geometry.hands import Hand
 
 # Name, type, axis, lower and upper limit, force and speed of the joints that carry the hand.
 _ARM = (
@@ -34,6 +40,21 @@ _REAL = {
 }
 NAMES = ("gpnet", *_REAL)
 
+Axis = Literal["+x", "+y", "+z", "-x", "-y", "-z"]
+AXES = dict(zip(get_args(Axis), np.vstack([np.eye(3), -np.eye(3)]), strict=True))
+
+
+class ModelKeys(NamedTuple):
+    """What a user says of a gripper's model file. `Gripper.from_model` describes them."""
+
+    centre_m: str | list[float]
+    approach: str
+    open_at: float
+    closed_at: float
+    closing: str | None
+    drive: str | None
+    root: str | None
+
 
 @dataclass(frozen=True)
 class Gripper:
@@ -42,19 +63,54 @@ class Gripper:
     `opening_m` is the gap between the open pads. `pad_size_m` is a finger's thickness along the
     closing axis, its width, and its length along the approach axis. `urdf` replaces the generated
     model by a file with the same eight joint names; `opening_m` must then be that model's.
-    `Gripper.named` gives a real gripper in their place.
+    `Gripper.named` gives a real gripper in their place, and `Gripper.from_model` your own.
     """
 
     opening_m: float = 0.085
     pad_size_m: tuple[float, float, float] = _PADS_M
     urdf: str | os.PathLike[str] | None = None
     name: str = "gpnet"
+    hand: "Hand | None" = field(default=None, repr=False)
 
     @classmethod
     def named(cls, name: str, opening_m: float | None = None) -> "Gripper":
         """One of gpnet, panda, robotiq_2f85 and so101, fully open or opened to `opening_m`."""
         widest_m, pads_m = _REAL.get(name, (cls.opening_m, _PADS_M))
         return cls(widest_m if opening_m is None else opening_m, pads_m, name=name)
+
+    @classmethod
+    def from_model(
+        cls,
+        path: str | os.PathLike[str],
+        *,
+        centre_m: str | Sequence[float],
+        approach: str,
+        open_at: float,
+        closed_at: float,
+        closing: str | None = None,
+        drive: str | None = None,
+        root: str | None = None,
+    ) -> "Gripper":
+        """A gripper from its MJCF or URDF, for physical simulation.
+
+        `root` is the hand's body, where the file holds more. In that body's frame, `centre_m` is
+        the grasp's centre, or the name of a site or link there, `approach` is an axis such as "+z",
+        and `closing` is the grasp's x, which two jaws that move alike do not need. `drive` is an
+        actuator or a joint, if there are several. `open_at` and `closed_at` are in its own unit.
+        """
+        from benchgate.grasp.engines.physical import measure_hand
+
+        for key, axis in (("approach", approach), ("closing", closing or approach)):
+            if axis not in AXES:
+                raise bad_input(key, repr(axis), f"one of {', '.join(AXES)}")
+        centre = centre_m if isinstance(centre_m, str) else [float(own) for own in centre_m]
+        if not (isinstance(centre, str) or (len(centre) == 3 and np.abs(centre).max() < 2)):
+            raise bad_input("centre_m", str(centre), "x, y and z in metres, or a name")
+        if not 0 < abs(open_at - closed_at) < np.inf:
+            raise bad_input("open_at and closed_at", f"{open_at} and {closed_at}", "two numbers")
+        keys = ModelKeys(centre, approach, float(open_at), float(closed_at), closing, drive, root)
+        hand = measure_hand(Path(path), keys)
+        return cls(hand.opening_m, name=Path(path).name, hand=hand)
 
     @property
     def retreat_m(self) -> float:
@@ -72,7 +128,7 @@ class Gripper:
             )
         if self.urdf is not None and self.pad_size_m != _PADS_M:
             raise bad_input("gripper", "both a URDF and a pad size", "one of them")
-        if self.name not in NAMES:
+        if self.name not in NAMES and self.hand is None:
             raise InputError(f"unknown gripper {self.name!r}: {suggest(self.name, NAMES)}")
         if self.name in _REAL:
             widest_m, pads_m = _REAL[self.name]

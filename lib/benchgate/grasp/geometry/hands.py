@@ -1,13 +1,14 @@
-"""Each gripper's shape in the grasp's frame, open, built from its dimensions in millimetres.
+"""A gripper's shape and mechanism in the grasp's frame, and the built-in ones.
 
-The dimensions of the real ones follow MuJoCo Menagerie's models. docs/physics.md says what each
-leaves out.
+Those are built from dimensions in millimetres, which for the real ones follow MuJoCo Menagerie's
+models. docs/physics.md says what each leaves out.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,42 +17,107 @@ from benchgate.grasp.geometry.pieces import Piece, joined, loft, primitive, shif
 from benchgate.grasp.poses import axes_of
 from benchgate.model.arrays import Floats
 
-# The SO-101's fixed jaw has its face this far towards -x from the grasp's centre, which leaves
-# this much room beside a 30 mm cube. An object of known width is given the same room.
-FIXED_JAW_M = 0.020
-FIXED_JAW_ROOM_M = 0.005
+STAGES = 257
 
+# The SO-101's fixed jaw has its face this far towards -x from the grasp's centre.
+_FIXED_JAW_M = 0.020
 _HALF_TURN = np.diag([-1.0, -1, 1, 1])
 
+_MJCF = """
+<mujoco>
+  <worldbody><body name="wrist" mocap="true"><body name="hand">{}</body></body></worldbody>{}
+  <actuator><motor name="drive" joint="finger0"/></actuator>
+</mujoco>
+"""
+_FINGER = """
+<body name="{0}">
+  <joint name="{0}" type="{1}" axis="{2}" pos="{3}"/>
+  <inertial pos="{3}" mass="1e-6" diaginertia="1e-9 1e-9 1e-9"/>
+</body>
+"""
+_TIED = '<equality><joint joint1="finger0" joint2="finger1"/></equality>'
 
-@dataclass(frozen=True)
+
+class Mechanism(NamedTuple):
+    """How a hand moves: MJCF without geoms, and the `pieces` of each body in its own frame.
+
+    The mocap body "wrist" is the grasp's frame and holds the body "hand". The motor "drive" closes
+    the jaws, and one unit of its travel narrows their gap by `lever_m` on average. `geared` joints
+    move with it. `stages` is (STAGES, J): all joints' positions from open to shut.
+    """
+
+    mjcf: str
+    pieces: Mapping[str, Sequence[Piece]]
+    lever_m: float
+    geared: Sequence[str]
+    stages: Floats
+
+
+class Jaw(NamedTuple):
+    """Where an open jaw's tip faces the object, along the grasp's x, and how far it closes."""
+
+    face_m: float
+    travel_m: float
+
+
+@dataclass(frozen=True, eq=False)
 class Hand:
-    """A gripper's pieces: `fixed` ones, the palm last, and `fingers`, which close by `travel`.
+    """An open gripper's pieces: `fixed` ones, the palm last, and `moving` ones.
 
-    Two fingers slide, in metres, the one at +x first. A single one turns, in radians, about the y
-    axis through `hinge_m`, and `lever_m` is from there to its pad. The tips reach `tip_m` beyond
-    the centre.
+    `jaws` are at -x and at +x. The tips reach `tip_m` beyond the centre, at the most. A hand from
+    a model file has that file's `fingerprint`, and `root`: the grasp's 4×4 pose in its root body.
     """
 
     fixed: Sequence[Piece]
-    fingers: Sequence[Sequence[Piece]]
-    travel: float
+    moving: Sequence[Piece]
+    jaws: tuple[Jaw, Jaw]
     tip_m: float
-    hinge_m: Floats | None = None
-    lever_m: float = 1.0
+    mechanism: Mechanism
+    fingerprint: str | None = None
+    root: Floats | None = None
 
     @property
     def pieces(self) -> list[Piece]:
-        return [*self.fixed, *(piece for finger in self.fingers for piece in finger)]
+        return [*self.fixed, *self.moving]
+
+    @property
+    def opening_m(self) -> float:
+        return self.jaws[1].face_m - self.jaws[0].face_m
+
+    @property
+    def travel_m(self) -> float:
+        return self.jaws[0].travel_m + self.jaws[1].travel_m
+
+    @property
+    def palm_m(self) -> float:
+        """How far behind the centre the approach axis meets a fixed piece, or infinity."""
+        entries_m = (piece.crossing(np.zeros((1, 3)), np.eye(3)[2:])[0][0] for piece in self.fixed)
+        return float(min(entries_m, default=math.inf))
+
+    @property
+    def has_fixed_jaw(self) -> bool:
+        return not (self.jaws[0].travel_m and self.jaws[1].travel_m)
+
+    def middle_m(self, widths_m: Floats) -> Floats:
+        """The x of the middle of objects of these widths when they touch the fixed jaw."""
+        low, high = self.jaws
+        return high.face_m - widths_m / 2 if low.travel_m else low.face_m + widths_m / 2
+
+    @cached_property
+    def _corners_m(self) -> Floats:
+        return joined(self.pieces).vertices_m
 
     def lowest_m(self, poses: Floats) -> Floats:
         """(N,): the height of the open hand's lowest corner at each of (N, 7) poses."""
-        heights_m = poses[:, 2:3] + axes_of(poses)[:, :, 2] @ joined(self.pieces).vertices_m.T
-        return np.asarray(heights_m.min(axis=1))
+        return np.asarray(poses[:, 2] + (axes_of(poses)[:, :, 2] @ self._corners_m.T).min(axis=1))
+
+
+def hand_of(gripper: Gripper) -> Hand:
+    return gripper.hand or _built_in(gripper)
 
 
 @cache
-def hand_of(gripper: Gripper) -> Hand:
+def _built_in(gripper: Gripper) -> Hand:
     builders = {"gpnet": _boxes, "panda": _panda, "robotiq_2f85": _robotiq, "so101": _so101}
     return builders[gripper.name](gripper)
 
@@ -70,19 +136,28 @@ def _panda(gripper: Gripper) -> Hand:
 
 
 def _robotiq(gripper: Gripper) -> Hand:
-    palm = _tapered((70, -42, 42, 30), (95, -42, 42, 37.5), (152, -37.5, 37.5, 37.5))
-    finger = _tapered((-11, 1, 13, 11), (45, 1, 26, 11))
-    linkage = _tapered((45, 3, 32, 13), (95, 3, 26, 19))
-    return _sliding(gripper, [palm], [finger, linkage], 11)
+    mount = _tapered((118, -37.5, 37.5, 33), (156, -35, 35, 33))
+    palm = _tapered((55, -16, 16, 10), (82, -42, 42, 22), (118, -39.8, 39.8, 35))
+    finger = _tapered((2, 6.5, 11.7, 7), (36, 1.6, 27, 7.5), (46, 3, 31.5, 7.5))
+    coupler = _tapered((42, 21, 31, 13.5), (100, 13, 25, 13.5))
+    link = _tapered((35, 5, 11, 12), (44, -3, 12.5, 15), (88, -38, -24, 19.5))
+    return _sliding(gripper, [mount, palm], [finger, coupler, link], 4.4)
 
 
 def _sliding(gripper: Gripper, palm: list[Piece], finger: list[Piece], tip_mm: float) -> Hand:
     """A hand with two sliding fingers. `finger` backs the pad at +x, measured from its face."""
     half_m, tip_m = [side / 2 for side in gripper.pad_size_m], tip_mm / 1000
+    travel_m = gripper.opening_m / 2
     pad = primitive("box", half_m).moved(shifted((half_m[0], 0, half_m[2] - tip_m)))
-    right = [piece.moved(shifted((gripper.opening_m / 2, 0, 0))) for piece in (pad, *finger)]
+    right = [piece.moved(shifted((travel_m, 0, 0))) for piece in (pad, *finger)]
     left = [piece.moved(_HALF_TURN) for piece in right]
-    return Hand(palm, [right, left], gripper.opening_m / 2, tip_m)
+    axes = {"finger0": "-1 0 0", "finger1": "1 0 0"}
+    bodies = "".join(_FINGER.format(name, "slide", axis, "0 0 0") for name, axis in axes.items())
+    pieces = {"hand": palm, "finger0": right, "finger1": left}
+    stages = np.linspace([0, 0], [travel_m, travel_m], STAGES)
+    mechanism = Mechanism(_MJCF.format(bodies, _TIED), pieces, 2, [*axes], stages)
+    jaws = Jaw(-travel_m, travel_m), Jaw(travel_m, travel_m)
+    return Hand(palm, right + left, jaws, tip_m, mechanism)
 
 
 def _so101(gripper: Gripper) -> Hand:
@@ -90,7 +165,7 @@ def _so101(gripper: Gripper) -> Hand:
     half_m, hinge_m = [side / 2 for side in gripper.pad_size_m], np.array([0.0082, 0, 0.0747])
     pad = primitive("box", half_m)
     fixed = [
-        pad.moved(shifted((-FIXED_JAW_M - half_m[0], 0, 0))),
+        pad.moved(shifted((-_FIXED_JAW_M - half_m[0], 0, 0))),
         _tapered((-5, -27, -21, 4), (61, -46, -25.5, 15)),
         _tapered((61, -47, 18, 15), (98, -47, 18, 15)),
     ]
@@ -102,12 +177,17 @@ def _so101(gripper: Gripper) -> Hand:
     lever_m, lag_rad = math.hypot(across_m, down_m), math.atan2(across_m, down_m)
 
     def angle_rad(gap_m: float) -> float:
-        return lag_rad + math.asin((gap_m - FIXED_JAW_M - hinge_m[0]) / lever_m)
+        return lag_rad + math.asin((gap_m - _FIXED_JAW_M - hinge_m[0]) / lever_m)
 
     opened_rad = angle_rad(gripper.opening_m)
     opening = shifted(hinge_m) @ turned(1, -opened_rad) @ shifted(-hinge_m)
     opened = [piece.moved(opening) for piece in jaw]
-    return Hand(fixed, [opened], opened_rad - angle_rad(0), half_m[2], hinge_m, lever_m)
+    body = _FINGER.format("finger0", "hinge", "0 1 0", " ".join(map(str, hinge_m)))
+    stages = np.linspace([0], [opened_rad - angle_rad(0)], STAGES)
+    pieces = {"hand": fixed, "finger0": opened}
+    mechanism = Mechanism(_MJCF.format(body, ""), pieces, lever_m, ["finger0"], stages)
+    jaws = Jaw(-_FIXED_JAW_M, 0), Jaw(gripper.opening_m - _FIXED_JAW_M, gripper.opening_m)
+    return Hand(fixed, opened, jaws, half_m[2], mechanism)
 
 
 def _tapered(*sections_mm: tuple[float, float, float, float]) -> Piece:

@@ -2,23 +2,28 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
 from benchgate.grasp.data import Grasps, Status, Statuses
-from benchgate.grasp.engines.engine import Engine
+from benchgate.grasp.engines.engine import Engine, call_in_worker
 from benchgate.grasp.engines.physical.bodies import load_bodies
-from benchgate.grasp.geometry.hands import FIXED_JAW_M, FIXED_JAW_ROOM_M, hand_of
+from benchgate.grasp.geometry.gripper import ModelKeys
+from benchgate.grasp.geometry.hands import Hand, hand_of
 from benchgate.grasp.geometry.objects import Body, ObjectModel
 from benchgate.grasp.geometry.pieces import Piece
 from benchgate.grasp.poses import axes_of
 from benchgate.model.arrays import Floats
 from benchgate.model.digest import digest
 from benchgate.model.errors import BenchgateError, InputError, bad_input
+from benchgate.model.measurement import Procedure
 from benchgate.runtime.context import Context
 
 # Raise this with any change here, or to a hand, that can alter a status: it is in every cache key.
-_PROCEDURE = 3
+_PROCEDURE = 4
+_FIXED_JAW_ROOM_M = 0.005
 _RANGES = {"force_n": (0.001, 5000), "friction": (0.001, 10), "mass_scale": (1e-6, 1e6)}
 
 
@@ -27,7 +32,8 @@ class Physics:
     """The settings of physical simulation: each finger's `force_n`, and Coulomb's `friction`.
 
     `shake` also accelerates the hand at 20 m/s² each way along its three axes. Without `ground`
-    the object floats until it is gripped. `mass_scale` multiplies every object's mass.
+    the object floats until it is gripped. `mass_scale` multiplies every object's mass. The `test`
+    "hold" closes without gravity and takes the ground away; "lift" closes under gravity and rises.
     """
 
     force_n: float = 40.0
@@ -35,8 +41,11 @@ class Physics:
     shake: bool = False
     ground: bool = True
     mass_scale: float = 1.0
+    test: Literal["hold", "lift"] = "hold"
 
     def __post_init__(self) -> None:
+        if self.test not in ("hold", "lift"):
+            raise bad_input("test", repr(self.test), '"hold" or "lift"')
         for name, (least, most) in _RANGES.items():
             object.__setattr__(self, name, float(getattr(self, name)))
             if not least <= getattr(self, name) <= most:
@@ -54,26 +63,36 @@ class PhysicalEngine(Engine):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.gripper.urdf is not None:
-            raise InputError("a gripper's URDF is for GPNet's engine; give a name or dimensions")
+            raise InputError("a gripper's URDF is for GPNet's engine; here, give it as model")
 
     @property
     def fingerprint(self) -> str:
-        return digest(_PROCEDURE, asdict(self.gripper), asdict(self.physics))
+        return digest(_PROCEDURE, self.settings["gripper"], asdict(self.physics))
 
     @property
     def settings(self) -> dict[str, object]:
-        hand = self.gripper
+        own, physics = self.gripper, asdict(self.physics)
+        named = {"name": own.name, "opening_m": own.opening_m, "pad_size_m": [*own.pad_size_m]}
+        if self.physics.test == "hold":  # baselines from before the lift have no such key
+            del physics["test"]
         return {
             "engine": self.name,
             "mujoco": self.version().partition(".")[0],
-            "physics": asdict(self.physics),
+            "physics": physics,
             "retreat_m": self.retreat_m,
-            "gripper": {
-                "name": hand.name,
-                "opening_m": hand.opening_m,
-                "pad_size_m": [*hand.pad_size_m],
-            },
+            "gripper": {"model": own.hand.fingerprint} if own.hand else named,
         }
+
+    @property
+    def labels(self) -> dict[str, str]:
+        return {"engine": self.name, "gripper": self.gripper.name, "test": self.physics.test}
+
+    @property
+    def procedure(self) -> Procedure:
+        correction = "the hold lasts until the object is at rest or lost, where it ended at 0.24 s"
+        if self.gripper.name == "robotiq_2f85":
+            correction += ", and the Robotiq has its true tips and base"
+        return Procedure(1, correction)
 
     @property
     def hand_pieces(self) -> Sequence[Piece]:
@@ -85,7 +104,7 @@ class PhysicalEngine(Engine):
 
     @property
     def has_fixed_jaw(self) -> bool:
-        return hand_of(self.gripper).hinge_m is not None
+        return hand_of(self.gripper).has_fixed_jaw
 
     def load(self, models: Sequence[ObjectModel], context: Context) -> list[Body | BenchgateError]:
         return load_bodies(self, models, context)
@@ -97,11 +116,20 @@ class PhysicalEngine(Engine):
         """Move (N, 7) poses so that a fixed jaw just clears objects of these widths."""
         if widths_m is None or not self.has_fixed_jaw:
             return poses
-        shifts_m = FIXED_JAW_M - widths_m[:, None] / 2 - FIXED_JAW_ROOM_M
+        shifts_m = -hand_of(self.gripper).middle_m(widths_m[:, None] + 2 * _FIXED_JAW_ROOM_M)
         return np.hstack([poses[:, :3] + axes_of(poses)[:, 0] * shifts_m, poses[:, 3:]])
 
     def remarks(self, body: Body, grasps: Grasps, statuses: Statuses) -> list[str]:
         struck = np.sum(statuses == Status.COLLISION_WITH_OBJECT)
         if self.has_fixed_jaw and grasps.widths_m is None and struck > max(4, 0.8 * len(statuses)):
-            return ["most grasps collide. Without widths, the fixed jaw is 20 mm from each centre"]
+            [jaw_m] = np.abs(hand_of(self.gripper).middle_m(np.zeros(1)))
+            where = f"{1000 * jaw_m:.0f} mm from each centre"
+            return [f"most grasps collide. Without widths, the fixed jaw is {where}"]
         return []
+
+
+def measure_hand(path: Path, keys: ModelKeys) -> Hand:
+    """Read a gripper's model file in a worker, where it can crash nothing else."""
+    PhysicalEngine.version()
+    hand: Hand = call_in_worker(f"{__name__}.own_hand", path.absolute(), keys)
+    return hand

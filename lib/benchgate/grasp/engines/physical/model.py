@@ -1,123 +1,125 @@
-"""The MuJoCo model of one object, one hand and the ground."""
+"""The MuJoCo model of a hand, some free objects and the ground."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any
 
 import mujoco
 import numpy as np
 
-from benchgate.grasp.engines.physical import Physics
 from benchgate.grasp.geometry.hands import Hand
 from benchgate.grasp.geometry.objects import Body
-from benchgate.grasp.geometry.pieces import Piece
-from benchgate.model.errors import bad_input
+from benchgate.grasp.geometry.pieces import Piece, shifted
 
 STEP_S = 0.002
-CLOSING_M_S = 0.1
+
+# The bits of `contype`, which also say what a geom is. A hand's parts never meet each other.
+OBJECT, GROUND, PALM, FINGER = 1, 2, 4, 8
 
 # MuJoCo's contacts are softer on lighter bodies. This stiffness is given to every object.
 _STIFFNESS_N_M = 100_000.0
 _TORSION_M = 0.005
+SOLREF = [2 * STEP_S, 1]
+# At the usual 10, friction creeps, and a third of the objects that are held never come to rest.
+_IMPRATIO = 1000
 
-# Only the object collides. Its priority makes its friction and softness those of every contact.
-_TEMPLATE = """
-<mujoco>
-  <option timestep="{step_s}" integrator="implicitfast" cone="elliptic" impratio="10">
-    <flag multiccd="enable" island="disable" autoreset="disable"/>
-  </option>
-  <size memory="32M"/>
-  <default>
-    <mesh inertia="shell"/>
-    <geom contype="0" conaffinity="1"/>
-    <default class="object">
-      <geom contype="1" conaffinity="0" priority="1" condim="4" friction="{mu} {torsion_m} 0"
-            solref="{settle_s} 1" solimp="{impedance} {impedance} 0.001"/>
-    </default>
-  </default>
-  <worldbody>
-    <body name="hand" mocap="true">{fingers}</body>
-    <body name="ground" mocap="true"><geom type="plane" size="0 0 1"/></body>
-    <body name="object" childclass="object" pos="{centre_m}">
-      <freejoint/>
-      <inertial pos="0 0 0" mass="{mass_kg}" fullinertia="{inertia}"/>
-    </body>
-  </worldbody>
-  <equality>{equality}</equality>
-</mujoco>
-"""
-_FINGER = """
-<body name="finger{number}" gravcomp="1">
-  <joint name="finger{number}" type="{kind}" pos="{pivot_m}" axis="{axis}" damping="{damping}"/>
-  <inertial pos="{pivot_m}" mass="{mass_kg}" diaginertia="{inertia} {inertia} {inertia}"/>
-</body>
-"""
-_TIED = '<joint joint1="finger0" joint2="finger1" solref="{} 1" solimp="0.999 0.999 0.001"/>'
+# Warnings are read from the data. By default they would also be written to a file.
+mujoco.set_mju_user_warning(lambda message: None)
 
 
-def compile_model(body: Body, hand: Hand, physics: Physics) -> Any:
-    """The scene's `MjModel`. Its `qpos` has the fingers, at 0 when open, and then the object."""
-    settle_s = 2 * STEP_S
-    impedance = np.clip(1 / (1 + body.mass_kg / (_STIFFNESS_N_M * settle_s**2)), 0.9, 0.9999)
-    spec = mujoco.MjSpec.from_string(
-        _TEMPLATE.format(
-            step_s=STEP_S,
-            settle_s=settle_s,
-            impedance=impedance,
-            mu=physics.friction,
-            torsion_m=_TORSION_M * physics.friction,
-            fingers=_fingers(hand, physics.force_n),
-            equality=_TIED.format(settle_s) if hand.hinge_m is None else "",
-            centre_m=_words(body.centre_m),
-            mass_kg=body.mass_kg,
-            inertia=_words(body.inertia_kg_m2[[0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]]),
-        )
+def build(
+    hand: Hand, force_n: float, closing_m_s: float, friction: float, bodies: Sequence[Body]
+) -> Any:
+    """The `MjSpec` of a hand that stays where it is put. Its `qpos` ends with the objects'."""
+    spec = mujoco.MjSpec.from_string(hand.mechanism.mjcf)
+    option, off = spec.option, mujoco.mjtDisableBit
+    option.timestep, option.integrator = STEP_S, mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+    option.cone, option.impratio = mujoco.mjtCone.mjCONE_ELLIPTIC, _IMPRATIO
+    option.disableflags = off.mjDSBL_ISLAND | off.mjDSBL_AUTORESET
+    spec.memory, spec.compiler.usethread = 32 * 2**20, False
+    _gear(spec, hand, force_n, closing_m_s)
+    for name, pieces in hand.mechanism.pieces.items():
+        owner = link = spec.body(name)
+        while not link.joints and link.name != "hand":
+            link = link.parent
+        _add(spec, owner, pieces, contype=FINGER if link.joints else PALM, conaffinity=OBJECT)
+
+    # Priority gives every contact of an object that object's softness.
+    surface = {"friction": [friction, _TORSION_M * friction, 0], "condim": 4, "solref": SOLREF}
+    spec.worldbody.add_body(name="ground", mocap=True).add_geom(
+        name="ground",
+        type=mujoco.mjtGeom.mjGEOM_PLANE,
+        size=[0, 0, 1],
+        contype=GROUND,
+        conaffinity=OBJECT,
+        priority=1,
+        solimp=solimp(0.999),
+        **surface,
     )
-    parts = {"hand": hand.fixed} | {f"finger{n}": own for n, own in enumerate(hand.fingers)}
-    for name, pieces in (parts | {"object": body.pieces}).items():
+    for number, body in enumerate(bodies):
         # A body's origin far from its centre of mass spoils the integration.
-        origin_m = body.centre_m if name == "object" else np.zeros(3)
-        owner = spec.body(name)
-        for number, piece in enumerate(pieces):
-            _add(spec, owner, f"{name}.{number}", piece, origin_m)
-    try:
-        return spec.compile()
-    except ValueError as error:
-        found = f"a model that MuJoCo refuses ({str(error).splitlines()[0]})"
-        raise bad_input(body.model.source, found, "a solid object") from None
+        owner = spec.worldbody.add_body(name=f"object{number}", pos=body.centre_m)
+        owner.explicitinertial, owner.mass, owner.ipos = True, body.mass_kg, np.zeros(3)
+        owner.fullinertia = body.inertia_kg_m2[[0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]]
+        owner.add_freejoint()
+        impedance = 1 / (1 + body.mass_kg / (_STIFFNESS_N_M * SOLREF[0] ** 2))
+        contact = {"solimp": solimp(min(max(impedance, 0.9), 0.9999)), "priority": 2, **surface}
+        centred = shifted(-body.centre_m)
+        pieces = [piece.moved(centred) for piece in body.pieces]
+        _add(spec, owner, pieces, contype=OBJECT, conaffinity=OBJECT, **contact)
+    return spec
 
 
-def _fingers(hand: Hand, force_n: float) -> str:
-    """The fingers' MJCF. A constant force against damping closes them at a steady speed.
+def add_carriage(spec: Any) -> None:
+    """Put the hand on a slide, which is first in `qpos`, and let it meet the ground.
 
-    Their mass is a numerical device: lighter fingers pass through the object.
+    The last control is the slide's speed.
+    A mocap body that is moved has no velocity for friction to follow, and leaves its object behind.
     """
-    damping = force_n / CLOSING_M_S
-    mass_kg, lever_m2 = 2 * damping * STEP_S, hand.lever_m**2
-    kind, axes = ("slide", ["-1 0 0", "1 0 0"]) if hand.hinge_m is None else ("hinge", ["0 1 0"])
-    return "".join(
-        _FINGER.format(
-            number=number,
-            kind=kind,
-            axis=axis,
-            pivot_m=_words(np.zeros(3) if hand.hinge_m is None else hand.hinge_m),
-            damping=damping * lever_m2,
-            mass_kg=mass_kg,
-            inertia=mass_kg * lever_m2,
-        )
-        for number, axis in enumerate(axes)
-    )
+    spec.body("hand").add_joint(name="carriage", type=mujoco.mjtJoint.mjJNT_SLIDE, armature=100)
+    servo = spec.add_actuator(trntype=mujoco.mjtTrn.mjTRN_JOINT, target="carriage")
+    servo.set_to_intvelocity(kp=1e6, kv=2e4)
+    servo.actrange = [-10, 10]
+    spec.geom("ground").conaffinity = OBJECT | PALM | FINGER
 
 
-def _add(spec: Any, owner: Any, name: str, piece: Piece, origin_m: Any) -> None:
-    if piece.primitive is None:
-        spec.add_mesh(name=name, uservert=(piece.vertices_m - origin_m).ravel().tolist())
-        owner.add_geom(type=mujoco.mjtGeom.mjGEOM_MESH, meshname=name)
-        return
-    (kind, half_sizes_m, pose), quaternion = piece.primitive, np.empty(4)
-    mujoco.mju_mat2Quat(quaternion, pose[:3, :3].ravel())
-    shape, size = getattr(mujoco.mjtGeom, f"mjGEOM_{kind.upper()}"), [*half_sizes_m, 0, 0][:3]
-    owner.add_geom(type=shape, size=size, pos=pose[:3, 3] - origin_m, quat=quaternion)
+def _gear(spec: Any, hand: Hand, force_n: float, closing_m_s: float) -> None:
+    """Make the drive's unit a metre of gap, and damp it to close at a steady speed.
+
+    The inertia is a numerical device: lighter fingers pass through the object. MuJoCo ignores a
+    lone slide's armature when it softens a contact, so a slide gets mass.
+    """
+    _, _, lever_m, geared, stages = hand.mechanism
+    spec.actuator("drive").gear[0] = lever_m
+    for joint, travel in zip(spec.joints, stages[-1] - stages[0], strict=True):
+        if joint.name in geared:
+            damping = force_n / closing_m_s * (hand.travel_m / travel) ** 2 / len(geared)
+            joint.damping[0] = damping
+            if joint.type == mujoco.mjtJoint.mjJNT_SLIDE:
+                joint.parent.mass += 2 * damping * STEP_S
+            else:
+                joint.armature = 2 * damping * STEP_S
+    for tie in spec.equalities:
+        if tie.type == mujoco.mjtEq.mjEQ_JOINT:
+            tie.solref, tie.solimp = SOLREF, solimp(0.999)
+    hand_body = spec.body("hand")
+    hand_body.explicitinertial, hand_body.mass, hand_body.inertia = True, 1e-3, [1e-6] * 3
+    hand_body.ipos = np.zeros(3)
+    for body in (hand_body, *hand_body.find_all("body")):
+        body.gravcomp = 1
 
 
-def _words(values: Iterable[float]) -> str:
-    return " ".join(repr(float(value)) for value in values)
+def solimp(impedance: float) -> list[float]:
+    return [impedance, impedance, 0.001, 0.5, 2]
+
+
+def _add(spec: Any, owner: Any, pieces: Sequence[Piece], **contact: Any) -> None:
+    for number, piece in enumerate(pieces):
+        if piece.primitive is None:
+            name, shell = f"{owner.name}.{number}", mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL
+            spec.add_mesh(name=name, uservert=piece.vertices_m.ravel().tolist(), inertia=shell)
+            owner.add_geom(type=mujoco.mjtGeom.mjGEOM_MESH, meshname=name, **contact)
+            continue
+        (kind, half_sizes_m, pose), turn = piece.primitive, np.empty(4)
+        mujoco.mju_mat2Quat(turn, pose[:3, :3].ravel())
+        shape, size = getattr(mujoco.mjtGeom, f"mjGEOM_{kind.upper()}"), [*half_sizes_m, 0, 0][:3]
+        owner.add_geom(type=shape, size=size, pos=pose[:3, 3], quat=turn, **contact)
