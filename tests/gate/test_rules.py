@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from benchgate.gate.accepting import accept
 from benchgate.gate.baseline import load_baseline, update_baseline
 from benchgate.gate.recording import case_record
 from benchgate.gate.result import Result
@@ -314,3 +315,10 @@ def test_a_regression_says_if_the_procedure_was_corrected_in_between(measured, v
     result = against(old, new)
     assert result.regressions
     assert ("corrected since the baseline: the hold lasts longer" in result.explain()) == said
+
+
+def test_an_update_says_when_it_replaces_several_seeds_by_fewer(trained, tmp_path):
+    for means in ((1, 1.01, 0.99), (1,)):
+        record = case_record(trained(*means)).model_copy(update={"outcome": "passed"})
+        lines = accept(tmp_path / "b.json", {"custom/a": record}, [], TRACKS)
+    assert "  1 seed in place of 3, so the gate sees less" in lines

@@ -83,6 +83,8 @@ def _changes(old: Scores, new: CaseRecord) -> list[str]:
             remark = ": worse, " + ("but inconclusive" if change.gated else "and not gated")
         if remark or _value(old, name) != _value(new, name):
             changes.append(f"{name} {_value(old, name)} -> {_value(new, name)}{remark}")
+    if (had := len(old.twin_seeds)) > (has := max(1, len(new.twin_seeds))):
+        changes.insert(0, f"{counted(has, 'seed')} in place of {had}, so the gate sees less")
     if reason := why_incomparable(old, new, may_grow=True):
         return [f"not compared, since {reason}", *changes]
     added = len(set(new.item_ids) - set(old.item_ids))
