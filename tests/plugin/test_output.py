@@ -57,3 +57,9 @@ def test_a_callables_prints_appear_as_they_happen(forecaster, sample, tmp_path, 
         (tmp_path / "seen").touch()
         run.communicate()
     assert run.returncode == 0
+
+
+def test_verbose_keeps_pytests_own_summary_with_short_ids(nine, run_in):
+    ran = run_in(nine.folder, "benchgate", "run", "suite.toml", "-vk", "model0", "--bg-out=one")
+    assert "\nFAILED test_depth_map.py::test_depth_map[depth_map/model0/none]" in ran.output
+    assert (ran.status, "site-packages" in ran.output) == (1, False)

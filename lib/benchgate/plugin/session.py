@@ -21,7 +21,7 @@ def start(config: pytest.Config) -> None:
         raise pytest.UsageError(str(error)) from None
     if config.rootpath.resolve() == bundled_benchmarks():
         # pytest would show each id with its path from the current folder, into site-packages.
-        config.cwd_relative_nodeid = str  # type: ignore[assignment]
+        config.cwd_relative_nodeid = lambda nodeid: nodeid  # type: ignore[method-assign]
     config.pluginmanager.register(Collection(run), "benchgate-collection")
     config.pluginmanager.register(Outcomes(run), "benchgate-outcomes")
     if hasattr(config, "workerinput"):
