@@ -141,3 +141,60 @@ def so101(data):
 def reference(expected):
     checks = json.loads((expected / "perception" / "expected.json").read_text())["checks"]
     return {name: check["values"] for name, check in checks.items()}
+
+
+def _drawn(rng, images, most):
+    """True and found boxes of three classes. A coarse grid makes equal overlaps and scores."""
+    step, truth, found = rng.choice([4, 1, 1e-6]), [], []
+    for image in images:
+        for kind in (1, 2, 3):
+            row = {"image_id": image, "category_id": kind}
+            boxes = (rng.uniform(8, 40, (rng.integers(most + 1), 4)) / step).round() * step
+            truth += [row | {"bbox": box} for box in boxes.tolist()]
+            for _ in range(rng.choice([0, 1, 3, 8, 130], p=[0.2, 0.3, 0.3, 0.17, 0.03])):
+                near = rng.choice([*boxes, rng.uniform(8, 40, 4)])
+                box = np.abs(rng.normal(near, rng.choice([0, 1, 4])) / step).round() * step
+                score = round(rng.random(), 1 if step > 0.1 else 9)
+                found.append(row | {"bbox": box.tolist(), "score": score})
+    return truth, [found[place] for place in rng.permutation(len(found))]
+
+
+def _cocos(images, truth, found, classes=(1, 2, 3)):
+    """pycocotools' AP by class and threshold. It ignores a true box whose area is out of range."""
+    from pycocotools.coco import COCO
+    from pycocotools.cocoeval import COCOeval
+
+    known = COCO()
+    known.dataset = {
+        "images": [{"id": image} for image in images],
+        "categories": [{"id": kind} for kind in classes],
+        "annotations": [
+            {"iscrowd": 0} | row | {"id": place, "area": 1e11 if row.get("ignored") else 1}
+            for place, row in enumerate(truth, 1)
+        ],
+    }
+    known.createIndex()
+    scorer = COCOeval(known, known.loadRes([*map(dict, found)]), "bbox")
+    scorer.params.areaRng, scorer.params.maxDets = [[0, 1e10]], [100]
+    scorer.evaluate()
+    scorer.accumulate()
+    by_kind = scorer.eval["precision"][..., 0, 0].mean(axis=1).T
+    return {str(kind): row for kind, row in zip(classes, by_kind, strict=True) if row[0] >= 0}
+
+
+@pytest.fixture(scope="session")
+def drawn():
+    return _drawn
+
+
+@pytest.fixture(scope="session")
+def cocos():
+    return _cocos
+
+
+@pytest.fixture
+def boxes(detection):
+    """Measure an entry on labels that have no camera. Its detector is `recorded` by default."""
+    return lambda **keys: detection(
+        **{"manifest": None, "prompt": None, "detector": "recorded"} | keys
+    )

@@ -28,7 +28,7 @@ def test_keys_and_the_default_gate(cubes):
         ({"backend": "depth_pro"}, "did you mean 'depthpro'"),
         ({"backend": "plane", "object": None}, "needs `plane_z_m`"),
         ({"backend": "depthpro", "object": None}, "needs a shape"),
-        ({"backend": "plane", "manifest": None}, "either `manifest`"),
+        ({"backend": "plane", "manifest": None}, "one of `manifest`"),
         ({"backend": "plane", "detector": None}, "`detector` is required"),
         ({"backend": "plane", "detector": "recorded"}, "`detections`"),
         ({"backend": "plane", "scenes": 2}, "for a BOP dataset"),

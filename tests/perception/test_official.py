@@ -5,13 +5,17 @@ stream numpy never changes.
 """
 
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from benchgate.perception.depth_map.track import TRACK
-from benchgate.perception.formats.images import png_bytes
+from benchgate.perception.formats.bop import read_bop
+from benchgate.perception.formats.images import png_bytes, read_frame
+from benchgate.perception.formats.maps import read_stored
 
 OFFICIAL = json.loads(Path(__file__).with_name("official.json").read_text())
 
@@ -102,13 +106,43 @@ def kitti(tmp_path_factory):
     return folder
 
 
-def test_ap_is_bop_toolkits(detection, tmp_path):
+@pytest.fixture(scope="module")
+def bop(tmp_path_factory):
+    write_bop(folder := tmp_path_factory.mktemp("bop"))
+    return folder
+
+
+def test_ap_is_bop_toolkits(boxes, bop):
     """The set has no scene_gt_coco.json, so the true boxes are benchgate's own too."""
-    write_bop(tmp_path / "set")
-    keys = {"bop": "set", "detector": "recorded", "detections": "set/found.json"}
-    metrics = detection(**keys, manifest=None, prompt=None).metrics
+    metrics = boxes(bop=bop, detections=bop / "found.json").metrics
     known = OFFICIAL["bop"]["answers"]
     assert {name: metrics[name].value for name in known} == pytest.approx(known, abs=1e-6)
+
+
+def test_ap_on_the_samples_coco_labels_is_pycocotools(boxes, sample):
+    folder, known = sample / "perception/shelves", OFFICIAL["coco"]["answers"]
+    metrics = boxes(coco=folder / "annotations.json", detections=folder / "results.json").metrics
+    assert {name: metrics[name].value for name in metrics} == pytest.approx(known, abs=1e-6)
+
+
+@pytest.mark.parametrize("time_s", [37.4, -1])
+def test_a_bop_results_file_has_its_own_time_or_none(boxes, bop, tmp_path, time_s):
+    rows = json.loads((bop / "found.json").read_text())
+    save(tmp_path / "timed.json", [row | {"time": time_s} for row in rows])
+    time = boxes(bop=bop, detections="timed.json").metrics.get("time_per_frame_s")
+    assert time.value == 37.4 if time_s > 0 else time is None
+
+
+def test_a_bop_set_may_have_tiff_files(bop, tmp_path):
+    scene = shutil.copytree(bop, tmp_path / "set") / "test/000001"
+    for image in (scene / "rgb").iterdir():
+        for kind, dtype in (("gray", np.uint8), ("depth", np.uint16)):
+            (scene / kind).mkdir(exist_ok=True)
+            Image.fromarray(np.full((480, 640), 9, dtype)).save(scene / kind / f"{image.stem}.tif")
+    shutil.rmtree(scene / "rgb")
+    frame = read_bop(tmp_path / "set", scenes=[1]).frames[0]
+    assert read_frame(frame.main.image, frame.main.shape).shape == (480, 640, 3)
+    assert (read_stored(frame.sensor_depth.path) == 9).all()
 
 
 @pytest.mark.parametrize("run", OFFICIAL["depth_map"]["runs"], ids=lambda run: run["name"])

@@ -9,7 +9,8 @@ import pytest
 from PIL import Image
 
 from benchgate.model.errors import InputError
-from benchgate.perception import distances, ideal_depth
+from benchgate.model.measurement import Aside
+from benchgate.perception import Camera, distances, ideal_depth
 from benchgate.perception.track import DEPTH
 
 FEW = [0, 5, 8]
@@ -65,7 +66,7 @@ def test_an_offset_map_shows_as_signed_surface_error(depth, record, offset_mm):
 def test_every_metric_is_declared_and_dense_ones_need_true_maps(depth, record, copied, edit):
     keys = record() | {"frames": FEW}
     full = depth(**keys, anchor="floor")
-    assert set(full.metrics) == set(DEPTH.metrics)
+    assert set(full.metrics) == set(DEPTH.metrics) - {"time_per_frame_s"}
     manifest = edit(copied, lambda document: [f.pop("gt_mask") for f in document["frames"]])
     assert value(depth(**keys | {"manifest": manifest}), "object_rmse_mm") < 0.05
     edit(copied, lambda document: [f.pop("gt_depth_map") for f in document["frames"]])
@@ -223,3 +224,66 @@ def test_every_step_survives_pickling_and_the_maps_can_be_read_again(loaded, dep
     assert errors_mm.tolist() == result.metrics["error_median_mm"].values.tolist()
     assert [one.values.shape for one in (*maps, *maps)] == 4 * [(480, 640)]
     assert len(result.draw(())) == 2
+
+
+def warnings(result):
+    return [note for note in result.notes if not isinstance(note, Aside)]
+
+
+def test_only_what_runs_here_has_a_time(depth, record):
+    assert value(depth(backend="plane", frames=0), "time_per_frame_s") > 0
+    assert "time_per_frame_s" not in depth(**record(), frames=0).metrics
+
+
+def test_true_maps_can_stand_in_for_a_sensor_but_pass_no_gate_on_maps(depth, cubes):
+    keys = {"backend": "recorded", "map_unit_m": 1e-4, "frames": 0, "maps": cubes / "depth"}
+    exact = depth(**keys)
+    assert (exact.ineligible, exact.used_labels) == (None, True)
+    assert exact.labels["priors"] == "colour, size, true depth"
+    keys["gates"] = {"object_rmse_mm": {"max": 1}}
+    assert depth(**keys).ineligible == "1 of 1 maps repeat their ground truth"
+    bare_floor = depth(**keys | {"maps": cubes / "no_object"})  # exact but for the cube
+    assert (bare_floor.ineligible, bare_floor.used_labels) == (None, False)
+
+
+def test_an_empty_true_map_is_left_out_aloud(depth, copied, cubes):
+    Image.fromarray(np.zeros((480, 640), np.uint16)).save(copied / "depth/pose_000.png")
+    keys = {"backend": "recorded", "maps": cubes / "drifting", "map_unit_m": 1e-4}
+    result = depth(**keys, manifest=copied / "manifest.json", frames=[0, 1], anchor="floor")
+    assert result.metrics["abs_rel"].n == 1
+    assert warnings(result) == ["the true map has only holes in pose_000"]
+
+
+@pytest.mark.parametrize(
+    ("flip", "drop_m", "cause"), [(-1, 0, "camera is"), (1, 0.3, "centres are")]
+)
+def test_a_world_whose_floor_is_not_below_is_questioned(depth, copied, edit, flip, drop_m, cause):
+    turn = np.diag([1, flip, flip])
+
+    def move(document):
+        document["camera"]["R_cw"] = (turn @ document["camera"]["R_cw"]).tolist()
+        places = [(document["camera"], "cam_pos"), *((f, "gt_xyz") for f in document["frames"])]
+        for table, key in places:
+            table[key] = (turn @ table[key] - (0, 0, drop_m)).tolist()
+
+    assert not warnings(depth(backend="plane", frames=0))
+    (note,) = warnings(depth(manifest=edit(copied, move), backend="plane", frames=0))
+    assert f"{cause} not above z = 0 m: z must point up" in note
+
+
+@pytest.mark.parametrize(
+    "box", [(15, 15, 20, 20), (0.02, 0.03, 0.05, 0.07)], ids=["size", "shares"]
+)
+def test_a_true_box_that_misses_its_object_is_questioned(detection, copied, edit, box):
+    def near_the_corner(document, box):
+        frame = document["frames"][0]
+        frame["gt_xyz"] = camera.point_at_depth(*(uv := (25, 25)), 1.0).tolist()
+        frame |= {"gt_uv": uv, "gt_box": box}
+
+    def notes(box):
+        manifest = edit(copied, lambda document: near_the_corner(document, box))
+        return warnings(detection(manifest=manifest, frames=0))
+
+    camera = Camera.orbit()
+    assert not notes([15, 15, 35, 35])
+    assert notes(box)[0].startswith("gt_box does not hold the projection of gt_xyz in pose_000")

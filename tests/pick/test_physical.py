@@ -37,6 +37,25 @@ def test_a_pick_takes_the_engine_the_gripper_and_the_physics(sample):
     assert firm.settings["pick"] != weak.settings["pick"]
 
 
+HAND = """<mujoco><worldbody><body name="palm"><geom type="box" size="0.05 0.02 0.01"/>
+  <body><joint name="a" type="slide" axis="1 0 0" range="0 0.04"/>
+    <geom type="box" size="0.005 0.01 0.03" pos="-0.045 0 0.04"/></body>
+  <body><joint name="b" type="slide" axis="-1 0 0" range="0 0.04"/>
+    <geom type="box" size="0.005 0.01 0.03" pos="0.045 0 0.04"/></body>
+</body></worldbody><equality><joint joint1="b" joint2="a"/></equality></mujoco>"""
+
+
+def test_a_pick_takes_a_users_own_gripper_which_is_read_only_when_it_runs(sample, tmp_path):
+    gripper = {"model": tmp_path / "hand.xml", "centre_m": [0, 0, 0.06], "approach": "+z"}
+    pick = {
+        "engine": "mujoco",
+        "gripper": gripper | {"drive": "a", "open_at": 0, "closed_at": 0.04},
+    }
+    TRACKS["depth"].entry.model_validate(ENTRY | {"manifest": "absent.json", "pick": pick})
+    (tmp_path / "hand.xml").write_text(HAND)
+    assert measured(sample, pick=pick, frames=[0, 1]).metrics["pick_rate"].value == 1
+
+
 @pytest.mark.parametrize(
     ("pick", "message"),
     [

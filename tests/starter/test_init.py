@@ -21,7 +21,7 @@ def test_the_written_suite_runs_and_so_do_its_commented_entries(sample, tmp_path
         "grasp": ["careful", "hasty"],
         "graspnet": ["dump"],
         "trajectory": ["social", "straight"],
-        "detection": ["cube", "tabletop"],
+        "detection": ["cube", "results", "tabletop"],
     }
     assert suite["grasp"]["hasty"]["format"] == "text"
     assert suite["trajectory"]["social"]["tracks"] == 'my "dätä"/trajectory'

@@ -19,7 +19,8 @@ from benchgate.perception.backends.runner import Model
 from benchgate.perception.data import DepthKind
 from benchgate.perception.entry import ModelKeys, solid_of
 from benchgate.perception.formats.bop import read_bop
-from benchgate.perception.formats.manifest import MAX_FRAMES, read_manifest
+from benchgate.perception.formats.folders import MAX_FRAMES
+from benchgate.perception.formats.manifest import read_manifest
 from benchgate.perception.geometry.shapes import Primitive
 from benchgate.runtime.callables import is_reference
 from benchgate.runtime.context import Context

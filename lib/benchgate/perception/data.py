@@ -19,6 +19,7 @@ Rgb = NDArray[np.uint8]
 DepthKind = Literal["z", "range", "inverse", "relative"]
 
 SATURATED = 65535
+FARTHEST_M = 1e6  # a greater depth marks no reading, as infinity or Blender's 1e10 does
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +28,17 @@ class View:
 
     image: Path
     camera: Camera
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.camera.shape
+
+
+class Photo(NamedTuple):
+    """An image with no camera, and its (height, width) if the labels state it."""
+
+    image: Path
+    shape: tuple[int, int] | None
 
 
 class Recording(NamedTuple):
@@ -37,11 +49,15 @@ class Recording(NamedTuple):
 
 
 class TrueBox(NamedTuple):
-    """A labelled box. If `ignored`, missing it is no fault, and nor is detecting it."""
+    """A labelled box. If `ignored`, missing it is no fault, and nor is detecting it.
+
+    A `crowd` is an ignored box around many objects, so that any number of detections may lie in it.
+    """
 
     kind: str
     box: Box
     ignored: bool = False
+    crowd: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,17 +86,23 @@ class Frame:
     """One moment's views, the main one first, and its labels by name.
 
     `scene` and `number` are what saved results call it. `true_boxes` are given by a dataset that
-    keeps its truth for detection apart from its labels.
+    keeps its truth for detection apart from its labels. One with no camera has only those, and a
+    `photo` in place of views.
     """
 
     id: str
-    number: int
+    number: int | str
     views: Sequence[View]
     labels: Mapping[str | None, Label]
     true_depth: Recording | None = None
     sensor_depth: Recording | None = None
     scene: int | None = None
     true_boxes: Sequence[TrueBox] | None = None
+    photo: Photo | None = None
+
+    @property
+    def main(self) -> View | Photo:
+        return self.photo or self.views[0]
 
     def instances(self, kind: str) -> list[Label]:
         return [label for label in self.labels.values() if label.kind == kind]
@@ -89,6 +111,7 @@ class Frame:
 class Traits(NamedTuple):
     """What a set of frames has, whatever its format."""
 
+    centres: bool = False  # cameras, and a label with each object's centre; or else only boxes
     floor: bool = False  # a world with z up; without one, each camera's own frame is its world
     instances: bool = False  # any number of each kind, with boxes; one case can take every kind
     poses: bool = False  # each label's true rotation, and a mesh of each kind
@@ -101,7 +124,8 @@ class Dataset:
     """A set of labelled frames, as every reader returns it.
 
     `kinds` gives each named object's kind, and is empty for a single object. `categories` gives the
-    kind that each number in saved results stands for. `meshes` are by kind, in millimetres.
+    kind that each number in saved results stands for. `meshes` are by kind, in millimetres. A set
+    that gives its frames or kinds no numbers `counts` them, and results may have counted otherwise.
     """
 
     path: Path
@@ -110,6 +134,9 @@ class Dataset:
     frames: Sequence[Frame]
     categories: Mapping[int, str]
     meshes: Mapping[str, Path] = field(default_factory=dict)
+    counts_frames: bool = False
+    counts_kinds: bool = False
+    notes: Sequence[str] = ()
 
     @property
     def fingerprint(self) -> str:
@@ -129,6 +156,12 @@ class Dataset:
             raise bad_input(self.path, f"frames 0 to {count - 1}", f"a frame {max(indices)}")
         chosen = self.frames if indices is None else [self.frames[index] for index in indices]
         chosen = sorted(chosen, key=lambda frame: frame.id)
+        kinds = sorted({self.kinds[name]} if name else set(self.kinds.values()) or {""})
+        if not self.has.centres:
+            boxes = (box for frame in chosen for box in frame.true_boxes or ())
+            if not any(box.kind in kinds and not box.ignored for box in boxes):
+                raise bad_input(self.path, "no box to find", "one in a selected frame")
+            return Frames(self, [frame.id for frame in chosen], chosen, [], chosen, kinds)
         items = [
             (f"{frame.id}/{key}" if self.has.instances else frame.id, frame, label)
             for frame in chosen
@@ -138,7 +171,6 @@ class Dataset:
         if not items:
             raise bad_input(self.path, f"no label of {name!r}", "one in a selected frame")
         ids, frames, labels = map(list, zip(*items, strict=True))
-        kinds = sorted({self.kinds[name]} if name else set(self.kinds.values()) or {""})
         return Frames(self, ids, frames, labels, chosen, kinds)
 
 
@@ -147,7 +179,8 @@ class Frames:
     """The N items of a case: each an id, a frame, and the label of an object to find in it.
 
     A detector is asked for `kinds` in each frame of `searched`. With `true_boxes` (N, 4), it is
-    judged by boxes: a box's centre is not the projection of the object's.
+    judged by boxes: a box's centre is not the projection of the object's. In a set that has only
+    boxes, the items are its images, and there are no labels.
     """
 
     dataset: Dataset
@@ -162,7 +195,7 @@ class Frames:
     def true_uv(self) -> Floats:
         """The pixels (N, 2) that a detector should give."""
         if self.true_boxes is None:
-            return np.array([label.uv for label in self.labels])
+            return np.reshape([label.uv for label in self.labels], (-1, 2))
         return (self.true_boxes[:, :2] + self.true_boxes[:, 2:]) / 2
 
     @property
@@ -172,14 +205,24 @@ class Frames:
     @property
     def fingerprint(self) -> str:
         """A digest of the labelled centres, to the micrometre, and of any boxes."""
+        if not self.dataset.has.centres:
+            return digest(self.ids, self.truths)
         boxes = () if self.true_boxes is None else [self.true_boxes]
         return digest(self.ids, _micrometres(self.labels), *boxes)
 
     @property
     def truths(self) -> list[str]:
-        """A digest of each item's centre and box."""
+        """A digest of each item's centre and box, or of an image's boxes to 0.01 pixels."""
+        if not self.dataset.has.centres:
+            kinds = set(self.kinds)
+            own = ([x for x in frame.true_boxes or () if x.kind in kinds] for frame in self.frames)
+            return [digest(sorted(map(_rounded, boxes))) for boxes in own]
         boxes = np.empty((len(self.ids), 0)) if self.true_boxes is None else self.true_boxes
         return list(map(digest, _micrometres(self.labels), boxes))
+
+
+def _rounded(true: TrueBox) -> tuple[object, ...]:
+    return true.kind, true.ignored, *(round(100 * x) for x in true.box)
 
 
 def _micrometres(labels: Iterable[Label]) -> list[list[int]]:
@@ -232,13 +275,13 @@ class DepthMap:
     """A depth map (H, W) with NaN for holes: metres along the optical axis, unless `relative`.
 
     A relative map is inverse depth up to an unknown scale and shift. `time_s` is how long its model
-    took. A map lost to a crash is all holes, and has a `fault`. `saturated` counts the holes that
-    were stored as 65535.
+    took, or NaN for a saved map. A map lost to a crash is all holes, and has a `fault`. `saturated`
+    counts the holes that were stored as 65535.
     """
 
     values: Floats
     relative: bool = False
-    time_s: float = 0.0
+    time_s: float = np.nan
     fault: str | None = None
     saturated: int = 0
 
@@ -258,7 +301,7 @@ class DepthMap:
             elif kind == "range":
                 assert camera is not None
                 values /= np.linalg.norm(camera.pixel_rays(), axis=-1)
-        lowest, highest = (-1e30, 1e30) if kind == "relative" else (1e-6, 1e6)
+        lowest, highest = (-1e30, 1e30) if kind == "relative" else (1e-6, FARTHEST_M)
         holes, saturated = ~((values > lowest) & (values < highest)), 0
         if kind != "relative" and array.dtype.kind in "iu":
             full = array == SATURATED
@@ -282,6 +325,7 @@ class Detections:
 
     `hit` (N,) says that it is on the object. `uv` (N, 2) is its centre in the main view, NaN unless
     a hit. `boxes` are all that the detector gave, matched or not, or None if it gave points.
+    `time_s` (N,) is NaN where it is not known, as for saved detections.
     """
 
     found: Sequence[Sequence[Detection | None]]
@@ -295,7 +339,10 @@ class Detections:
 
 @dataclass(frozen=True, eq=False)
 class Estimates:
-    """A pipeline's answers: the centre (N, 3) of whatever was detected, and each map's scores."""
+    """A pipeline's answers: the centre (N, 3) of whatever was detected, and each map's scores.
+
+    `copied` says so if the maps repeat their ground truth.
+    """
 
     detections: Detections
     fitted_m: Floats
@@ -303,6 +350,7 @@ class Estimates:
     faults: Sequence[str] = ()
     map_scores: Sequence[Mapping[str, float]] = ()
     notes: Sequence[str] = ()
+    copied: str | None = None
 
     @property
     def centres_m(self) -> Floats:

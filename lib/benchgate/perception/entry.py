@@ -22,7 +22,9 @@ from benchgate.model.track import Case
 from benchgate.perception.backends import registry
 from benchgate.perception.data import Dataset, DepthKind, Traits
 from benchgate.perception.formats.bop import BOP_HAS, read_bop
+from benchgate.perception.formats.coco import BOXES_HAVE, read_coco
 from benchgate.perception.formats.manifest import MANIFEST_HAS, read_manifest
+from benchgate.perception.formats.yolo import read_yolo
 from benchgate.perception.geometry.anchors import Anchor
 from benchgate.perception.geometry.shapes import Primitive, Solid
 from benchgate.runtime.callables import is_reference
@@ -49,6 +51,12 @@ FORMATS = {
         BOP_HAS,
         ("split", "scenes", "prompts"),
         lambda e: read_bop(e.bop, e.split, e.scenes, e.frames),
+    ),
+    "coco": Format(
+        "a COCO file", BOXES_HAVE, ("images", "prompts"), lambda e: read_coco(e.coco, e.images)
+    ),
+    "yolo": Format(
+        "a YOLO dataset", BOXES_HAVE, ("split", "prompts"), lambda e: read_yolo(e.yolo, e.split)
     ),
 }
 
@@ -90,6 +98,7 @@ Positive = Annotated[Number, Field(gt=0)]
 Flag = Annotated[bool, Field(strict=True)]
 Indices = OneOrMore[Annotated[int, Field(strict=True, ge=0)]]
 _Network = Annotated[str, one_of(*registry.WEIGHTS, or_callable=False)]
+_Models = dict[_Network, Annotated[str, AfterValidator(_model_source)]]
 
 
 class Described(Section):
@@ -152,7 +161,7 @@ _Objects = Annotated[dict[str, Described], BeforeValidator(_names_as_table)]
 class ModelKeys(Entry):
     """How to run a network or a user's callable."""
 
-    models: dict[_Network, Annotated[str, AfterValidator(_model_source)]] = Field(default={})
+    models: _Models = Field(default={})
     device: Annotated[str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")] = "auto"
     python: SuitePath | None = None
     cache: Flag | None = None
@@ -166,10 +175,6 @@ class ModelKeys(Entry):
         if self.options and not any(map(is_reference, named)):
             raise ValueError("`options` are for your own callable, like package.module:callable")
         return self
-
-    def options_for(self, reference: str) -> Options:
-        """The keywords for one of the entry's callables."""
-        return self.options
 
 
 class BackendKeys(ModelKeys):
@@ -203,29 +208,34 @@ class FrameKeys(ModelKeys):
 
     @property
     def format(self) -> Format:
-        return next(one for key, one in FORMATS.items() if getattr(self, key))
+        return next(one for key, one in FORMATS.items() if getattr(self, key, None))
 
     @model_validator(mode="after")
     def _keys_suit_the_format(self) -> Self:
-        if sum(bool(getattr(self, key)) for key in FORMATS) != 1:
-            raise ValueError("give either `manifest`, a file, or `bop`, a dataset's folder")
+        own = [key for key in FORMATS if key in type(self).model_fields]
+        if sum(bool(getattr(self, key)) for key in own) != 1:
+            raise ValueError(f"give the labels as one of {', '.join(f'`{key}`' for key in own)}")
         for other in FORMATS.values():
             stray = [k for k in other.keys if k not in self.format.keys and getattr(self, k, None)]
             if stray:
-                own = f"{self.format.noun} has {', '.join(self.format.keys)}"
-                raise ValueError(f"`{stray[0]}` is for {other.noun}; {own}")
+                has = f"{self.format.noun} has {', '.join(self.format.keys)}"
+                raise ValueError(f"`{stray[0]}` is for {other.noun}; {has}")
         return self
 
 
 class DetectionEntry(FrameKeys):
     """What to look for, and with which detectors. A depth entry has these keys too."""
 
+    coco: SuitePath | None = None
+    images: SuitePath | None = None
+    yolo: SuitePath | None = None
     prompt: _Words | None = None
     prompts: dict[str, _Words] = Field(default={})
     object: Described | None = None
     objects: Annotated[_Objects, Field(min_length=1)] | None = None
     detector: OneOrMore[Annotated[str, one_of(*registry.DETECTORS)]] = Field(default=[])
     detections: SuitePath | None = None
+    first_class: Annotated[int, Field(strict=True)] | None = None
     min_score: Number | None = None
     match_radius_m: Annotated[Positive, Field(le=MAX_SIZE_M)] = 0.03
 
@@ -237,6 +247,24 @@ class DetectionEntry(FrameKeys):
             raise ValueError("`detector` is required, except that saved `positions` take none")
         if any(registry.method(one).is_saved for one in self.detector) != bool(self.detections):
             raise ValueError('detector = "recorded" and `detections`, its file, go together')
+        if self.first_class is not None and not self.detections:
+            raise ValueError("`first_class` is for saved `detections`")
+        return self
+
+    @model_validator(mode="after")
+    def _has_centres_if_it_needs_them(self) -> Self:
+        needs = {
+            "a depth entry": isinstance(self, BackendKeys),
+            "the detector 'truth'": any(registry.method(one).is_truth for one in self.detector),
+            "`match_radius_m`": "match_radius_m" in self.model_fields_set,
+        }
+        asking = [what for what, asks in needs.items() if asks]
+        if asking and not self.format.has.centres:
+            raise ValueError(f"{asking[0]} needs cameras and centres; {self.format.noun} has none")
+        return self
+
+    def for_detector(self) -> Self:
+        """The entry as the detector's model takes it."""
         return self
 
     def described(self, name: str | None) -> Described:
@@ -254,11 +282,14 @@ class DepthEntry(DetectionEntry, BackendKeys):
     positions: SuitePath | None = None
     detector_python: SuitePath | None = None
     detector_options: Options | None = None
+    detector_models: _Models = Field(default={})
     basin_mm: Positive = 2.0
 
-    def options_for(self, reference: str) -> Options:
-        own = self.detector_options if reference in self.detector else None
-        return self.options if own is None else own
+    def for_detector(self) -> Self:
+        options = self.options if self.detector_options is None else self.detector_options
+        return self.model_copy(
+            update={"options": options, "models": self.models | self.detector_models}
+        )
 
     def plane_of(self, name: str | None) -> float | None:
         """The declared height of an object's centre."""

@@ -2,15 +2,29 @@
 
 import io
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from heapq import nlargest
 
 import numpy as np
 from PIL import Image, ImageDraw
 
 from benchgate.model.arrays import Floats
+from benchgate.model.errors import InputError
 from benchgate.model.figures import Cell, Curve, Picture, Table
 from benchgate.model.track import Row
 from benchgate.perception.backends.maps import DepthMaps
-from benchgate.perception.data import Detection, Detections, Estimates, Frames, Label, Rgb, View
+from benchgate.perception.data import (
+    Detection,
+    Detections,
+    Estimates,
+    Frames,
+    Label,
+    Photo,
+    Rgb,
+    ScoredBox,
+    TrueBox,
+    View,
+)
 from benchgate.perception.formats.images import read_frame
 from benchgate.perception.metrics.boxes import Ranking
 from benchgate.perception.metrics.specs import DETECTION_METRICS
@@ -20,22 +34,39 @@ _PANEL_PX = 256
 _CURVE_POINTS = 200
 _NEAR_TO_FAR = np.array([(253, 231, 37), (53, 183, 121), (49, 104, 142), (68, 1, 84)])
 
+_EARLIER, _UNCORRECTED = "an earlier, unpublished harness", "SO-101 frames, uncorrected"
 # From Yunsmn/RoboticsPerceptionTest, as text so that they keep the digits it gives.
 _QUOTED: list[list[str | float | None]] = [
-    ["HSV + plane", "2.0", "85%", "an earlier, unpublished harness"],
-    ["FastSAM + plane", "1.7", "68%", "an earlier, unpublished harness"],
-    ["FastSAM + Depth Anything V2, affine", "12", "53%", "an earlier, unpublished harness"],
-    ["Three-camera triangulation", "1.1", None, "an earlier, unpublished harness"],
-    ["Depth Pro, floor anchor", "11.2", None, "SO-101 frames, uncorrected"],
-    ["UniDepthV2, base anchor", "14.6", None, "SO-101 frames, uncorrected"],
+    ["HSV + plane", "2.0", "85%", _EARLIER],
+    ["FastSAM + plane", "1.7", "68%", _EARLIER],
+    ["FastSAM + Depth Anything V2, affine", "12", "53%", _EARLIER],
+    ["Three-camera triangulation", "1.1", None, _EARLIER],
+    ["Depth Pro, raw", "603.0", None, _UNCORRECTED],
+    ["Depth Pro, floor anchor", "11.2", None, _UNCORRECTED],
+    ["UniDepthV2, raw", "1626.1", None, _UNCORRECTED],
+    ["UniDepthV2, base anchor", "14.6", None, _UNCORRECTED],
 ]
+
+LABELS = {
+    "priors": "What the method was told beside the image, such as the object's colour or size.",
+    "frames": "The public frames that the row was scored on, where they are recognised.",
+    "SO-101": "The rendered frames of Yunsmn/RoboticsPerceptionTest.",
+    "object": "A class of the labels, or the number of a BOP object.",
+    "true boxes": "How many labelled boxes there are to find, without crowds and ignored ones.",
+    "quoted pipeline": "A detector and a source of depth, as RoboticsPerceptionTest names them.",
+    "median mm": "The median distance from the true centre that it reports.",
+    "picks reported": "The share of picks that it reports as having succeeded.",
+    "measured on": "Where its figure comes from.",
+    _EARLIER: "Other frames and code than the published ones, so the figure cannot be checked.",
+    _UNCORRECTED: "The published frames, scored as `uncorrected_error_median_mm` is.",
+}
 
 
 def quoted(rows: Sequence[Row]) -> list[Table]:
     """A table of RoboticsPerceptionTest's own figures, if any row is on its frames."""
     on_so101 = any(row.labels.get("frames") == "SO-101" for row in rows)
     title = "Quoted from Yunsmn/RoboticsPerceptionTest, not measured here"
-    columns = ["quoted pipeline", "median mm", "picks", "measured on"]
+    columns = ["quoted pipeline", "median mm", "picks reported", "measured on"]
     return [Table(title=title, columns=columns, rows=_QUOTED)] if on_so101 else []
 
 
@@ -45,12 +76,13 @@ def source_label(frames: Frames) -> dict[str, str]:
 
 
 def precision_by_object(ranked: Mapping[str, Ranking]) -> list[Table]:
-    scores = {
-        kind: ranked[kind].average_precision() for kind in sorted(ranked, key=lambda k: (len(k), k))
-    }
-    rows: list[list[Cell]] = [[kind, ap.mean(), ap[0], ap[5]] for kind, ap in scores.items()]
-    columns = ["object", *(DETECTION_METRICS[name].heading for name in ("ap", "ap50", "ap75"))]
-    return [Table(title="AP by object", columns=columns, rows=rows)] if len(rows) > 1 else []
+    rows: list[list[Cell]] = []
+    for kind in sorted(ranked, key=lambda kind: kind.zfill(9) if kind.isdecimal() else kind):
+        ap = ranked[kind].average_precision()
+        rows.append([kind, ap.mean(), ap[0], ap[5], len(ranked[kind].wanted)])
+    scores = (DETECTION_METRICS[name].heading for name in ("ap", "ap50", "ap75"))
+    table = Table(title="AP by object", columns=["object", *scores, "true boxes"], rows=rows)
+    return [table] if len(rows) > 1 else []
 
 
 def distribution(title: str, errors: Floats, unit: str, mark: float | None = None) -> Curve:
@@ -109,7 +141,7 @@ def _overlay(
     corner = np.clip((spots.min(axis=0) + spots.max(axis=0) - side) // 2, 0, size - side)
     left, top = corner.astype(int)
     window = np.s_[top : top + side, left : left + side]
-    layers = [read_frame(view.image, camera)[window]]
+    layers = [read_frame(view.image, camera.shape)[window]]
     layers += [] if depth is None else [_coloured(depth[window])]
 
     def placed(uv: Sequence[float] | Floats) -> Floats:
@@ -137,6 +169,43 @@ def _overlay(
             pen.line((*(placed(uv) - arm), *(placed(uv) + arm)), fill=colour, width=2)
         sheet.paste(panel, (index * _PANEL_PX, 0))
     return _png(sheet), "; ".join(legend)
+
+
+def draw_boxes(
+    frames: Frames, found: Detections, ranked: Mapping[str, Ranking], ids: Sequence[str]
+) -> list[Picture]:
+    """The images named, or the two with the most missed boxes. An absent image is left blank."""
+    missed = np.sum([ranking.missed(len(frames.ids)) for ranking in ranked.values()], axis=0)
+    worst = np.argsort(-missed, kind="stable")[:2].tolist()
+    pictures = []
+    for index in [frames.ids.index(item) for item in ids[:3]] or worst:
+        frame = frames.searched[index]
+        true = [one for one in frame.true_boxes or () if one.kind in frames.kinds]
+        own = [one for one in found.boxes or () if one.frame == index]
+        best = nlargest(len(true) or 1, own, key=lambda one: one.score)
+        marks = [(one, "silver" if one.ignored else "white") for one in true]
+        png = _with_boxes(frame.main, [*marks, *((one, "cyan") for one in best)])
+        legend = "white: labels; grey: crowds; cyan: as many of the surest detections"
+        caption = f"{frame.id}: {missed[index]} not found at IoU 0.5 ({legend})"
+        pictures.append(Picture.of(caption, png, frame.id))
+    return pictures
+
+
+def _with_boxes(photo: View | Photo, marks: Sequence[tuple[TrueBox | ScoredBox, str]]) -> bytes:
+    height, width = photo.shape or (480, 640)
+    scale = 2 * _PANEL_PX / max(height, width)
+    size = (max(1, round(scale * width)), max(1, round(scale * height)))
+    panel = Image.new("RGB", size, "#333")
+    with suppress(InputError):
+        if photo.shape:
+            panel = Image.fromarray(read_frame(photo.image, photo.shape)).resize(size)
+    pen = ImageDraw.Draw(panel)
+    for one, colour in marks:
+        low, high = np.sort(np.clip(scale * np.reshape(one.box, (2, 2)), 0, size), axis=0)
+        pen.rectangle((*low, *high), outline=colour)
+        corner = (low[0] + 2, high[1] - 12 if isinstance(one, ScoredBox) else low[1])
+        pen.text(corner, one.kind[:40], fill=colour)
+    return _png(panel)
 
 
 def side_by_side(true_m: Floats, depth_m: Floats) -> bytes:

@@ -16,6 +16,16 @@ from benchgate.runtime.context import Context
 PICKED = Status.SUCCESS.label
 NOT_LOCATED = "not located"
 OUT_OF_REACH = "out of reach"
+OUTCOMES = {
+    NOT_LOCATED: "The pipeline gave no estimate, or one of something else.",
+    OUT_OF_REACH: "The estimate is more than half a metre from the object.",
+    Status.COLLISION_WITH_GROUND.label: "The open gripper starts inside the floor.",
+    Status.COLLISION_WITH_OBJECT.label: "The open gripper starts inside the object.",
+    Status.OBJECT_UNTOUCHED.label: "The fingers close without touching the object.",
+    Status.OBJECT_FALLEN.label: "The fingers touch the object, but do not keep hold of it.",
+    Status.TIME_OUT.label: "The simulation did not end within its limit.",
+    Status.SIMULATOR_CRASHED.label: "The simulator's process died on this pick.",
+}
 
 _REACH_M = 0.5
 _TIP_BELOW_CENTRE_M = 0.009
@@ -41,7 +51,7 @@ def retreat_m(solid: Solid, gripper: Gripper) -> float:
     half_height_m, hand = solid.size_m[2] / 2, hand_of(gripper)
     usual_m, throat_m = _TIP_BELOW_CENTRE_M, gripper.pad_size_m[2]
     if gripper.name != "gpnet":
-        usual_m, throat_m = hand.tip_m, hand.tip_m + hand.fixed[-1].vertices_m[:, 2].min()
+        usual_m, throat_m = hand.tip_m, hand.tip_m + hand.palm_m
     tip_m = min(usual_m, 0.6 * half_height_m, throat_m - half_height_m - _PALM_CLEARANCE_M)
     return round(hand.tip_m - tip_m, 9)
 

@@ -11,7 +11,7 @@ from benchgate.grasp.engines.choice import choose_engine
 from benchgate.grasp.engines.engine import Engine
 from benchgate.grasp.entry import EngineKeys
 from benchgate.model.figures import Cell, Curve, Table
-from benchgate.model.measurement import Measurement
+from benchgate.model.measurement import Aside, Measurement
 from benchgate.model.metrics import MetricSpec
 from benchgate.model.track import Case, Track
 from benchgate.perception import track as perception
@@ -19,11 +19,21 @@ from benchgate.perception.backends.maps import DepthMaps
 from benchgate.perception.data import Estimates, Frames
 from benchgate.perception.entry import DepthEntry
 from benchgate.perception.metrics.scoring import raised
-from benchgate.pick.attempts import PICKED, attempt
+from benchgate.pick.attempts import OUTCOMES, PICKED, attempt
 from benchgate.runtime.context import Context
 
 _DEFINITION = "The share of resting frames in which a grasp at the estimate lifts the object."
 PICK_RATE = MetricSpec("pick_rate", "picks", "", "higher", _DEFINITION, column=True, guard=True)
+_LABELS = {
+    "picked by": "The gripper and simulator of the picks.",
+    "frame": "The image in which the object was located.",
+    "why": "How the pick ended.",
+    **{
+        f"{x} error (mm)": f"The estimate less the true centre, along the object's {x}."
+        for x in "xyz"
+    },
+    **OUTCOMES,
+}
 
 
 class PickSection(EngineKeys):
@@ -37,10 +47,12 @@ class PickSection(EngineKeys):
         if self.opening_m is None and "gripper" not in self.model_fields_set:
             raise ValueError("`pick` needs a `gripper` or an `opening_m`")
         if self.gripper.urdf is not None:
-            raise ValueError("`pick` takes a gripper's name or dimensions, not its `urdf`")
+            raise ValueError("`pick` takes a gripper's name, dimensions or `model`, not its `urdf`")
         if twice := sorted(self.model_fields_set & self.gripper.model_fields_set):
             raise ValueError(f"{twice[0]} is given twice")
-        _ = self.simulator  # it checks the ranges, and that the engine has this gripper
+        self.build_physics()
+        if self.gripper.model is None:  # a model is read only when the case runs
+            _ = self.simulator  # it checks the ranges, and that the engine has this gripper
         return self
 
     @property
@@ -122,12 +134,13 @@ def score(
         settings |= engine.settings
         labels["picked by"] = f"{gripper.name} in {engine.name}"
     if failed:
-        notes.append(f"failed picks: {causes}")
+        notes.append(Aside(f"failed picks: {causes}"))
     return replace(
         measurement,
         metrics={**measurement.metrics, "pick_rate": rate},
         settings={**measurement.settings, "pick": settings},
         labels=labels,
+        procedure=engine.procedure or measurement.procedure,
         notes=notes,
         tables=[*measurement.tables, Table(title="Failed picks", columns=columns, rows=failed)],
         curves=[*measurement.curves, outcomes],
@@ -142,5 +155,5 @@ def with_picks(track: Track[DepthEntry]) -> Track[DepthEntry]:
         entry=PickingEntry,
         steps=(load_frames, *track.steps[1:-1], score),
         metrics={**track.metrics, PICK_RATE.name: PICK_RATE},
-        labels={**track.labels, "picked by": "The gripper and simulator of the picks."},
+        labels={**track.labels, **_LABELS},
     )

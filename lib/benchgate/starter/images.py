@@ -1,27 +1,33 @@
-"""Recognising labelled frames, BOP datasets, saved detections and positions, and depth maps."""
+"""Recognising labelled frames and boxes, saved detections and positions, and depth maps."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from benchgate.io.files import read_bytes
 from benchgate.model.errors import BenchgateError, InputError
 from benchgate.perception.backends.colour import colours_in
-from benchgate.perception.formats.folders import MAPS
-from benchgate.perception.formats.images import read_stored
+from benchgate.perception.formats.coco import read_coco
+from benchgate.perception.formats.folders import IMAGES, bare, maps_among
 from benchgate.perception.formats.manifest import MAX_MANIFEST_BYTES, read_manifest
+from benchgate.perception.formats.maps import MAPS, read_stored
+from benchgate.perception.formats.yolo import read_predictions
 from benchgate.starter.survey import Draft, Survey, nearest, trial
 
 _TRUTH_NAMES = {"gt", "truth", "groundtruth", "ground_truth", "gt_depth", "depth_gt"}
 _CUBE = {"shape": "box", "size_m": [0.03, 0.03, 0.03]}
 _FRAMES_TRIED = 10
+_FLOAT_MAPS = set(MAPS) - set(IMAGES)  # which need no unit, and are no pictures
+_GUESSED = "Check the protocol and any unit, which were taken from the maps' size. TUM's is 0.0002."
 
 
 def labelled_frames(survey: Survey) -> Iterator[Draft]:
-    """Entries for manifests and BOP datasets, and for the saved results nearest to each."""
+    """Entries for sets of labelled frames, and for the saved results nearest to each."""
     scenes = survey.holding(lambda path: path.name == "scene_gt.json")
     roots = [s.parents[1] for s in scenes if s.parent in survey.folders and s.parent != survey.root]
     datasets: dict[Path, dict[str, object]] = {root: {"bop": root} for root in roots}
@@ -32,23 +38,72 @@ def labelled_frames(survey: Survey) -> Iterator[Draft]:
                 yield from drafts
             except InputError as error:
                 survey.remarks.append(str(error))
-    used = set()
-    for path in survey.files(".json", ".csv"):
-        if _mentions(path, b'"bbox"', b'"score"', b'"image_id"'):
-            track, keys = "detection", {"detector": "recorded", "detections": path}
-        elif _mentions(path, b"frame", b"x_m", b"z_m") or _mentions(path, b"im_id,obj_id,score"):
-            track, keys = "depth", {"backend": "positions", "positions": path}
-        else:
-            continue
-        if (dataset := nearest(datasets, path)) is None:
-            survey.leave_out(path, "saved results, but no manifest or BOP dataset for them")
+    boxed, used = dict(_labelled_boxes(survey, scenes)), set()
+    for path, track, keys in _saved_results(survey):
+        fitting = datasets | (boxed if track == "detection" else {})
+        if (dataset := _labels_of(path, fitting, boxed)) is None:
+            survey.leave_out(path, "saved results, but no labels for them")
         else:
             used.add(dataset)
-            yield Draft(track, path.with_suffix(""), datasets[dataset] | keys)
+            source = path.parent if path.name == "labels" else path.with_suffix("")
+            yield Draft(track, source, fitting[dataset] | keys)
+    for path in (path for path in boxed if path not in used):
+        live = {"detector": "transformers", "models.transformers": "facebook/detr-resnet-50"}
+        comments = [
+            'Name your model, or write detector = "recorded" and `detections`, its results.'
+        ]
+        yield Draft("detection", path.with_suffix(""), boxed[path] | live, comments, ready=False)
     for root in dict.fromkeys(roots):
         sensor = {"detector": "truth", "backend": "recorded", "gates.error_median_mm": {"max": 10}}
         comments = ["The dataset's own sensor, at about half a second an object."]
         yield Draft("depth", root, {"bop": root, **sensor}, comments, ready=root not in used)
+
+
+def _labelled_boxes(survey: Survey, scenes: list[Path]) -> Iterator[tuple[Path, dict[str, object]]]:
+    """COCO's and YOLO's files of labels, each with the keys that name it."""
+    # The survey does not enter `annotations`, which in other datasets has thousands of files.
+    kept = (folder / "annotations" for folder in survey.holding(lambda p: p.name == "annotations"))
+    for path in (*survey.files(".json"), *(p for f in kept for p in sorted(f.glob("*.json"))[:20])):
+        if path.parent in scenes or _mentions(path, b'"score"'):
+            continue
+        if _mentions(path, b'"images"', b'"categories"', b'"bbox"'):
+            try:
+                first = read_coco(path).frames[0].main.image
+            except InputError as error:
+                survey.remarks.append(str(error))
+                continue
+            tail = first.as_posix().removeprefix(path.parent.as_posix()).lstrip("/")
+            images = nearest((f for f in survey.folders if (f / tail).is_file()), path)
+            yield (
+                path,
+                {"coco": path} | ({"images": images} if images not in (None, path.parent) else {}),
+            )
+    for path in survey.files(".yaml", ".yml"):
+        if _mentions(path, b"val:") and (_mentions(path, b"names:") or _mentions(path, b"nc:")):
+            yield path, {"yolo": path}
+
+
+def _saved_results(survey: Survey) -> Iterator[tuple[Path, str, dict[str, object]]]:
+    """Each file or folder of saved results, with its track and its keys."""
+    for path in survey.files(".json", ".csv"):
+        if _mentions(path, b'"bbox"', b'"score"', b'"image_id"'):
+            yield path, "detection", {"detector": "recorded", "detections": path}
+        elif _mentions(path, b"frame", b"x_m", b"z_m") or _mentions(path, b"im_id,obj_id,score"):
+            yield path, "depth", {"backend": "positions", "positions": path}
+    for folder, entries in survey.folders.items():
+        texts = (path for path in entries if path.suffix == ".txt" and path.name != "classes.txt")
+        with suppress(InputError):  # as any other text is
+            if any(any(read_predictions(path, (1, 1))) for path in islice(texts, _FRAMES_TRIED)):
+                yield folder, "detection", {"detector": "recorded", "detections": folder}
+
+
+def _labels_of(results: Path, sets: Collection[Path], boxed: dict[Path, Any]) -> Path | None:
+    """The nearest set. Of several of boxes, such as train and val, one that the results are of."""
+    if len(boxed.keys() & sets) > 1:
+        keys = {"detector": "recorded", "detections": results}
+        tried = {path: trial("detection", boxed[path] | keys) for path in boxed}
+        sets = [path for path in sets if not isinstance(tried.get(path), BenchgateError)] or sets
+    return nearest(sets, results)
 
 
 def depth_maps(survey: Survey) -> Iterator[Draft]:
@@ -64,11 +119,11 @@ def depth_maps(survey: Survey) -> Iterator[Draft]:
         for maps in (f for f in survey.folders[truth.parent] if f != truth and f in survey.folders):
             if (predicted := _first_map(survey, maps)) is not None:
                 keys: dict[str, object] = {"protocol": protocol, "truth": truth}
-                keys |= {"truth_unit_m": unit_m} if protocol == "none" and _is_whole(true) else {}
+                keys |= {"truth_unit_m": unit_m} if _is_whole(true) else {}
                 keys |= {"backend": "recorded", "maps": maps}
                 kind, comment = _kind(predicted, true, unit_m)
                 source = maps.with_name(f"{truth.parent.name}_{maps.name}")
-                comments = ["Check the protocol, which was taken from the maps' size.", comment]
+                comments = [_GUESSED, comment]
                 yield Draft(
                     "depth_map", source, keys | kind, comments, ["gates.abs_rel = { max = 0.1 }"]
                 )
@@ -92,11 +147,10 @@ def _is_whole(values: np.ndarray) -> bool:
 
 
 def _first_map(survey: Survey, folder: Path) -> np.ndarray | None:
-    for path in survey.files(*MAPS):
-        if path.is_relative_to(folder):
-            with suppress(InputError):
-                return read_stored(path)
-            break
+    files = [path for path in survey.files(*MAPS) if path.is_relative_to(folder)]
+    for path in maps_among(files[:_FRAMES_TRIED]):
+        with suppress(InputError):
+            return read_stored(path)
     return None
 
 
@@ -123,9 +177,11 @@ def _manifest(survey: Survey, path: Path) -> tuple[dict[str, object], list[Draft
         "To score depth, declare the true size and uncomment. The limit is 2 mm by default."
     ]
     drafts.append(Draft("depth", named, keys | {"backend": "plane"}, comments, ready=False))
-    stems = [frame.views[0].image.stem for frame in dataset.frames]
-    for maps in survey.holding(lambda file: file.suffix == ".npy" and file.stem in stems):
-        have = [index for index, stem in enumerate(stems) if (maps / f"{stem}.npy").exists()]
+    stems = [frame.main.image.stem for frame in dataset.frames]
+    for maps in survey.holding(lambda file: file.suffix in _FLOAT_MAPS):
+        present = {bare(file.stem) for file in survey.folders[maps] if file.suffix in _FLOAT_MAPS}
+        if not (have := [index for index, stem in enumerate(stems) if bare(stem) in present]):
+            continue
         only = {"frames": have} if len(have) < len(stems) else {}
         recorded = {**keys, "backend": "recorded", "maps": maps, **only}
         drafts.append(Draft("depth", maps, recorded, comments, ready=False))
@@ -141,6 +197,6 @@ def _finds(keys: dict[str, object]) -> bool:
 
 def _mentions(path: Path, *words: bytes) -> bool:
     with suppress(InputError):
-        content = read_bytes(path, MAX_MANIFEST_BYTES)
+        content = read_bytes(path, MAX_MANIFEST_BYTES * 2)  # or results for all of COCO
         return all(word in content for word in words)
     return False

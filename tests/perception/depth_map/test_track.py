@@ -163,3 +163,62 @@ def test_nyu_and_kitti_agree_with_the_public_evaluators(scored, data, expected):
         for metric in metrics.keys() - {"map_coverage"}:
             slack = 1e-4 if metric.startswith("delta") else 1e-6
             assert metrics[metric].value == pytest.approx(run["mean"][metric], abs=slack), name
+
+
+TRUE_M, PICTURE = TRUE_MM / 1000, np.zeros((12, 16, 3), np.uint8)
+
+
+def test_the_folders_of_depth_pro_and_depth_anything(scored, save, tmp_path):
+    for number in ("01", "02"):
+        save(f"pro/rgb_{number}.jpg", PICTURE)
+        np.savez_compressed(tmp_path / f"pro/rgb_{number}", depth=1.1 * TRUE_M)
+        save(f"anything/rgb_{number}.png", np.zeros((12, 82, 3), np.uint8))
+        save(f"anything/rgb_{number}_raw_depth_meter.npy", 1.1 * TRUE_M)
+        save(f"relative/rgb_{number}.png", PICTURE)
+    for maps in ("pro", "anything"):
+        assert scored(maps=maps).metrics["abs_rel"].values == pytest.approx([0.1, 0.1])
+    with pytest.raises(InputError, match="only a picture"):
+        scored(maps="relative")
+
+
+@pytest.mark.parametrize("mask", ["hall_depth_mask.npy", "hall_depth_valid.png"])
+def test_a_true_map_may_lie_beside_its_image_and_its_mask(scored, save, mask):
+    valid = TRUE_MM > 1500
+    save("diode/scan/hall.png", PICTURE)
+    save("diode/scan/hall_depth.npy", np.where(valid, TRUE_M, 0.02)[..., None])
+    save(f"diode/scan/{mask}", valid)
+    save("flat/hall.npy", 1.1 * TRUE_M)
+    assert scored(truth="diode", maps="flat").metrics["abs_rel"].values == pytest.approx([0.1])
+
+
+def test_a_true_map_that_was_saved_as_a_picture_is_not_passed_over(scored, save):
+    save("gt/depth_02.png", PICTURE)
+    with pytest.raises(InputError, match=r"depth_02\.png.*only a picture"):
+        scored()
+
+
+@pytest.mark.parametrize("hole", [0, -1, np.nan, np.inf, 1e10])
+def test_a_sparse_truth_may_mark_its_holes_in_any_way(scored, save, hole):
+    save("sparse/depth_01.npy", np.where(TRUE_MM % 40, hole, TRUE_M))
+    metrics = scored(truth="sparse", protocol="none").metrics
+    assert metrics["abs_rel"].value == pytest.approx(0.1)
+
+
+def test_an_empty_true_map_is_left_out_aloud_unless_most_are(scored, save):
+    save("gt/depth_01.png", 0 * TRUE_MM)
+    result = scored()
+    assert (result.items.ids, result.metrics["abs_rel"].value) == (["depth_02"], pytest.approx(0.2))
+    assert "depth_01.png" in result.notes[0]
+    assert [picture.item for picture in result.draw(())] == ["depth_02"]
+    with pytest.raises(InputError, match="no depth within the crop and the cap"):
+        scored(frames=0)
+
+
+def test_a_unit_that_seems_wrong_is_named(scored):
+    assert not scored().notes
+    (note,) = scored(truth_unit_m=0.0002).notes
+    assert note.startswith("the maps are 5.8 times as deep as the truth: check the units")
+
+
+def test_the_truth_cannot_be_scored_against_itself(scored):
+    assert scored(maps="gt", map_unit_m=0.001).ineligible == "2 of 2 maps repeat their ground truth"

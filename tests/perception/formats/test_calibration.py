@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from benchgate.model.errors import InputError
-from benchgate.perception.formats.cameras import PlacedCamera
+from benchgate.perception.formats.cameras import Intrinsics, PlacedCamera
 
 K, D = "500., 0., 319.5, 0., 5.1e+02, 239.5, 0., 0., 1.", "-0.2, 1e-01, 0., 0., 0."
 OPENCV = f"""%YAML:1.0
@@ -114,3 +114,72 @@ def test_four_coefficients_need_their_model(camera_from):
 def test_a_faulty_file_is_named_with_the_cause(camera_from, text, keys, cause):
     with pytest.raises(InputError, match=rf"(?s)lens\.yml.*{cause}"):
         camera_from(text, **keys)
+
+
+OPEN3D = {"width": 640, "height": 480, "intrinsic_matrix": [500, 0, 0, 0, 510, 0, 319.5, 239.5, 1]}
+REALSENSE = {"width": 640, "height": 480, "fx": 500, "fy": 510, "ppx": 319.5, "ppy": 239.5}
+SNAPSHOT = """Frame Info:
+Type,Color
+Resolution x,640
+Resolution y,480
+
+Intrinsic:,
+Fx,500.000000
+Fy,510.000000
+PPx,319.500000
+PPy,239.500000
+Distorsion,Inverse Brown Conrady
+"""
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        OPEN3D | {"depth_scale": 1000.0, "device_name": "Intel RealSense D435"},
+        {"class_name": "PinholeCameraParameters", "extrinsic": [0] * 16, "intrinsic": OPEN3D},
+        REALSENSE | {"model": "distortion.inverse_brown_conrady", "coeffs": [0] * 5},
+        {"intrinsics": REALSENSE | {"model": "RS2_DISTORTION_NONE", "coeffs": [0.1] * 5}},
+    ],
+)
+def test_pinholes_as_open3d_and_realsense_save_them(camera_from, document):
+    camera = camera_from(json.dumps(document, indent="\t"), width=None, height=None)
+    assert (camera.fx, camera.fy, camera.cx, camera.cy) == pytest.approx((500, 510, 320, 240))
+    assert (camera.shape, camera.lens) == ((480, 640), None)
+
+
+@pytest.mark.parametrize(
+    ("model", "last", "pixel"),
+    [
+        ("brown_conrady", 0.03, (545.78479, 100.66692)),
+        ("inverse_brown_conrady", 0.03, (546.48334, 100.23940)),
+        ("modified_brown_conrady", 0.03, (546.48334, 100.23940)),
+        ("kannala_brandt4", 0, (534.99854, 107.61488)),
+    ],
+)
+def test_realsenses_lenses_give_its_own_pixels(camera_from, model, last, pixel):
+    """The pixels are those of rs2_project_point_to_pixel in pyrealsense2 2.59.2."""
+    lens = {"model": f"distortion.{model}", "coeffs": [-0.2, 0.1, 0.01, -0.02, last]}
+    camera, uv = camera_from(json.dumps(REALSENSE | lens)), np.add(pixel, 0.5)
+    assert camera.project([0.5, -0.3, 1])[0] == pytest.approx(uv, abs=1e-4)
+    assert camera.point_at_depth(*uv, 1.0) == pytest.approx([0.5, -0.3, 1], abs=1e-6)
+
+
+def test_a_snapshot_of_realsense_viewer_needs_the_coefficients_that_it_lacks(tmp_path):
+    (tmp_path / "a_metadata.csv").write_text(SNAPSHOT)
+    with pytest.raises(InputError, match="no distortion coefficients"):
+        Intrinsics(calibration="a_metadata.csv").calibrated(tmp_path)
+    lens = Intrinsics(calibration="a_metadata.csv", distortion=[0.1] * 5).calibrated(tmp_path)
+    assert (lens.fx, lens.cy, lens.size) == (500, 240, (640, 480))
+    assert (lens.distortion, lens.model) == ((0.1,) * 5, "modified_brown_conrady")
+
+
+@pytest.mark.parametrize(
+    ("document", "cause"),
+    [
+        (OPEN3D | {"RadialDistortion": [0.1, 0]}, "no distortion coefficients"),
+        (REALSENSE | {"model": "distortion.ftheta", "coeffs": [0.9, 0, 0, 0, 0]}, "'ftheta'"),
+    ],
+)
+def test_a_lens_that_is_not_understood_is_not_taken_for_a_pinhole(camera_from, document, cause):
+    with pytest.raises(InputError, match=cause):
+        camera_from(json.dumps(document))

@@ -1,7 +1,8 @@
 import pytest
 
 from benchgate.model.errors import InputError
-from benchgate.perception.formats.folders import MAPS, paired
+from benchgate.perception.formats.folders import paired
+from benchgate.perception.formats.maps import MAPS
 
 DRIVE = "2011_09_26_drive_0002_sync"
 
@@ -24,6 +25,10 @@ def pair(tmp_path):
         (["sync_depth_10", "sync_depth_9"], ["rgb_10.png", "rgb_9.png"]),
         ([f"{DRIVE}/groundtruth/image_02/05"], [f"2011_09_26/{DRIVE}/image_02/data/05.png"]),
         (["000002/kitchen"], ["kitchen.npy"]),
+        (["20", "7"], ["frame_000020.npy", "frame_000007.npy"]),
+        (["1/1", "1/2"], ["01/001.tif", "01/002.tif"]),
+        (["hall", "kitchen"], ["hall_raw_depth_meter.npy", "kitchen_raw_depth_meter.npy"]),
+        (["scan_1/hall_depth"], ["hall_raw_depth_meter.npy"]),
     ],
 )
 def test_files_are_paired_by_path_numbers_or_name(pair, ids, names):
@@ -35,6 +40,7 @@ def test_files_are_paired_by_path_numbers_or_name(pair, ids, names):
     [
         (["d_1", "d_2"], ["p_1.npy"], "no file for d_2"),
         (["d_1"], ["p_1.npy", "q_1.npy"], r"p_1\.npy and q_1\.npy"),
+        (["hall"], ["hall.npy", "hall.npz"], r"hall\.npy and hall\.npz"),
         (["1/7", "2/7"], ["7.npy"], "no file for 1/7"),
         (["2/7"], ["1/7.npy"], "no file for 2/7"),
         (["kitchen"], ["hall.npy"], "no file for kitchen"),

@@ -13,11 +13,10 @@ from benchgate.perception import Camera
 from benchgate.perception.formats.images import (
     image_size,
     png_bytes,
-    read_depth,
     read_frame,
     read_mask,
-    read_stored,
 )
+from benchgate.perception.formats.maps import read_depth, read_stored
 
 SMALL = Camera.orbit(width=16, height=12)
 NOISE = np.random.default_rng(0).integers(0, 256, (12, 16, 3), dtype=np.uint8)
@@ -48,7 +47,7 @@ def test_maps_in_any_precision_shape_and_unit_are_the_same(tmp_path):
         ("a.npy", np.full((12, 16), None), "pickles are never loaded"),
         ("a.png", np.ones((12, 16), np.uint16), "no stated unit"),
         ("a.png", np.ones((12, 16), np.uint8), "only a picture of depth"),
-        ("a.png", np.ones((16, 12), np.uint16), "12×16 pixels; expected the camera's 16×12"),
+        ("a.png", np.ones((16, 12), np.uint16), r"shape \(16, 12\); expected the camera's"),
     ],
 )
 def test_an_ambiguous_map_names_the_cause(tmp_path, name, array, cause):
@@ -62,7 +61,7 @@ def test_an_ambiguous_map_names_the_cause(tmp_path, name, array, cause):
 def test_masks_in_any_mode_are_the_same(tmp_path, mode):
     mask = np.arange(192).reshape(12, 16) % 7 == 0
     Image.fromarray(mask).convert(mode).save(tmp_path / "mask.png")
-    assert (read_mask(tmp_path / "mask.png", SMALL) == mask).all()
+    assert (read_mask(tmp_path / "mask.png", SMALL.shape) == mask).all()
 
 
 @pytest.mark.parametrize("side", [11_000, 1_000_000])
@@ -72,7 +71,7 @@ def test_a_huge_image_is_refused_from_its_header(tmp_path, side):
     data[29:33] = struct.pack(">I", zlib.crc32(data[12:29]))
     (tmp_path / "huge.png").write_bytes(data)
     with pytest.raises(InputError, match="pixels"):
-        read_frame(tmp_path / "huge.png", SMALL)
+        read_frame(tmp_path / "huge.png", SMALL.shape)
 
 
 @pytest.mark.parametrize("at", [0, 14, 20, 45, 300, -20])
@@ -80,12 +79,12 @@ def test_a_png_with_a_flipped_byte_or_cut_short_is_refused(tmp_path, at):
     image = np.random.default_rng(0).integers(0, 255, (12, 16, 3), dtype=np.uint8)
     data, path = bytearray(png_bytes(image)), tmp_path / "a.png"
     path.write_bytes(data + b"trailing bytes")
-    assert (read_frame(path, SMALL) == image).all()
+    assert (read_frame(path, SMALL.shape) == image).all()
     data[at] ^= 0x55
     for content in (data, data[:at]):
         path.write_bytes(content)
         with pytest.raises(InputError, match=r"a\.png"):
-            read_frame(path, SMALL)
+            read_frame(path, SMALL.shape)
 
 
 def test_a_map_cut_short_is_refused_and_a_garbled_value_is_a_hole(tmp_path):
@@ -161,7 +160,7 @@ def test_every_orientation_is_read_as_opencv_reads_it(tmp_path, name):
 def test_a_size_that_the_orientation_spoils_is_explained(tmp_path):
     (tmp_path / "a.jpg").write_bytes(TAGGED["jpeg"](6))
     with pytest.raises(InputError, match="12×16 pixels once turned by its EXIF orientation 6"):
-        read_frame(tmp_path / "a.jpg", SMALL)
+        read_frame(tmp_path / "a.jpg", SMALL.shape)
 
 
 @pytest.mark.parametrize(
@@ -171,7 +170,7 @@ def test_every_kind_of_pixel_is_read_as_opencv_reads_it(tmp_path, name):
     image = Image.fromarray(np.dstack([NOISE, NOISE[::-1, :, 0]]))
     image.convert(name.partition(".")[0]).save(tmp_path / name)
     theirs = cv2.imread(str(tmp_path / name))[..., ::-1].astype(int)
-    assert np.abs(read_frame(tmp_path / name, SMALL) - theirs).max() <= 3
+    assert np.abs(read_frame(tmp_path / name, SMALL.shape) - theirs).max() <= 3
 
 
 def test_16_bits_as_opencv_writes_them(tmp_path):
@@ -180,6 +179,6 @@ def test_16_bits_as_opencv_writes_them(tmp_path):
         tmp_path / "a.png",
     )
     cv2.imwrite(str(path), values)
-    assert np.array_equal(read_frame(path, SMALL), cv2.imread(str(path))[..., ::-1])
+    assert np.array_equal(read_frame(path, SMALL.shape), cv2.imread(str(path))[..., ::-1])
     cv2.imwrite(str(path), values[..., 0])
     assert np.array_equal(read_stored(path), values[..., 0])

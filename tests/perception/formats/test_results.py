@@ -1,15 +1,17 @@
 """Saved detections and positions, scored against a manifest."""
 
 import json
+import shutil
 
 import numpy as np
 import pytest
 
 from benchgate.model.errors import InputError
 from benchgate.perception import Detection
+from benchgate.perception.formats.detections import SavedDetection
 from benchgate.perception.formats.images import read_mask
 from benchgate.perception.formats.manifest import read_manifest
-from benchgate.perception.formats.results import SavedDetection, read_positions
+from benchgate.perception.formats.positions import read_positions
 
 
 @pytest.fixture
@@ -17,7 +19,7 @@ def perfect(cubes):
     rows = []
     for number, frame in enumerate(read_manifest(cubes / "manifest.json").frames):
         u0, v0, u1, v1 = Detection.of_mask(
-            read_mask(frame.labels[None].mask, frame.views[0].camera)
+            read_mask(frame.labels[None].mask, frame.views[0].camera.shape)
         ).box
         rows.append(
             {"image_id": number, "category_id": 1, "score": 0.9, "bbox": [u0, v0, u1 - u0, v1 - v0]}
@@ -136,9 +138,77 @@ def test_a_number_is_an_index_or_a_name_and_never_a_guess(copied, edit, tmp_path
     def frame_of(first, *others):
         rows = [f"{image},0,0,0" for image in (first, *others)]
         (tmp_path / "at.csv").write_text("\n".join(["frame,x,y,z", *rows]))
-        return next(iter(read_positions(tmp_path / "at.csv", dataset).by_frame))[0]
+        return next(iter(read_positions(tmp_path / "at.csv", dataset).by_frame))
 
     dataset = read_manifest(edit(copied, count_from_1))
     assert [frame_of(3, 0), frame_of(3, 9), frame_of("003")] == ["004", "003", "003"]
     with pytest.raises(InputError, match="both indices and images' names"):
         frame_of(3)
+
+
+@pytest.fixture
+def located(depth, cubes, tmp_path):
+    """Score the true centres of five frames, after a change, with any further columns."""
+
+    def located(change, header="frame,x,y,z", more=""):
+        frames = read_manifest(cubes / "manifest.json").frames[:5]
+        rows = change(np.array([frame.labels[None].centre_m for frame in frames]))
+        lines = [f"{n},{x},{y},{z}{more}" for n, (x, y, z) in enumerate(rows)]
+        (tmp_path / "at.csv").write_text("\n".join([header, *lines]))
+        keys = {"backend": "positions", "positions": "at.csv", "detector": None, "object": None}
+        return depth(**keys, frames=[*range(5)])
+
+    return located
+
+
+def test_a_position_is_found_only_within_the_radius_and_has_no_time(located):
+    result = located(lambda true_m: true_m + np.outer([0, 0, 0.029, 0.031, 0.25], [0, 0, 1]))
+    assert result.metrics["detection_rate"].value == 0.6
+    assert result.metrics["error_median_mm"].values == pytest.approx([0, 0, 29, 31, 250])
+    assert ("time_per_frame_s" in result.metrics, result.notes) == (False, [])
+
+
+@pytest.mark.parametrize(
+    ("header", "factor", "times"), [("x_mm,y_mm,z_mm", 1, 1000), ("x,y,z", 100, 0.01)]
+)
+def test_positions_in_another_unit_are_questioned(located, header, factor, times):
+    (note,) = located(lambda true_m: factor * true_m, f"frame,{header}").notes
+    assert note.startswith(f"the positions times {times} are near the labels")
+
+
+@pytest.mark.parametrize("column", ["R", "qw", "Yaw (deg)"])
+def test_an_orientation_that_is_not_scored_is_named(located, column):
+    (note,) = located(lambda true_m: true_m, f"frame,x,y,z,{column}", ",1").notes
+    assert note == f"only positions are scored, and not the orientation in {column}"
+
+
+@pytest.mark.parametrize("ids", ["102345678", "abcdefghi", [f"0{n}" for n in range(9, 0, -1)]])
+def test_an_image_id_may_be_text(perfect, copied, edit, detection, tmp_path, ids):
+    def name(document):
+        for frame, image_id in zip(document["frames"], ids, strict=True):
+            frame["image_id"] = image_id
+
+    keys = {"manifest": edit(copied, name), "detector": "recorded", "detections": "found.json"}
+    for spelt in (str, lambda text: int(text) if text.isdecimal() else text):
+        rows = [row | {"image_id": spelt(ids[row["image_id"]]), "time": 0.01} for row in perfect]
+        (tmp_path / "found.json").write_text(json.dumps(rows))
+        metrics = detection(**keys).metrics
+        assert (metrics["ap"].value, "time_per_frame_s" in metrics) == (1, False)
+
+
+def test_a_detector_may_know_more_classes_if_the_objects_have_their_numbers(
+    detection, sample, edit, tmp_path
+):
+    def number(document):
+        for thing, category in zip(document["objects"], (47, 44, 1), strict=True):
+            thing["category_id"] = category
+
+    folder = shutil.copytree(sample / "perception/tabletop", tmp_path / "top")
+    rows = [{"image_id": 0, "category_id": n, "score": 1, "bbox": [9] * 4} for n in (47, 67)]
+    (tmp_path / "found.json").write_text(json.dumps(rows))
+    keys = {"manifest": "top/manifest.json", "objects": "red_cube", "prompt": None}
+    keys |= {"detector": "recorded", "detections": "found.json"}
+    with pytest.raises(InputError, match=r"the object 47.*`category_id`"):
+        detection(**keys)
+    edit(folder, number)
+    assert "1 of 2 saved results are of images or objects not scored: 67" in detection(**keys).notes

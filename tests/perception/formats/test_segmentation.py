@@ -8,7 +8,7 @@ import pytest
 from pycocotools import mask as coco
 
 from benchgate.model.errors import InputError
-from benchgate.perception.formats.results import SavedDetection
+from benchgate.perception.formats.detections import SavedDetection
 from benchgate.perception.formats.segmentation import decode_mask
 
 pytestmark = pytest.mark.filterwarnings("ignore:__array__ implementation:DeprecationWarning")

@@ -3,8 +3,6 @@ import json
 import numpy as np
 import pytest
 from pycocotools import mask as coco_mask
-from pycocotools.coco import COCO
-from pycocotools.cocoeval import COCOeval
 
 from benchgate.perception.data import ScoredBox, TrueBox
 from benchgate.perception.metrics.boxes import iou, rankings
@@ -44,42 +42,6 @@ def corners(row):
     return x, y, x + width, y + height
 
 
-def drawn(rng, images, most):
-    """True and found boxes of three classes. A coarse grid makes equal overlaps and scores."""
-    step, truth, found = rng.choice([4, 1, 1e-6]), [], []
-    for image in images:
-        for kind in (1, 2, 3):
-            row = {"image_id": image, "category_id": kind}
-            boxes = (rng.uniform(8, 40, (rng.integers(most + 1), 4)) / step).round() * step
-            truth += [row | {"bbox": box} for box in boxes.tolist()]
-            for _ in range(rng.choice([0, 1, 3, 8, 130], p=[0.2, 0.3, 0.3, 0.17, 0.03])):
-                near = rng.choice([*boxes, rng.uniform(8, 40, 4)])
-                box = np.abs(rng.normal(near, rng.choice([0, 1, 4])) / step).round() * step
-                score = round(rng.random(), 1 if step > 0.1 else 9)
-                found.append(row | {"bbox": box.tolist(), "score": score})
-    return truth, [found[place] for place in rng.permutation(len(found))]
-
-
-def cocos(images, truth, found):
-    """pycocotools' AP by class and threshold. It ignores a true box whose area is out of range."""
-    known = COCO()
-    known.dataset = {
-        "images": [{"id": image} for image in images],
-        "categories": [{"id": kind} for kind in (1, 2, 3)],
-        "annotations": [
-            row | {"id": place, "iscrowd": 0, "area": 1e11 if row.get("ignored") else 1}
-            for place, row in enumerate(truth, 1)
-        ],
-    }
-    known.createIndex()
-    scorer = COCOeval(known, known.loadRes([*map(dict, found)]), "bbox")
-    scorer.params.areaRng, scorer.params.maxDets = [[0, 1e10]], [100]
-    scorer.evaluate()
-    scorer.accumulate()
-    by_kind = scorer.eval["precision"][..., 0, 0].mean(axis=1).T
-    return {str(kind): row for kind, row in enumerate(by_kind, 1) if row[0] >= 0}
-
-
 def test_overlaps_are_pycocotools():
     boxes = np.random.default_rng(0).uniform((-20, -20, 0, 0), 50, (60, 4)).round(1)
     ours = [corners({"bbox": box}) for box in boxes]
@@ -87,14 +49,15 @@ def test_overlaps_are_pycocotools():
 
 
 @pytest.mark.parametrize("seed", range(30))
-def test_ap_by_class_and_threshold_is_pycocotools(seed):
+def test_ap_by_class_and_threshold_is_pycocotools(drawn, cocos, seed):
     rng = np.random.default_rng(seed)
     images = range(rng.integers(1, 12))
     truth, found = drawn(rng, images, most=rng.integers(1, 9))
     truth = [row | {"ignored": rng.random() < 0.15} for row in truth]
+    truth = [row | {"iscrowd": int(row["ignored"] and rng.random() < 0.5)} for row in truth]
     by_image = [[] for _ in images]
     for row in truth:
-        true = TrueBox(str(row["category_id"]), corners(row), row["ignored"])
+        true = TrueBox(str(row["category_id"]), corners(row), row["ignored"], row["iscrowd"])
         by_image[row["image_id"]].append(true)
     scored = [
         ScoredBox(r["image_id"], str(r["category_id"]), corners(r), r["score"]) for r in found
@@ -105,9 +68,15 @@ def test_ap_by_class_and_threshold_is_pycocotools(seed):
     for kind, ranking in ours.items():
         assert ranking.average_precision() == pytest.approx(theirs[kind], abs=1e-9)
 
+    kept = rng.random(len(images)) < 0.7  # as the jackknife leaves images out
+    kept[found[0]["image_id"]] = True
+    some = ([row for row in rows if kept[row["image_id"]]] for rows in (truth, found))
+    for kind, on_kept in cocos(np.flatnonzero(kept).tolist(), *some).items():
+        assert ours[kind].average_precision(kept) == pytest.approx(on_kept, abs=1e-9)
+
 
 @pytest.mark.parametrize("seed", range(8))
-def test_a_manifests_ap_is_pycocotools(detection, camera, tmp_path, seed):
+def test_a_manifests_ap_is_pycocotools(detection, drawn, cocos, camera, tmp_path, seed):
     """Some frames lack the object, and the images' names do not sort as their numbers do."""
     rng = np.random.default_rng(seed)
     images = rng.permutation(40)[:14].tolist()

@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from benchgate.model.arrays import as_array
 from benchgate.model.errors import bad_input
-from benchgate.perception.data import Detection
+from benchgate.model.wording import listing
+from benchgate.perception.data import Detection, Rgb
 
 
 @dataclass(frozen=True)
@@ -22,22 +23,25 @@ class Answer:
     array: NDArray[Any]
 
     @classmethod
-    def of_detections(cls, found: Sequence[Detection], time_s: float) -> "Answer":
-        masks = [np.empty((0, 2)) if one.pixels is None else one.pixels for one in found]
-        listed = [
-            [_plain(one.uv), _plain(one.box), _plain(one.score), len(mask)]
-            for one, mask in zip(found, masks, strict=True)
-        ]
-        pixels = np.concatenate([np.empty((0, 2)), *masks]).astype("<i4")
-        return cls({"time_s": time_s, "found": listed}, pixels)
+    def of_detections(cls, found: Sequence[Sequence[Detection]], time_s: float) -> "Answer":
+        """The answer that has a list of detections for each prompt."""
+        listed: list[list[Any]] = [[] for _ in found]
+        masks: list[NDArray[Any]] = [np.empty((0, 2))]
+        for rows, detections in zip(listed, found, strict=True):
+            for one in detections:
+                masks.append(np.empty((0, 2)) if one.pixels is None else one.pixels)
+                rows.append([_plain(one.uv), _plain(one.box), _plain(one.score), len(masks[-1])])
+        return cls({"time_s": time_s, "found": listed}, np.concatenate(masks).astype("<i4"))
 
-    def detections(self) -> list[Detection]:
-        found, start = [], 0
-        for uv, box, score, count in self.facts["found"]:
-            pixels = self.array[start : start + count].astype(np.int64) if count else None
-            found.append(Detection(tuple(uv), box and tuple(box), pixels, score))
-            start += count
-        return found
+    def detections(self) -> Iterator[list[Detection]]:
+        start = 0
+        for rows in self.facts["found"]:
+            found = []
+            for uv, box, score, count in rows:
+                pixels = self.array[start : start + count].astype(np.int64) if count else None
+                found.append(Detection(tuple(uv), box and tuple(box), pixels, score))
+                start += count
+            yield found
 
     def encode(self) -> bytes:
         header = json.dumps([self.facts, self.array.dtype.str, self.array.shape])
@@ -48,6 +52,18 @@ class Answer:
         header, _, body = data.partition(b"\n")
         facts, dtype, shape = json.loads(header)
         return cls(facts, np.frombuffer(zlib.decompress(body), dtype).reshape(shape))
+
+
+def ask(detector: Callable[..., Any], image: Rgb, prompts: Sequence[str], where: str) -> list[Any]:
+    """A user's detector's answer to each prompt. A dict by prompt answers them all at once."""
+    answers = []
+    for prompt in prompts:
+        answers.append(answer := detector(image.copy(), prompt))
+        if isinstance(answer, Mapping):
+            if "boxes" in answer or not all(isinstance(key, str) for key in answer):
+                raise bad_input(where, f"the keys {listing(answer)}", "the classes' names")
+            return [answer.get(one) for one in prompts]
+    return answers
 
 
 def as_detections(answer: Any, shape: tuple[int, ...], where: str) -> list[Detection]:
@@ -67,8 +83,11 @@ def as_detections(answer: Any, shape: tuple[int, ...], where: str) -> list[Detec
         return as_detections(Detection((float(array[0]), float(array[1]))), shape, where)
     if array.shape == (4,):
         return as_detections(Detection.of_box(array), shape, where)
-    if array.size and array.shape[1:] not in {(2,), (4,), shape}:
-        expected = f"None, (u, v), (u0, v0, u1, v1), a mask of shape {shape}, a Detection or a list"
+    if array.shape == (5,):
+        return as_detections(Detection.of_box(array[:4], float(array[4])), shape, where)
+    if array.size and array.shape[1:] not in {(2,), (4,), (5,), shape}:
+        box = "(u0, v0, u1, v1) with a score or without"
+        expected = f"None, (u, v), {box}, a mask of shape {shape}, a Detection or a list"
         raise bad_input(where, f"an array of shape {array.shape}", expected)
     return [found for one in array for found in as_detections(one, shape, where)]
 

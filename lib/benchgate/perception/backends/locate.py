@@ -6,6 +6,7 @@ through the detector `truth` and the anchor `oracle`, which every table names am
 
 import time
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -16,18 +17,20 @@ from benchgate.io.surfaces import surface_of
 from benchgate.model.arrays import Floats
 from benchgate.model.errors import bad_input
 from benchgate.model.track import Case
+from benchgate.model.wording import listing
 from benchgate.perception.backends.fit_cache import cached_fit
 from benchgate.perception.backends.maps import DepthMaps, saturation_notes
 from benchgate.perception.data import Detections, Estimates, Frames, Label
 from benchgate.perception.entry import MAX_SIZE_M, DepthEntry
 from benchgate.perception.formats.images import read_frame
-from benchgate.perception.formats.results import read_positions
+from benchgate.perception.formats.positions import read_positions
 from benchgate.perception.geometry.anchors import anchored
 from benchgate.perception.geometry.depth_fit import fit_depth
 from benchgate.perception.geometry.mesh import Mesh
 from benchgate.perception.geometry.outline_fit import centre_from_outline
 from benchgate.perception.geometry.shapes import Shape
 from benchgate.perception.geometry.triangulation import triangulate
+from benchgate.perception.metrics.benchmark import too_many_copies
 from benchgate.perception.metrics.distances import distances
 from benchgate.perception.metrics.matching import one_to_one
 from benchgate.perception.metrics.surface import Truth
@@ -78,7 +81,7 @@ def from_file(case: Case[DepthEntry], frames: Frames) -> Estimates:
     saved, least = read_positions(entry.positions, frames.dataset), entry.min_score
     for frame in frames.searched:
         for kind in frames.kinds:
-            labels, rows = frame.instances(kind), saved.by_frame.get((frame.id, kind), [])
+            labels, rows = frame.instances(kind), saved.by_frame.get(frame.id, {}).get(kind, [])
             best_m = [at for score, at in rows[: len(labels)] if least is None or score >= least]
             true_m = np.reshape([label.centre_m for label in labels], (-1, 1, 3))
             columns = one_to_one(distances(np.reshape(best_m, (1, -1, 3)), true_m))
@@ -86,9 +89,21 @@ def from_file(case: Case[DepthEntry], frames: Frames) -> Estimates:
                 x: best_m[c] for x, c in zip(labels, columns, strict=True) if c is not None
             }
     fitted_m = np.array([centres_m.get(label, np.full(3, np.nan)) for label in frames.labels])
-    hit, times_s = np.isfinite(fitted_m[:, 0]), np.zeros(len(fitted_m))
+    hit, times_s = np.isfinite(fitted_m[:, 0]), np.full(len(fitted_m), np.nan)
     found = Detections([[None]] * len(hit), hit, np.full((len(hit), 2), np.nan), times_s)
-    return Estimates(found, fitted_m, times_s, notes=saved.notes)
+    notes = saved.notes + _unit_notes(fitted_m[hit], frames.true_centres_m[hit])
+    return Estimates(found, fitted_m, times_s, notes=notes)
+
+
+def _unit_notes(saved_m: Floats, true_m: Floats) -> list[str]:
+    """A note if positions (N, 3) would be near their labels in another unit."""
+    for factor in (1000, 100, 10, 0.1, 0.01, 0.001) if len(true_m) else ():
+        if np.median(distances(factor * saved_m, true_m) - 0.2 * distances(true_m, 0)) < 0:
+            units = "metres, or millimetres for `x_mm` and BOP's `t`"
+            return [
+                f"the positions times {factor:g} are near the labels; their unit must be {units}"
+            ]
+    return []
 
 
 def from_geometry(
@@ -114,7 +129,7 @@ def from_geometry(
             elif detection and entry.uses.outline:
                 if detection.pixels is None:
                     raise bad_input(image, "a detection with no mask", "a mask, for 'silhouette'")
-                arguments = read_frame(image, camera), camera, detection, solid, plane_z_m
+                arguments = read_frame(image, camera.shape), camera, detection, solid, plane_z_m
                 fitted_m[index], fit_s = cached_fit(context.cache, centre_from_outline, *arguments)
             elif detection and plane_z_m is not None:
                 fitted_m[index] = camera.point_on_plane(*detection.uv, plane_z_m)
@@ -140,7 +155,7 @@ def from_maps(
         oracle = np.array([one.scales(m.values) for m, one in zip(maps, truths, strict=True)])
     scale, uncorrected_scale = map(_median_of_known, oracle.T)
     checked = set(np.linspace(0, count - 1, _LEAN_CHECKS).round().tolist())
-    leans_deg, saturated = [], {}
+    leans_deg, saturated, copies, unknown = [], {}, [], {}
     with context.progress(entry.backend, count, "map") as advance:
         for index, (depth, shape) in enumerate(zip(maps, shapes, strict=True)):
             detection, frame = detections.found[index][0], frames.frames[index]
@@ -161,6 +176,9 @@ def from_maps(
             uv = detection.uv if detection and detections.hit[index] else None
             truth = Truth(frames, index, shape, floor_z_m)
             scores.append(truth.scores(depth_m, _scaled(unscaled_m, uncorrected_scale), uv))
+            if frame.true_depth:
+                copies.append(truth.is_repeated_by(depth.values))
+                unknown[frame.id] = "map_coverage" not in scores[-1]
             scores[-1]["hole_rate"] = float(np.isnan(depth.values).mean())
             if anchor != "raw":
                 scores[-1]["anchor_scale"] = factor * oracle[index, 0]
@@ -171,7 +189,11 @@ def from_maps(
             f"the object leans by about {np.median(leaning):.0f}° in {len(leaning)} of the "
             f"{len(leans_deg)} frames checked, which adds to its error: set upright = false"
         )
-    return Estimates(detections, fitted_m, times_s, faults, scores, notes)
+    if any(unknown.values()):
+        notes.append(
+            f"the true map has only holes in {listing(compress(unknown, unknown.values()))}"
+        )
+    return Estimates(detections, fitted_m, times_s, faults, scores, notes, too_many_copies(copies))
 
 
 def _scaled(depth_m: Floats, scale: float) -> Floats:

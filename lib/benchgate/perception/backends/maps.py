@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchgate.model.errors import bad_input
+from benchgate.model.measurement import Aside
 from benchgate.perception.backends.runner import Model
 from benchgate.perception.data import DepthKind, DepthMap, Frame, Frames, Recording
 from benchgate.perception.entry import DepthEntry
-from benchgate.perception.formats.folders import MAPS, paired
-from benchgate.perception.formats.images import read_depth
+from benchgate.perception.formats.folders import paired
+from benchgate.perception.formats.maps import MAPS, read_depth
 from benchgate.perception.geometry.camera import Camera
 from benchgate.runtime.context import Context
 
@@ -81,4 +82,4 @@ def maps_of(entry: DepthEntry, frames: Frames, context: Context) -> DepthMaps:
 
 
 def saturation_notes(count: int) -> list[str]:
-    return [f"{count:,} pixels of the maps hold 65535, and count as holes"] if count else []
+    return [Aside(f"{count:,} pixels of the maps hold 65535, and count as holes")] if count else []

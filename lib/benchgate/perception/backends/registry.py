@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 @dataclass(frozen=True)
 class Weights:
-    """A network's weights: their `default` name on the hub, and the packages that run them.
+    """A network's weights: their `default` name on the hub, if any, and the packages that run them.
 
     A complete copy matches each of `files`. `gated` weights need their licence to be accepted.
     """
@@ -23,7 +23,8 @@ class Weights:
 class Method:
     """A detector or a depth network.
 
-    A network's `adapter` is `module:Class` in `networks/`, built from a device and its `weights`.
+    A network's `adapter` is a class in `networks/detectors.py` or `networks/depth.py`, built from a
+    device and its `weights`.
     `priors` are what the method is told of the scene, and `masks` says that a detector gives one.
     `focal` is what a depth network makes of a known focal length.
     """
@@ -67,26 +68,30 @@ _UNIDEPTH = Weights(
 _METRIC3D = Weights(
     "metric3d_vit_large",
     ("torch", "torchvision", "huggingface_hub", "mmengine", "timm"),
-    "pip install '.[models]' mmengine timm in benchgate's checkout",
+    "pip install '.[models]' mmengine in benchgate's checkout",
     ("hubconf.py", "*.pth"),
 )
+_BY_NAME = Method("Transformers", {"transformers": Weights("")}, masks=False)
 
 DETECTORS = {
     "hsv": Method(priors=("colour",)),
     "truth": Method(priors=("true pixel",), masks=False, is_truth=True),
     "recorded": Method(is_saved=True),
-    "owlvit": Method("detectors:OwlVit", _OWLVIT, masks=False),
-    "owlvit_sam": Method("detectors:OwlVitSam", _OWLVIT | _SAM),
-    "sam3": Method("detectors:Sam3", {"sam3": Weights("facebook/sam3", gated=True)}, min_score=0.3),
+    "owlvit": Method("OwlVit", _OWLVIT, masks=False),
+    "owlvit_sam": Method("OwlVitSam", _OWLVIT | _SAM),
+    "sam3": Method("Sam3", {"sam3": Weights("facebook/sam3", gated=True)}, min_score=0.3),
+    "transformers": _BY_NAME,
 }
 DEPTH_NETWORKS = {
-    "depthpro": Method("depth:DepthPro", {"depthpro": Weights("apple/DepthPro-hf")}, focal="used"),
-    "unidepthv2": Method("depth:UniDepthV2", {"unidepthv2": _UNIDEPTH}, focal="used"),
-    "metric3dv2": Method("depth:Metric3DV2", {"metric3dv2": _METRIC3D}, focal="needed"),
-    "depthanything": Method("depth:DepthAnything", {"depthanything": _ANYTHING}),
+    "depthpro": Method("DepthPro", {"depthpro": Weights("apple/DepthPro-hf")}, focal="used"),
+    "unidepthv2": Method("UniDepthV2", {"unidepthv2": _UNIDEPTH}, focal="used"),
+    "metric3dv2": Method("Metric3DV2", {"metric3dv2": _METRIC3D}, focal="needed"),
+    "depthanything": Method("DepthAnything", {"depthanything": _ANYTHING}),
+    "transformers": _BY_NAME,
 }
 BACKENDS = {
     **dict.fromkeys(DEPTH_NETWORKS, Uses(("python",), maps=True, shape=True)),
+    "transformers": Uses(("python", "depth_kind"), maps=True, shape=True),
     "recorded": Uses(("maps", "map_unit_m", "depth_kind"), maps=True, shape=True),
     "positions": Uses(("positions",), detector=False),
     "plane": Uses(("plane_z_m",), plane=True),

@@ -1,11 +1,11 @@
 """Running a network or a user's callable on frames: in a worker, once, through the cache."""
 
 import json
+import math
 import os
 import platform
 import sys
 import time
-from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -20,15 +20,16 @@ from benchgate.perception.backends.answers import Answer
 from benchgate.perception.backends.fingerprints import Fingerprints
 from benchgate.perception.backends.networks.weights import find_weights
 from benchgate.perception.backends.registry import method
-from benchgate.perception.data import DepthKind, DepthMap, View
+from benchgate.perception.data import DepthKind, DepthMap, Detection, Rgb
 from benchgate.perception.entry import ModelKeys
-from benchgate.perception.formats.images import check_metres, read_frame
+from benchgate.perception.formats.images import read_frame
+from benchgate.perception.formats.maps import check_metres
 from benchgate.perception.geometry.camera import Camera
 from benchgate.runtime.context import Context
 from benchgate.runtime.worker import Worker
 
 _KIND = "model-output"
-_VERSION = 2  # of an answer's encoding
+_VERSION = 3  # of an answer's encoding
 _CRASHES_IN_A_ROW = 3
 _DOWNLOAD_TIMEOUT_S = 6 * 3600
 
@@ -50,7 +51,7 @@ class Model:
         self.is_network = bool(weights)
         lasting = self.is_network if keys.cache is None else keys.cache
         self._cache = context.cache if lasting else context.run_cache
-        own = () if weights else (json.dumps(keys.options_for(name)), keys.current_seed)
+        own = () if weights else (json.dumps(keys.options), keys.current_seed)
         self._job = serve.Job(
             name, weights, keys.device, str(keys.folder.absolute()), lasting, *own
         )
@@ -78,16 +79,21 @@ class Model:
     def __exit__(self, *_: object) -> None:
         self._held.close()
 
-    def detect(self, view: View, prompt: str, counts: Mapping[str, int]) -> Answer | None:
-        """A prompt's detections. A network also answers the others in `counts`, for the cache."""
-        asked = {prompt: counts[prompt], **counts} if self.is_network else {prompt: 0}
-        return self._answer(view.image, view.camera, asked)
+    def detect(
+        self, image: Rgb, path: Path, counts: dict[str, int]
+    ) -> tuple[dict[str, list[Detection]], float]:
+        """Each prompt's detections, and the seconds for all. A network is told their `counts`."""
+        asked = counts if self.is_network else dict.fromkeys(counts, 0)
+        if (answer := self._answer(image, path, None, asked)) is None:
+            return {}, math.nan
+        return dict(zip(counts, answer.detections(), strict=True)), answer.facts["time_s"]
 
     def depth(
         self, image: Path, camera: Camera | None, kind: DepthKind, metric: bool, any_size: bool
     ) -> DepthMap:
         """An image's map. The last three arguments are as in `DepthMaps`."""
-        answer, where = self._answer(image, camera, None), self._where(image)
+        pixels = read_frame(image, camera.shape if camera else None)
+        answer, where = self._answer(pixels, image, camera, None), self._where(image)
         if answer is None:
             holes = np.full(camera.shape if camera else (2, 2), np.nan)
             return DepthMap(holes, fault=self.faults[-1])
@@ -111,32 +117,31 @@ class Model:
             return worker.call(find_weights, *arguments, timeout_s=_DOWNLOAD_TIMEOUT_S)
 
     def _answer(
-        self, path: Path, camera: Camera | None, prompts: dict[str, int] | None
+        self, image: Rgb, path: Path, camera: Camera | None, prompts: dict[str, int] | None
     ) -> Answer | None:
-        image, fields = read_frame(path, camera), camera.as_dict() if camera else None
-        seen = digest(self._identity, image)
-        keys = [digest(seen, question) for question in (prompts.items() if prompts else [fields])]
-        cached = self._cached(keys[0])
+        fields = camera.as_dict() if camera else None
+        key = digest(self._identity, image, fields, prompts and [*prompts.items()])
+        cached = self._cached(key)
         if cached is None and self._worker is None:
             with ExitStack() as stack:
                 stack.enter_context(self._shared.lock("device", *self._device))
-                cached = self._cached(keys[0])  # whoever held the device may have just done it
+                cached = self._cached(key)  # whoever held the device may have just done it
                 if cached is None:
                     self._worker = stack.enter_context(Worker(self._python))
                     self._held = stack.pop_all()
         question = (image.tobytes(), image.shape[:2], fields, prompts)
-        return cached or self._compute(question, self._where(path), keys)
+        return cached or self._compute(question, self._where(path), key)
 
     def _cached(self, key: str) -> Answer | None:
         record, _, data = self._cache.get(_KIND, [key]).get(key, b"").partition(b"\n")
         return Answer.decode(data) if data and self._files.is_current(record.decode()) else None
 
-    def _compute(self, question: tuple[Any, ...], where: str, keys: list[str]) -> Answer | None:
+    def _compute(self, question: tuple[Any, ...], where: str, key: str) -> Answer | None:
         assert self._worker is not None
         loading, self._started_ns = not self._started_ns, self._started_ns or time.time_ns()
         request, limit_s = (self._job, *question, where), self._keys.timeout_s
         try:
-            answers, read = self._worker.call(serve.answer, *request, timeout_s=limit_s)
+            data, read = self._worker.call(serve.answer, *request, timeout_s=limit_s)
         except CrashError as crash:
             self._crashes += 1
             if self._crashes == _CRASHES_IN_A_ROW:
@@ -149,9 +154,8 @@ class Model:
         if edited := [path for path in now if now[path] != self._contents[path]]:
             raise InputError(f"{edited[0]} changed while {self._job.name} was loading; run again")
         self._record = self._files.record(self._record, read, self._started_ns)
-        prefix = f"{self._record}\n".encode()
-        self._cache.put(_KIND, {k: prefix + data for k, data in zip(keys, answers, strict=True)})
-        return Answer.decode(answers[0])
+        self._cache.put(_KIND, {key: f"{self._record}\n".encode() + data})
+        return Answer.decode(data)
 
     def _where(self, image: Path) -> str:
         return f"{self._job.name} on {image.name}"

@@ -16,7 +16,7 @@ import numpy as np
 from benchgate.model.arrays import as_array
 from benchgate.model.errors import bad_input
 from benchgate.perception.backends import watching
-from benchgate.perception.backends.answers import Answer, as_detections
+from benchgate.perception.backends.answers import Answer, as_detections, ask
 from benchgate.perception.backends.registry import method
 from benchgate.perception.geometry.camera import Camera
 from benchgate.runtime.callables import load_callable, users_code
@@ -46,12 +46,12 @@ def answer(
     camera_fields: dict[str, Any] | None,
     prompts: dict[str, int] | None,
     where: str,
-) -> tuple[list[bytes], list[str]]:
+) -> tuple[bytes, list[str]]:
     """Detections for each prompt, or without prompts a depth map; and the new dependencies.
 
     `prompts` says how many instances of each a network is asked for.
     """
-    model, no_gradients = _load(job)
+    model, no_gradients = _load(job, "depth" if prompts is None else "detectors")
     image = np.frombuffer(pixels, np.uint8).reshape(*shape, 3).copy()
     start = time.perf_counter()
     with users_code(where), no_gradients():
@@ -61,16 +61,18 @@ def answer(
             if array.ndim != 2:
                 raise bad_input(where, f"a map of shape {array.shape}", f"{shape}")
             facts = {"relative": bool(job.weights) and getattr(model, "relative", False)}
-            answers = [Answer(facts | {"time_s": time.perf_counter() - start}, array.astype("<f4"))]
+            result = Answer(facts | {"time_s": time.perf_counter() - start}, array.astype("<f4"))
         else:
-            found = model(image, prompts) if job.weights else [model(image, *prompts)]
-            time_s = (time.perf_counter() - start) / len(prompts)
-            answers = [Answer.of_detections(as_detections(f, shape, where), time_s) for f in found]
-    return [one.encode() for one in answers], watching.new_dependencies() if job.lasting else []
+            found = (
+                model(image, prompts) if job.weights else ask(model, image, list(prompts), where)
+            )
+            time_s = time.perf_counter() - start
+            result = Answer.of_detections([as_detections(f, shape, where) for f in found], time_s)
+    return result.encode(), watching.new_dependencies() if job.lasting else []
 
 
 @functools.cache
-def _load(job: Job) -> tuple[Any, Callable[[], AbstractContextManager[Any]]]:
+def _load(job: Job, module: str) -> tuple[Any, Callable[[], AbstractContextManager[Any]]]:
     if not job.weights:
         sys.dont_write_bytecode = True  # bytecode hides an edit made within the same second
         if job.lasting:
@@ -85,6 +87,6 @@ def _load(job: Job) -> tuple[Any, Callable[[], AbstractContextManager[Any]]]:
         from benchgate.perception.backends.networks.loading import full_precision, pick_device
 
         full_precision()
-        adapter = resolve_name(f"{__package__}.networks.{method(job.name).adapter}")
+        adapter = resolve_name(f"{__package__}.networks.{module}:{method(job.name).adapter}")
         watching.watch_opened_files()  # a network's own code and settings may lie beside it
         return adapter(pick_device(job.device), *job.weights), torch.no_grad

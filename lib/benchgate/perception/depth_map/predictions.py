@@ -13,8 +13,9 @@ from benchgate.perception.data import DepthKind, DepthMap
 from benchgate.perception.depth_map.entry import DepthMapEntry
 from benchgate.perception.depth_map.truth import TrueMaps
 from benchgate.perception.formats.cameras import camera_of
-from benchgate.perception.formats.folders import IMAGES, MAPS, paired
-from benchgate.perception.formats.images import image_size, read_stored
+from benchgate.perception.formats.folders import IMAGES, paired
+from benchgate.perception.formats.images import image_size
+from benchgate.perception.formats.maps import MAPS, read_stored
 from benchgate.perception.metrics import benchmark
 from benchgate.runtime.context import Context
 

@@ -1,8 +1,8 @@
 """A folder of true depth maps, under a protocol."""
 
 import zlib
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -11,23 +11,29 @@ from numpy.typing import NDArray
 
 from benchgate.model.arrays import Bools, Floats
 from benchgate.model.errors import bad_input
-from benchgate.perception.data import SATURATED
+from benchgate.perception.data import FARTHEST_M, SATURATED
 from benchgate.perception.depth_map.entry import Protocol
-from benchgate.perception.formats.images import MAX_DISTANCE_M, read_stored
+from benchgate.perception.formats.folders import IMAGES
+from benchgate.perception.formats.images import MAX_DISTANCE_M, read_mask
+from benchgate.perception.formats.maps import check_metres, read_stored
 from benchgate.perception.metrics.benchmark import NEAREST_M, crop_window
+
+_DEEPEST_M = 10 * MAX_DISTANCE_M
 
 
 @dataclass(frozen=True, eq=False)
 class TrueMaps:
     """The true maps. Iterate for each (H, W) in metres, with NaN where a pixel does not count.
 
-    `float_unit_m` is the unit of a map of floats, which a protocol does not set.
+    `float_unit_m` is the unit of a map of floats, which a protocol does not set. `masks` has the
+    file that marks a map's valid pixels, as in DIODE.
     """
 
     ids: Sequence[str]
     files: Sequence[Path]
     rules: Protocol
     float_unit_m: float = 1.0
+    masks: Mapping[Path, Path | None] = field(default_factory=dict)
 
     @property
     def cap_m(self) -> float:
@@ -37,7 +43,7 @@ class TrueMaps:
         return (spread(*self.read(index)) for index in range(len(self.files)))
 
     def read(self, index: int) -> tuple[Bools, Floats]:
-        """The pixels (H, W) of one map that count, and their depths (K,)."""
+        """The pixels (H, W) of one map that count, and their depths (K,). There may be none."""
         path = self.files[index]
         stored = read_stored(path)
         whole = stored.dtype.kind != "f"
@@ -47,16 +53,23 @@ class TrueMaps:
         window = crop_window(self.rules.crop, stored.shape, path)
         counted = np.zeros(stored.shape, bool)
         counted[window] = stored[window] > 0
+        if mask := self.masks.get(path):
+            counted &= _valid(mask, stored.shape)
         if whole and stored.dtype.itemsize > 1:
             counted &= stored != SATURATED
         true_m = np.multiply(stored[counted], unit_m, dtype=np.float64)
-        within = (true_m > NEAREST_M) & (true_m < self.cap_m)
-        if not within.any() or 2 * np.count_nonzero(true_m > 10 * MAX_DISTANCE_M) > len(true_m):
-            found = f"a median depth of {np.median(true_m):,.4g} m" if len(true_m) else "only holes"
-            raise bad_input(path, found, "depths within the crop and the cap: check truth_unit_m")
+        check_metres(true_m[true_m < FARTHEST_M], path, "metres: check truth_unit_m", _DEEPEST_M)
+        within = (true_m > NEAREST_M) & (true_m < min(self.cap_m, FARTHEST_M))
         if not within.all():
             counted[counted.copy()], true_m = within, true_m[within]
         return counted, true_m
+
+
+def _valid(path: Path, shape: tuple[int, int]) -> Bools:
+    mask = read_mask(path, shape) if path.suffix.lower() in IMAGES else read_stored(path) > 0
+    if mask.shape != shape:
+        raise bad_input(path, f"a mask of shape {mask.shape}", f"its map's {shape}")
+    return mask
 
 
 def spread(counted: Bools, values: NDArray[Any]) -> Floats:

@@ -22,7 +22,7 @@ from benchgate.perception.metrics.boxes import iou
 
 T = TypeVar("T")
 
-BOP_HAS = Traits(instances=True, poses=True, scenes=True)
+BOP_HAS = Traits(centres=True, instances=True, poses=True, scenes=True)
 LEAST_VISIBLE = 0.1
 
 _Matrix = Annotated[list[Number], Field(min_length=9, max_length=9)]
@@ -125,6 +125,7 @@ def _scene(
     annotated, size = _true_boxes(folder / "scene_gt_coco.json"), None
     pictures = next((folder / n for n in ("rgb", "gray") if (folder / n).is_dir()), folder / "rgb")
     files = {file.stem: file for file in list_folder(pictures)}
+    maps = {file.stem: file for file in folder.glob("depth/*")}
     frames = []
     for number in sorted(poses if targets is None else {n for s, n in targets if s == scene}):
         if numbers and number not in numbers:
@@ -151,7 +152,7 @@ def _scene(
         if given is None:
             given = [TrueBox(x.kind, x.box, x.ignored) for x in labels.values() if x.box]
         scale, views = cameras[number].depth_scale, [View(files[stem], camera)]
-        depth = Recording(folder / "depth" / f"{stem}.png", scale and scale / 1000)
+        depth = Recording(maps.get(stem, folder / "depth" / f"{stem}.png"), scale and scale / 1000)
         frames.append(Frame(f"{scene:06}/{stem}", number, views, labels, None, depth, scene, given))
     return frames
 

@@ -1,4 +1,4 @@
-"""Calibration files: OpenCV's FileStorage (YAML, XML or JSON) and ROS's camera_info."""
+"""Calibration files: OpenCV's FileStorage, ROS's camera_info, and Open3D's and RealSense's."""
 
 import re
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 import numpy as np
 
 from benchgate.io.files import read_text, unpacking
+from benchgate.io.table import split_rows
 from benchgate.model.arrays import Floats
 from benchgate.model.errors import bad_input
 from benchgate.perception.geometry.lens import LensModel
@@ -17,13 +18,21 @@ MAX_CALIBRATION_BYTES = 4 * 2**20
 
 # The program that saves a file chooses its names. They are compared in lower case, without "_".
 _MATRIX = "cameramatrix|k|m|mtx|intrinsic(s|matrix)?"
-_DISTORTION = "d|dist(ortion)?(coefs|coeffs?|coefficients)?"
+_DISTORTION = "d|coeffs|dist(ortion)?(coefs|coeffs?|coefficients)?"
+_APART = ("fx", "fy", "ppx|cx", "ppy|cy")
+_EXPECTED = "a calibration file of OpenCV, ROS, Open3D or RealSense"
 _MODELS: dict[str, LensModel] = {
     "plumb_bob": "plumb_bob",
     "radtan": "plumb_bob",
     "rational_polynomial": "rational_polynomial",
     "equidistant": "equidistant",
     "fisheye": "equidistant",
+    # RealSense's, which projects its inverse model as it does the modified one.
+    "none": "plumb_bob",
+    "brown_conrady": "plumb_bob",
+    "modified_brown_conrady": "modified_brown_conrady",
+    "inverse_brown_conrady": "modified_brown_conrady",
+    "kannala_brandt4": "equidistant",
 }
 
 
@@ -31,15 +40,15 @@ _MODELS: dict[str, LensModel] = {
 class Calibration:
     """A camera's intrinsics, with pixel centres at +0.5. `size` is (width, height), if stated.
 
-    `model` is None if the file does not say. `turn` (3, 3) takes the raw camera's axes to those of
-    the images.
+    `distortion` and `model` are None if the file does not say. `turn` (3, 3) takes the raw camera's
+    axes to those of the images.
     """
 
     fx: float
     fy: float
     cx: float
     cy: float
-    distortion: tuple[float, ...]
+    distortion: tuple[float, ...] | None
     model: LensModel | None
     size: tuple[int, int] | None
     turn: Floats
@@ -58,14 +67,24 @@ def read_calibration(path: Path, rectified: bool = False, which: int | None = No
             raise bad_input(f"{path}, {present[0]}", f"{len(values)} numbers", str(count))
         return values
 
-    if (matrix := numbers(_MATRIX, 9)) is None:
+    matrix, distortion = numbers(_MATRIX, 9), numbers(_DISTORTION)
+    apart = [] if matrix is not None else [numbers(names, 1) for names in _APART]
+    if len(known := [one[0] for one in apart if one is not None]) == len(_APART):
+        matrix = np.array([known[0], 0, known[2], 0, known[1], known[3], 0, 0, 1])
+    if matrix is None:
         if which is None and any(re.fullmatch(f"({_MATRIX})2", name) for name in fields):
             raise bad_input(path, "a stereo pair", "`calibration_camera`, 1 or 2, in the camera")
-        raise bad_input(path, "no camera matrix", "camera_matrix, cameraMatrix, K or M1")
-    if (distortion := numbers(_DISTORTION)) is None:
-        expected = "distortion_coefficients, distCoeffs or D, with zeros if there is none"
-        raise bad_input(path, "no distortion coefficients", expected)
-    model, turn = _model(fields, path), np.eye(3)
+        raise bad_input(path, "no camera matrix", "camera_matrix, K, or fx, fy, ppx and ppy")
+    name, turn = _model_name(fields, path), np.eye(3)
+    model, is_open3d = _MODELS.get(name), fields.keys() >= {"intrinsicmatrix", "width", "height"}
+    if is_open3d and not matrix[[2, 5]].any():  # by columns
+        matrix = matrix.reshape(3, 3).T
+    if name == "none":
+        distortion = np.empty(0)
+    elif is_open3d and distortion is None and not any("dist" in key for key in fields):
+        distortion = np.empty(0)  # its cameras are pinholes
+    elif name == "kannala_brandt4" and distortion is not None:
+        distortion = distortion[:4]  # RealSense always lists five
     _refuse_windows(fields, path)
     if rectified:
         projection = numbers("projectionmatrix|p", 12)
@@ -76,7 +95,7 @@ def read_calibration(path: Path, rectified: bool = False, which: int | None = No
         matrix, turn = projection.reshape(3, 4)[:, :3], rotation.reshape(3, 3)
         distortion, model = np.empty(0), "plumb_bob"
     fx, fy, cx, cy = intrinsics(matrix, path)
-    coefficients = tuple(distortion.tolist())
+    coefficients = None if distortion is None else tuple(distortion.tolist())
     return Calibration(fx, fy, cx + 0.5, cy + 0.5, coefficients, model, _size(fields, path), turn)
 
 
@@ -95,10 +114,12 @@ def _fields(path: Path) -> dict[str, Any]:
     import yaml
 
     text = read_text(path, MAX_CALIBRATION_BYTES).lstrip()
-    with unpacking(path, "an OpenCV or ROS calibration file"):
+    with unpacking(path, _EXPECTED):
         if text.startswith("<"):
             root = ElementTree.fromstring(text)
             document: Any = {node.tag: node.findtext("data", node.text) for node in root}
+        elif path.suffix.lower() == ".csv":  # as RealSense Viewer saves beside a snapshot
+            document = {row.cells[0]: " ".join(row.cells[1:]) for row in split_rows(text, path)}
         else:
             # OpenCV's first line is no valid directive. BaseLoader builds only text, lists and
             # tables, whatever the tag, so it reads `!!opencv-matrix` and runs nothing.
@@ -106,8 +127,11 @@ def _fields(path: Path) -> dict[str, Any]:
             text = re.sub(r"(?m)^%YAML.*|(?<=\s)//.*", "", text).expandtabs()
             document = next(yaml.load_all(text, yaml.BaseLoader), None)
     if not isinstance(document, dict):
-        raise bad_input(path, "no named values", "an OpenCV or ROS calibration file")
-    return {name.lower().replace("_", ""): value for name, value in document.items()}
+        raise bad_input(path, "no named values", _EXPECTED)
+    for key in ("intrinsic", "intrinsics"):  # a table of them, as in Open3D's camera parameters
+        if isinstance(document.get(key), dict) and "data" not in document[key]:
+            document |= document.pop(key)
+    return {re.sub("[_ ]", "", name.lower()): value for name, value in document.items()}
 
 
 def _numbers(value: Any, where: str) -> Floats:
@@ -123,17 +147,25 @@ def _numbers(value: Any, where: str) -> Floats:
     return np.array(flat)
 
 
-def _model(fields: dict[str, Any], path: Path) -> LensModel | None:
+def _model_name(fields: dict[str, Any], path: Path) -> str:
+    """The lens model as `_MODELS` names it, or "" if the file does not say."""
     if "fisheyemodel" in fields:  # as OpenCV's calibration sample writes it
         return "equidistant" if _numbers(fields["fisheyemodel"], str(path)).any() else "plumb_bob"
-    name = str(fields.get("distortionmodel") or "").strip('" ').lower()
+    own = fields.get("model") if "coeffs" in fields else fields.get("distorsion")  # RealSense's
+    name = str(fields.get("distortionmodel") or own or "").strip('" ').lower().replace(" ", "_")
+    name = re.sub(r"^(rs2_)?distortion[._]", "", name)
     if name and name not in _MODELS:
         raise bad_input(path, f"the distortion_model {name!r:.40}", f"one of {', '.join(_MODELS)}")
-    return _MODELS.get(name)
+    return name
 
 
 def _size(fields: dict[str, Any], path: Path) -> tuple[int, int] | None:
-    for names in (("imagewidth", "imageheight"), ("width", "height"), ("imagesize",)):
+    for names in (
+        ("imagewidth", "imageheight"),
+        ("width", "height"),
+        ("resolutionx", "resolutiony"),
+        ("imagesize",),
+    ):
         if fields.keys() >= set(names):
             sides = np.concatenate([_numbers(fields[name], f"{path}, {name}") for name in names])
             if len(sides) != 2:

@@ -86,11 +86,15 @@ class Intrinsics(Part):
         ):
             if ours and theirs and ours != theirs:
                 raise bad_input(path, f"the {name} {theirs}", f"the camera's {ours}")
-        named = read.model or self.distortion_model
-        if named is None and len(read.distortion) == 4:
+        coefficients = read.distortion if self.distortion is None else tuple(self.distortion)
+        if coefficients is None:
+            expected = "distCoeffs or D, or the camera's `distortion`, which is [] if there is none"
+            raise bad_input(path, "no distortion coefficients", expected)
+        coefficients, named = read.distortion or coefficients, read.model or self.distortion_model
+        if named is None and len(coefficients) == 4:
             found = "four coefficients and no model, so perhaps a fisheye"
             raise bad_input(path, found, '`distortion_model`: "equidistant" or "plumb_bob"')
-        return replace(read, model=named, size=read.size or size)
+        return replace(read, distortion=coefficients, model=named, size=read.size or size)
 
 
 class PlacedCamera(Intrinsics):
@@ -139,6 +143,6 @@ def camera_of(
         return Camera(
             *(lens.fx, lens.cx, lens.cy, position_m, axes, *size),
             fy=lens.fy,
-            distortion=lens.distortion,
+            distortion=lens.distortion or (),
             distortion_model=lens.model or "plumb_bob",
         )

@@ -1,17 +1,21 @@
 """Folders with one file for each frame, and which file belongs to which."""
 
 import re
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
-from pathlib import Path
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from pathlib import Path, PurePosixPath
 
+from benchgate.io.documents import refuse_repeats
 from benchgate.io.files import list_folder
-from benchgate.model.errors import bad_input
+from benchgate.model.errors import bad_input, check_limit
+from benchgate.perception.formats.maps import MAPS, is_picture
 
-MAPS = (".npy", ".png")
-IMAGES = (".jpg", ".jpeg", ".png")
+MAX_FRAMES = 100_000
+IMAGES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp")
 
 _DEEPEST = 6
+# Words by which tools tell the files of one frame apart, as in NAME_raw_depth_meter.npy.
+_ROLES = {"raw", "depth", "meter", "metric", "pred", "gt", "rgb", "color", "colour"}
 
 
 def files_under(folder: Path, suffixes: Sequence[str], depth: int = _DEEPEST) -> Iterator[Path]:
@@ -26,6 +30,39 @@ def id_of(path: Path, folder: Path) -> str:
     return path.relative_to(folder).with_suffix("").as_posix()
 
 
+def frame_ids(images: Sequence[str], source: Path) -> list[str]:
+    """Images' names without the suffix, with their folders only where names repeat."""
+    check_limit(source, len(images), MAX_FRAMES, "frames")
+    paths = [PurePosixPath(image.replace("\\", "/")) for image in images]
+    stems = Counter(path.stem for path in paths)
+    ids = [path.stem if stems[path.stem] == 1 else str(path.parent / path.stem) for path in paths]
+    refuse_repeats(ids, source, "image")
+    return ids
+
+
+def maps_among(files: Iterable[Path]) -> dict[Path, Path | None]:
+    """The depth maps among some files, each with any NAME_mask or NAME_valid beside it.
+
+    A picture gives way to a map of the same frame. One that has none is kept, to be refused.
+    """
+    files = list(files)
+    stems, masks = {file.with_suffix("") for file in files}, {}
+    by_frame = defaultdict(list)
+    for file in files:
+        masked = re.fullmatch(r"(.+)_(mask|valid)", file.stem)
+        if masked and file.with_name(masked[1]) in stems:
+            masks[file.with_name(masked[1])] = file
+        else:
+            by_frame[file.parent, bare(file.stem)].append(file)
+    maps = []
+    for rivals in by_frame.values():
+        pictures = [
+            f for f in rivals if len(rivals) > 1 and f.suffix.lower() in IMAGES and is_picture(f)
+        ]
+        maps += [file for file in rivals if file not in pictures] or rivals
+    return {file: masks.get(file.with_suffix("")) for file in maps}
+
+
 def paired(
     ids: Sequence[str],
     folder: Path,
@@ -35,15 +72,13 @@ def paired(
 ) -> list[Path]:
     """For each id, the file with that path under the folder.
 
-    If some id has none, all are paired `by_numbers` in their paths, as `rgb_00050` is with
-    `sync_depth_00050`, or else by name with the files at the top. The pairing must be one to one.
+    If some id has none, all are paired without words such as `depth` in their names; or
+    `by_numbers` in their paths, as `rgb_00050` is with `sync_depth_50`; or by name with the files
+    at the top. The pairing must be one to one.
     """
     depth = _DEEPEST if by_numbers else max(name.count("/") for name in ids)
-    files = {
-        file: id_of(file, folder)
-        for file in files_under(folder, suffixes, depth)
-        if file not in excluded
-    }
+    listed = [file for file in files_under(folder, suffixes, depth) if file not in excluded]
+    files = {f: id_of(f, folder) for f in (maps_among(listed) if suffixes == MAPS else listed)}
 
     def candidates(
         of_id: Callable[[str], object], of_file: Callable[[str], object]
@@ -55,18 +90,33 @@ def paired(
 
     attempts = [candidates(str, str)]
     if not all(attempts[0]):
-        attempts += [candidates(_numbers, _numbers)] if by_numbers else []
-        attempts += [candidates(lambda name: name.rpartition("/")[2], str)]
+        keys = (bare, _distinct_numbers, _numbers) if by_numbers else (bare,)
+        attempts += [candidates(key, key) for key in keys]
+        attempts += [candidates(_name, str), candidates(lambda name: bare(_name(name)), bare)]
     for attempt in attempts:
         if len({found[0] for found in attempt if len(found) == 1}) == len(ids):
             return [found[0] for found in attempt]
     nearest = max(attempts, key=lambda attempt: len({found[0] for found in attempt if found}))
     unpaired = (pair for pair in zip(ids, nearest, strict=True) if len(pair[1]) != 1)
     name, found = next(unpaired, (ids[attempts[0].index([])] if [] in attempts[0] else "", []))
-    expected = f"one of {', '.join(name + suffix for suffix in suffixes)}; `frames` selects frames"
+    expected = f"one named like it, ending in {', '.join(suffixes)}; `frames` selects frames"
     raise bad_input(folder, " and ".join(f.name for f in found) or f"no file for {name}", expected)
 
 
-def _numbers(name: str) -> tuple[str, ...]:
+def _name(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+def bare(path: str) -> str:
+    """A path without the words of its name that give the file's role."""
+    words = [word for word in re.split(r"[_.-]", _name(path)) if word.lower() not in _ROLES]
+    return path.removesuffix(_name(path)) + "_".join(words)
+
+
+def _numbers(path: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", path)))
+
+
+def _distinct_numbers(path: str) -> tuple[str, ...]:
     """The numbers in a path, each once, as KITTI's images have their date twice and maps once."""
-    return tuple(dict.fromkeys(re.findall(r"\d+", name)))
+    return tuple(dict.fromkeys(re.findall(r"\d+", path)))

@@ -1,9 +1,8 @@
 """Manifests: cameras, frames and labels, for one object or several."""
 
 import functools
-from collections import Counter
-from collections.abc import Mapping
-from pathlib import Path, PurePosixPath
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Annotated, Literal
 
 import numpy as np
@@ -12,15 +11,16 @@ from pydantic import Field
 from benchgate.io.documents import read_json, refuse_repeats, validated
 from benchgate.io.files import plain_name
 from benchgate.model.errors import bad_input, check_limit
+from benchgate.model.wording import listing
 from benchgate.perception.data import Dataset, Frame, Label, Recording, Traits, View
 from benchgate.perception.formats.cameras import PlacedCamera, is_rotation
+from benchgate.perception.formats.folders import MAX_FRAMES, frame_ids
 from benchgate.perception.formats.images import MAX_DISTANCE_M
 from benchgate.perception.formats.keys import FileName, Number, Part, Triple, beside
 from benchgate.perception.geometry.camera import Camera
 
-MANIFEST_HAS = Traits(floor=True, words=True)
+MANIFEST_HAS = Traits(centres=True, floor=True, words=True)
 MAX_MANIFEST_BYTES = 64 * 2**20
-MAX_FRAMES = 100_000
 
 
 class _Label(Part):
@@ -80,8 +80,8 @@ def read_manifest(path: Path) -> Dataset:
     cameras = {name: camera_of(view, f"{path}, {name}") for name, view in parsed.views.items()}
     refuse_repeats([plain_name(thing.name, path) for thing in parsed.objects], path, "object")
     kinds = {thing.name: thing.prompt for thing in parsed.objects}
-    frames = []
-    for index, (frame, name) in enumerate(zip(parsed.frames, _ids(parsed, path), strict=True)):
+    frames, ids = [], frame_ids([frame.png for frame in parsed.frames], path)
+    for index, (frame, name) in enumerate(zip(parsed.frames, ids, strict=True)):
         where = f"{path}, frame {index}"
         for listed, known in ((frame.objects, kinds), (frame.views, cameras)):
             if unknown := sorted(listed.keys() - known.keys()):
@@ -96,10 +96,27 @@ def read_manifest(path: Path) -> Dataset:
             thing: label(thing, one, f"{where}, {thing}") for thing, one in frame.objects.items()
         }
         labels = labels if kinds else {None: label(None, frame, where)}
-        number = frame.image_id if isinstance(frame.image_id, int) else index
+        number = index if frame.image_id is None else frame.image_id
         maps = recording(frame.gt_depth_map), recording(frame.depth)
         frames.append(Frame(name, number, views, labels, *maps))
-    return Dataset(path, MANIFEST_HAS, kinds, frames, _categories(parsed, path))
+    return Dataset(
+        *(path, MANIFEST_HAS, kinds, frames, _categories(parsed, path)),
+        counts_frames=all(frame.image_id is None for frame in parsed.frames),
+        counts_kinds=any(thing.category_id is None for thing in parsed.objects),
+        notes=_box_notes(frames),
+    )
+
+
+def _box_notes(frames: Sequence[Frame]) -> list[str]:
+    """A note on boxes that miss their object's pixel, as [x, y, width, height] often does."""
+
+    def misses(label: Label, camera: Camera) -> bool:
+        uv = np.clip(label.uv, 0, camera.shape[::-1])  # a box is cut to the image
+        return bool(label.box and np.abs(uv - uv.clip(label.box[:2], label.box[2:])).max() > 1)
+
+    doubted = [f.id for f in frames if any(misses(x, f.views[0].camera) for x in f.labels.values())]
+    found = f"gt_box does not hold the projection of gt_xyz in {listing(doubted)}"
+    return [f"{found}: is it [left, top, right, bottom], in pixels?"] if doubted else []
 
 
 def _parse(path: Path) -> _Manifest:
@@ -148,15 +165,6 @@ def _label(
         beside(folder, parsed.gt_mask) if parsed.gt_mask else None,
         box,
     )
-
-
-def _ids(parsed: _Manifest, path: Path) -> list[str]:
-    """Images' names without the suffix, with their folders only where names repeat."""
-    images = [PurePosixPath(frame.png.replace("\\", "/")) for frame in parsed.frames]
-    stems = Counter(image.stem for image in images)
-    ids = [i.stem if stems[i.stem] == 1 else str(i.parent / i.stem) for i in images]
-    refuse_repeats(ids, path, "image")
-    return ids
 
 
 def _categories(parsed: _Manifest, path: Path) -> dict[int, str]:

@@ -101,7 +101,10 @@ class Camera:
     def lens(self) -> Lens | None:
         """The lens, or None for a camera with no distortion."""
         fisheye = self.distortion_model == "equidistant"
-        return _lens(self.distortion, fisheye) if fisheye or any(self.distortion) else None
+        modified = self.distortion_model == "modified_brown_conrady"
+        return (
+            _lens(self.distortion, fisheye, modified) if fisheye or any(self.distortion) else None
+        )
 
     def as_dict(self) -> dict[str, Any]:
         """The camera's fields in built-in types, as a manifest holds them."""

@@ -14,7 +14,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from benchgate.model.arrays import Floats
 from benchgate.model.errors import InputError
 
-LensModel = Literal["plumb_bob", "rational_polynomial", "equidistant"]
+LensModel = Literal["plumb_bob", "rational_polynomial", "equidistant", "modified_brown_conrady"]
 
 _ROUND_TRIP = 1e-10
 _STEP = 1e-7
@@ -29,10 +29,13 @@ class Lens:
     The model holds out to the radius at which it folds back into the image. A rational model often
     has a pole that a root of its numerator nearly cancels. That disturbs only a thin ring, and the
     model holds on both sides of it.
+
+    RealSense's `modified` model applies p1 and p2 after the radial factor.
     """
 
     coefficients: tuple[float, ...]
     fisheye: bool
+    modified: bool = False
 
     def __post_init__(self) -> None:
         lengths = (4,) if self.fisheye else (4, 5, 8, 12, 14)
@@ -104,9 +107,10 @@ class Lens:
         if self.fisheye:
             return ideal * factor[..., None]
         _, _, p1, p2, *_, s1, s2, s3, s4, tau_x, tau_y = (*self.coefficients, *[0.0] * 10)[:14]
+        a, b = (factor * x, factor * y) if self.modified else (x, y)
         x, y = (
-            factor * x + 2 * p1 * x * y + p2 * (s + 2 * x * x) + s * (s1 + s2 * s),
-            factor * y + p1 * (s + 2 * y * y) + 2 * p2 * x * y + s * (s3 + s4 * s),
+            factor * x + 2 * p1 * a * b + p2 * (s + 2 * a * a) + s * (s1 + s2 * s),
+            factor * y + p1 * (s + 2 * b * b) + 2 * p2 * a * b + s * (s3 + s4 * s),
         )
         if tau_x or tau_y:  # a tilted sensor
             cos_x, sin_x, cos_y, sin_y = (f(t) for t in (tau_x, tau_y) for f in (np.cos, np.sin))

@@ -1,6 +1,7 @@
 """How NYU and KITTI score a map: crop, cap, alignment and the metrics of Eigen et al. 2014."""
 
 import math
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
@@ -128,6 +129,12 @@ def is_copy(depth_m: Floats, true_m: Floats, unit_m: float | None) -> bool:
     """
     rounding_m = max(unit_m or 0.0, 0.001) + true_m / 2**11
     return not (np.abs(depth_m - true_m) > rounding_m).any()
+
+
+def too_many_copies(copies: Sequence[bool]) -> str | None:
+    """Say so if over 5% of the maps are copies. An honest method can be exact on the odd wall."""
+    text = f"{sum(copies)} of {len(copies)} maps repeat their ground truth"
+    return text if sum(copies) > 0.05 * len(copies) else None
 
 
 def _sums(predicted: Floats, true: Floats, cap_m: float) -> list[float]:

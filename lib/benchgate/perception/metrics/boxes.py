@@ -1,11 +1,15 @@
 """Overlap of boxes, and average precision as COCO defines it and BOP applies it."""
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from heapq import nlargest
+from itertools import compress
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from benchgate.model.arrays import Bools, Floats, Ints
 from benchgate.perception.data import ScoredBox, TrueBox
@@ -14,72 +18,132 @@ THRESHOLDS = np.linspace(0.5, 0.95, 10)
 MOST_PER_IMAGE = 100
 
 _RECALLS = np.linspace(0, 1, 101)
+_RIGHT, _IGNORED, _WRONG = 1, 0, -1
+_SCORE = attrgetter("score")
 
 
 def iou(first: ArrayLike, second: ArrayLike) -> Floats:
     """Intersection over union (A, B) of boxes (A, 4) and (B, 4), each (u0, v0, u1, v1)."""
-    a, b = np.reshape(first, (-1, 1, 4)).astype(float), np.reshape(second, (1, -1, 4))
-    sides = np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])
-    shared = np.maximum(sides, 0).prod(axis=2)
-    union = sum((box[..., 2:] - box[..., :2]).prod(axis=2) for box in (a, b)) - shared
-    overlap: Floats = shared / np.maximum(union, 1e-300)
+    return _overlap(np.reshape(first, (-1, 1, 4)).astype(float), np.reshape(second, (1, -1, 4)))
+
+
+def _overlap(found: Floats, true: Floats, crowd: ArrayLike = False) -> Floats:
+    """The IoU of boxes (..., 4) in pairs. With a crowd, the share of the found box inside it."""
+    sides = np.minimum(found[..., 2:], true[..., 2:]) - np.maximum(found[..., :2], true[..., :2])
+    shared = np.maximum(sides, 0).prod(axis=-1)
+    own, other = ((box[..., 2:] - box[..., :2]).prod(axis=-1) for box in (found, true))
+    overlap: Floats = shared / np.maximum(np.where(crowd, own, own + other - shared), 1e-300)
     return overlap
 
 
 @dataclass(frozen=True, eq=False)
 class Ranking:
-    """One kind's D detections, best first, and whether each is right at each threshold (T, D).
+    """One kind's detections, best first, by the `frames` (D,) that they are in.
 
-    One on an ignored box is neither right nor wrong. `wanted` counts each frame's true boxes.
+    Most are wrong at every threshold. The others are at `places` (M,), with `outcomes` (T, M) of 1
+    if right, -1 if wrong and 0 if on an ignored box. `wanted` is the frame of each true box.
     """
 
     frames: Ints
-    right: Bools
-    wrong: Bools
-    wanted: Floats
+    places: Ints
+    outcomes: NDArray[np.int8]
+    wanted: Ints
 
-    def average_precision(self, weights: Floats | None = None) -> Floats:
-        """At each threshold (T,), or NaN with no true box. `weights` count each frame so often."""
-        weights = np.ones(len(self.wanted)) if weights is None else weights
-        if not (total := weights @ self.wanted):
-            return np.full(len(THRESHOLDS), np.nan)
-        right, wrong = ((x * weights[self.frames]).cumsum(axis=1) for x in (self.right, self.wrong))
-        precision = np.pad(right / np.maximum(right + wrong, 1), ((0, 0), (0, 1)))
+    def average_precision(self, kept: Bools | None = None, at: slice = slice(None)) -> Floats:
+        """At some thresholds (T,), on the frames that are `kept`. NaN if they have no true box."""
+        outcomes = self.outcomes[at]
+        if not (total := len(self.wanted) if kept is None else kept[self.wanted].sum()):
+            return np.full(len(outcomes), np.nan)
+        counted = np.ones(len(self.frames), bool) if kept is None else kept[self.frames]
+        right, ignored = (
+            ((outcomes == outcome) & counted[self.places]).cumsum(axis=1)
+            for outcome in (_RIGHT, _IGNORED)
+        )
+        precision = np.zeros((len(outcomes), len(self.places) + 1))
+        precision[:, :-1] = right / np.maximum(counted.cumsum()[self.places] - ignored, 1)
         best = np.maximum.accumulate(precision[:, ::-1], axis=1)[:, ::-1]
-        reached = (np.searchsorted(row / total, _RECALLS) for row in right)
-        return np.array([row[at].mean() for row, at in zip(best, reached, strict=True)])
+        reached = [row.searchsorted(_RECALLS) for row in right / total]
+        return np.asarray(np.take_along_axis(best, np.array(reached), axis=1).mean(axis=1))
+
+    def missed(self, count: int) -> Ints:
+        """How many true boxes no detection reaches at the lowest threshold, in each frame."""
+        found = self.frames[self.places[self.outcomes[0] == _RIGHT]]
+        return np.bincount(self.wanted, minlength=count) - np.bincount(found, minlength=count)
+
+
+class _Boxes(NamedTuple):
+    """N boxes as arrays. `kinds` are numbers, and `groups` one for each kind in each frame."""
+
+    frames: Ints
+    kinds: Ints
+    corners: Floats
+    groups: Ints
+
+    @classmethod
+    def of(cls, frames: list[int], boxes: Sequence[Any], kinds: dict[str, int]) -> "_Boxes":
+        numbers = np.array([kinds[one.kind] for one in boxes], dtype=int)
+        corners = np.array([one.box for one in boxes], dtype=float).reshape(-1, 4)
+        places = np.array(frames, dtype=int)
+        return cls(places, numbers, corners, places * len(kinds) + numbers)
 
 
 def rankings(found: Sequence[ScoredBox], truth: Sequence[Sequence[TrueBox]]) -> dict[str, Ranking]:
     """The ranking of each kind that has a true box. Equal scores keep the order given."""
-    ranked = sorted(found, key=lambda one: -one.score)
-    ranks: dict[tuple[str, int], list[int]] = defaultdict(list)
-    for rank, one in enumerate(ranked):
-        ranks[one.kind, one.frame].append(rank)
+    scored = sorted({one.kind for boxes in truth for one in boxes if not one.ignored})
+    kinds = {kind: number for number, kind in enumerate(scored)}
+    listed = [(n, one) for n, boxes in enumerate(truth) for one in boxes if one.kind in kinds]
+    true = _Boxes.of([n for n, _ in listed], [one for _, one in listed], kinds)
+    ignored, crowd = np.array([(x.ignored, x.crowd) for _, x in listed], bool).reshape(-1, 2).T
+    found = sorted((one for one in found if one.kind in kinds), key=_SCORE, reverse=True)
+    ranked = _Boxes.of([one.frame for one in found], found, kinds)
+    outcomes, counted = _outcomes(ranked, true, ignored, crowd)
     result = {}
-    for kind in sorted({true.kind for boxes in truth for true in boxes if not true.ignored}):
-        own = [[true for true in boxes if true.kind == kind] for boxes in truth]
-        kept = [ranks[kind, frame][:MOST_PER_IMAGE] for frame in range(len(truth))]
-        outcomes = np.hstack([*map(_outcomes, ([ranked[r] for r in some] for some in kept), own)])
-        order = np.argsort(np.concatenate(kept))
-        frames = np.repeat(np.arange(len(kept)), [*map(len, kept)])[order]
-        wanted = np.array([sum(not true.ignored for true in boxes) for boxes in own], dtype=float)
-        result[kind] = Ranking(frames, outcomes[:, order] > 0, outcomes[:, order] < 0, wanted)
+    for kind, number in kinds.items():
+        own = np.flatnonzero((ranked.kinds == number) & counted)
+        places = np.flatnonzero((outcomes[:, own] != _WRONG).any(axis=0))
+        wanted = true.frames[(true.kinds == number) & ~ignored]
+        result[kind] = Ranking(ranked.frames[own], places, outcomes[:, own[places]], wanted)
     return result
 
 
-def _outcomes(found: Sequence[ScoredBox], truth: Sequence[TrueBox]) -> Ints:
-    """For each threshold and detection (T, D): 1 if right, -1 if wrong, 0 if on an ignored box."""
-    outcomes = np.full((len(THRESHOLDS), len(found)), -1)
-    if not (found and truth):
-        return outcomes
-    overlaps = iou([one.box for one in found], [true.box for true in truth])
-    counts = np.array([not true.ignored for true in truth])
-    free = np.ones((len(THRESHOLDS), len(truth)), dtype=bool)
-    for index in np.flatnonzero(overlaps.max(axis=1) >= THRESHOLDS[0]):
-        fits = free & (overlaps[index] >= THRESHOLDS[:, None])
-        merit = np.where(fits, overlaps[index] + 2 * counts, -1)  # an ignored box comes last
-        rows = np.flatnonzero(fits.any(axis=1))
-        taken = len(truth) - 1 - merit[rows, ::-1].argmax(axis=1)
-        outcomes[rows, index], free[rows, taken] = counts[taken], False
-    return outcomes
+def _outcomes(
+    found: _Boxes, true: _Boxes, ignored: Bools, crowd: Bools
+) -> tuple[NDArray[np.int8], Bools]:
+    """The outcomes (T, D) of ranked detections, and which (D,) are among their group's best 100.
+
+    Each takes the free true box that it overlaps most, and an ignored one only if no other fits.
+    A crowd stays free. All groups take their first detection at once, then their second, and so on.
+    """
+    outcomes = np.full((len(THRESHOLDS), len(found.groups)), _WRONG, dtype=np.int8)
+    free = np.ones((len(THRESHOLDS), len(true.groups)), dtype=bool)
+    by_group = np.argsort(found.groups, kind="stable")
+    groups = found.groups[by_group]
+    starts, ends = (np.searchsorted(groups, true.groups, side) for side in ("left", "right"))
+    for turn in range(min(MOST_PER_IMAGE, (ends - starts).max(initial=0))):
+        boxes = np.flatnonzero(starts + turn < ends)
+        takers = by_group[starts[boxes] + turn]
+        overlaps = _overlap(found.corners[takers], true.corners[boxes], crowd[boxes])
+        # Each detection's candidates, the best first. Of equal ones COCO takes the later.
+        order = np.lexsort((-boxes, -overlaps, ignored[boxes], takers))
+        order = order[overlaps[order] >= THRESHOLDS[0]]
+        for row, threshold in enumerate(THRESHOLDS):
+            fitting = order[free[row, boxes[order]] & (overlaps[order] >= threshold)]
+            chosen = fitting[np.diff(takers[fitting], prepend=-1) != 0]
+            outcomes[row, takers[chosen]] = np.where(ignored[boxes[chosen]], _IGNORED, _RIGHT)
+            free[row, boxes[chosen]] = crowd[boxes[chosen]]
+    counted = np.empty(len(groups), dtype=bool)
+    counted[by_group] = np.arange(len(groups)) - np.searchsorted(groups, groups) < MOST_PER_IMAGE
+    return outcomes, counted
+
+
+def confusion(
+    found: Sequence[ScoredBox], truth: Sequence[Sequence[TrueBox]], count: int
+) -> Counter[tuple[str, str]]:
+    """Of the `count` surest detections, those on a true box, by their kind and the box's."""
+    pairs = Counter[tuple[str, str]]()
+    for one in nlargest(count, found, key=_SCORE):
+        overlaps = iou(one.box, [true.box for true in truth[one.frame]])[0]
+        under = [true.kind for true in compress(truth[one.frame], overlaps >= THRESHOLDS[0])]
+        if under:
+            pairs[one.kind, one.kind if one.kind in under else under[0]] += 1
+    return pairs

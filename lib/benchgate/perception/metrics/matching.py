@@ -69,10 +69,10 @@ def true_box(label: Label, camera: Camera) -> Box | None:
 
 def true_boxes(frames: Sequence[Frame], kinds: Sequence[str]) -> list[list[TrueBox]] | None:
     """Each frame's truth for average precision, or None unless every label has a box or a mask."""
-    truth = []
+    truth, wanted = [], set(kinds)
     for frame in frames:
         if frame.true_boxes is not None:
-            truth.append([true for true in frame.true_boxes if true.kind in kinds])
+            truth.append([true for true in frame.true_boxes if true.kind in wanted])
             continue
         labels = [label for kind in kinds for label in frame.instances(kind)]
         if not all(label.box or label.mask for label in labels):

@@ -80,6 +80,9 @@ DEPTH_METRICS = by_name(
     MetricSpec("anchor_scale_spread", "spread", "", "neither", _SPREAD),
     _TIME,
 )
+# Those that compare a map with the true one.
+MAP_ERRORS = {"surface_error_median_mm", "surface_abs_error_median_mm"}
+MAP_ERRORS |= {prefix + spec.name for spec in _DENSE for prefix in ("", "object_")}
 
 _ABS_REL, _, _DELTA, _SILOG, _COVERAGE = _DENSE
 DEPTH_MAP_METRICS = by_name(

@@ -5,11 +5,11 @@ from collections.abc import Callable
 import numpy as np
 
 from benchgate.model.arrays import Bools, Floats
-from benchgate.model.errors import bad_input
 from benchgate.perception.data import Frames
-from benchgate.perception.formats.images import read_depth, read_mask
+from benchgate.perception.formats.images import read_mask
+from benchgate.perception.formats.maps import read_depth
 from benchgate.perception.geometry.shapes import Shape, Solid
-from benchgate.perception.metrics.benchmark import NEAREST_M, depth_map_errors
+from benchgate.perception.metrics.benchmark import NEAREST_M, depth_map_errors, is_copy
 from benchgate.perception.metrics.distances import distances
 
 Pixel = tuple[float, float]
@@ -33,11 +33,10 @@ class Truth:
         self._posed = turned and frames.dataset.has.floor
         if frame.true_depth is not None:
             path, unit_m = frame.true_depth
-            self._depth_m = read_depth(path, self.camera, unit_m, "z").values
-            if not np.isfinite(self._depth_m).any():
-                raise bad_input(path, "nothing but holes", "a true depth map")
+            true_m, self._unit_m = read_depth(path, self.camera, unit_m, "z").values, unit_m
+            self._depth_m = true_m if np.isfinite(true_m).any() else None
         elif frames.dataset.has.poses and self._label.mask:
-            mask = read_mask(self._label.mask, self.camera)
+            mask = read_mask(self._label.mask, self.camera.shape)
             rows, columns = np.nonzero(mask)
             self._in_mask = mask, self._cast_m(self.camera.rays(columns + 0.5, rows + 0.5))
 
@@ -55,6 +54,14 @@ class Truth:
             "surface_error_median_mm": surface_mm,
             "surface_abs_error_median_mm": abs(surface_mm),
         }
+
+    def is_repeated_by(self, depth_m: Floats) -> bool:
+        """Whether a map is the true one, but for holes and rounding."""
+        if self._depth_m is None or np.isnan(depth_m).all():
+            return False
+        sparse = np.s_[::8, ::8]  # most maps differ anywhere, and that is quick to see
+        parts = ((depth_m[at], self._depth_m[at]) for at in (sparse, np.s_[:]))
+        return all(is_copy(*part, self._unit_m) for part in parts)
 
     def scales(self, depth_m: Floats) -> tuple[float, float]:
         """The factors that put the labelled pixel on the true surface, and on the true centre."""
@@ -81,7 +88,7 @@ class Truth:
         if self._depth_m is None:
             return {}
         if self._label.mask is not None:
-            on_object = read_mask(self._label.mask, self.camera)
+            on_object = read_mask(self._label.mask, self.camera.shape)
         else:
             cast_m = self._cast_m(self.camera.pixel_rays()) if self._posed else np.nan
             on_object = np.abs(cast_m - self._depth_m) < _SAME_SURFACE_M

@@ -163,13 +163,36 @@ def tiny(torch, transformers, tmp_path_factory):
             detr_decoder_config=layer | {"num_queries": 5},
             mask_decoder_config={"hidden_size": 32, "num_attention_heads": 2},
         )
+        images = t.Sam3ImageProcessor(size={"height": 224, "width": 224})
+        return t.Sam3Model(config), t.Sam3Processor(images, tokenizer())
+
+    def yolos():
+        config = t.YolosConfig(
+            **dino,
+            num_hidden_layers=1,
+            intermediate_size=16,
+            num_detection_tokens=6,
+            id2label={0: "Dining_Table", 1: "cup"},
+        )
+        processor = t.YolosImageProcessor(size={"shortest_edge": 64, "longest_edge": 128})
+        return t.YolosForObjectDetection(config), processor
+
+    def owlv2():
+        small = dino | {"intermediate_size": 16, "num_hidden_layers": 1}
+        vision = small | {"image_size": 64, "patch_size": 32}
+        config = t.Owlv2Config(text_config=small, vision_config=vision, projection_dim=16)
+        images = t.Owlv2ImageProcessor(size={"height": 64, "width": 64})
+        return t.Owlv2ForObjectDetection(config), t.Owlv2Processor(images, tokenizer())
+
+    def tokenizer():
         letters = string.ascii_lowercase
         words = ["<|startoftext|>", "<|endoftext|>", *letters, *(f"{x}</w>" for x in letters)]
-        tokenizer = t.CLIPTokenizer(vocab={word: n for n, word in enumerate(words)}, merges=[])
-        images = t.Sam3ImageProcessor(size={"height": 224, "width": 224})
-        return t.Sam3Model(config), t.Sam3Processor(images, tokenizer)
+        vocabulary = {word: n for n, word in enumerate(words)}
+        return t.CLIPTokenizer(vocab=vocabulary, merges=[], model_max_length=16)
 
     makers = {
+        "yolos": yolos,
+        "owlv2": owlv2,
         "depthpro": depthpro,
         "metric": lambda: depthanything("metric"),
         "relative": lambda: depthanything("relative"),

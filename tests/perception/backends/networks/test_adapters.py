@@ -201,3 +201,44 @@ def test_the_device_is_the_gpu_if_there_is_one_and_never_one_that_is_not(device)
     assert loading.pick_device("cpu").type == "cpu"
     with pytest.raises(InputError, match="'cuda:99' is not available"):
         loading.pick_device("cuda:99")
+
+
+@pytest.mark.parametrize("name", ["metric", "relative", "depthpro"])
+def test_a_depth_model_by_name_is_as_its_own_adapter_with_no_camera(tiny, device, image, name):
+    own = (depth.DepthPro if name == "depthpro" else depth.DepthAnything)(device, tiny(name))
+    by_name = depth.Transformers(device, tiny(name))
+    for adapter in (own, by_name):
+        fov = {"field_of_view": lambda fov: 0 * fov + 50} if name == "depthpro" else {}
+        rig(adapter.model, predicted_depth=ramp, **fov)
+    np.testing.assert_allclose(by_name(image, None).cpu(), own(image, None).cpu(), rtol=1e-5)
+    assert by_name.relative == (name == "relative")
+
+
+def test_a_detector_by_name_answers_for_its_own_classes(tiny, device, image):
+    adapter = detectors.Transformers(device, tiny("yolos"))
+    rig(
+        adapter.model,
+        logits=lambda logits: logits.new_tensor([[[9, 0, 0]] + [[0, 9, 0]] * 5]),
+        pred_boxes=lambda boxes: 0 * boxes + boxes.new_tensor([0.5, 0.25, 0.1, 0.2]),
+    )
+    cups, (table,) = adapter(image, {"cup": 1, "dining table": 1})
+    assert (len(cups), table.box) == (5, pytest.approx((288, 72, 352, 168)))
+    with pytest.raises(InputError, match=r"no class 'cups'.*`prompts`.*did you mean 'cup'"):
+        adapter(image, {"cups": 1})
+
+
+def test_a_zero_shot_detector_by_name_answers_each_prompt(tiny, device, image):
+    adapter = detectors.Transformers(device, tiny("owlv2"))
+    rig(adapter.model, pred_boxes=lambda boxes: 0 * boxes + boxes.new_tensor([0.5, 0.25, 0.1, 0.2]))
+    turns = iter([2.0, -2.0])
+    rig(adapter.model, logits=lambda logits: torch.full_like(logits, next(turns)))
+    first, second = adapter(image, {"cup": 1, "can": 1})
+    assert first[0].box == pytest.approx((288, 96, 352, 224))  # it pads the image to a square
+    assert [first[0].score, second[0].score] == pytest.approx([0.8808, 0.1192], abs=1e-4)
+
+
+def test_a_model_of_the_other_kind_is_refused(tiny, device):
+    with pytest.raises(InputError, match="'depth_anything'; expected an object detector"):
+        detectors.Transformers(device, tiny("metric"))
+    with pytest.raises(InputError, match="'yolos'; expected a depth model"):
+        depth.Transformers(device, tiny("yolos"))

@@ -74,7 +74,7 @@ def test_a_skip_imports_no_torch_and_opens_no_socket(cubes, tmp_path, monkeypatc
     [
         ("depthpro", r"pip install '\.\[models\]'"),
         ("unidepthv2", r"pip install git\+https://github.com/lpiccinelli-eth/UniDepth"),
-        ("metric3dv2", r"pip install '\.\[models\]' mmengine timm"),
+        ("metric3dv2", r"pip install '\.\[models\]' mmengine"),
     ],
 )
 def test_missing_packages_are_named(depth, other_environment, backend, advice):
@@ -192,7 +192,7 @@ def test_trained_owlvit_answers_every_prompt_in_one_pass(case, downloading, data
     rates = {}
     for one in DETECTION.expand("x", DETECTION.entry.model_validate(table)):
         rates[one.parts[-1]] = DETECTION.measure(one, downloading).metrics["detection_rate"].value
-        assert downloading.cache.contents()["model-output"][0] == 5
+        assert downloading.cache.contents()["model-output"][0] == 1
     # Its best "yellow cylinder" is a part of the yellow robot.
     assert (rates["red_cube"], rates["green_sphere"], rates["yellow_cyl"]) == (1, 1, 0)
 
@@ -218,3 +218,59 @@ def test_a_network_runs_in_the_depth_map_track_with_no_camera(tiny, cubes, conte
     metrics = DEPTH_MAP.measure(*DEPTH_MAP.expand("x", entry), context).metrics
     assert metrics["map_coverage"].value == 1
     assert 0.1 < metrics["abs_rel"].value < 10
+
+
+@pytest.mark.slow
+@retried_download
+def test_trained_detr_by_name_scores_as_transformers_own_pipeline_and_pycocotools(
+    case, downloading, transformers, cocos, tmp_path
+):
+    """The boxes are model-labelled, on the portrait that comes with matplotlib."""
+    from matplotlib import cbook
+    from PIL import Image
+
+    pytest.importorskip("timm")
+    name, portrait = "facebook/detr-resnet-50", cbook.get_sample_data("grace_hopper.jpg", False)
+    truth = [
+        {"image_id": 7, "category_id": 1, "bbox": [0, 20, 512, 580]},
+        {"image_id": 7, "category_id": 2, "bbox": [215, 405, 85, 70]},
+    ]
+    labels = {"images": [{"id": 7, "file_name": str(portrait)}], "annotations": truth}
+    labels["categories"] = [{"id": 1, "name": "Person"}, {"id": 2, "name": "necktie"}]
+    (tmp_path / "labels.json").write_text(json.dumps(labels))
+    keys = {"manifest": None, "prompt": None, "coco": "labels.json", "prompts": {"necktie": "tie"}}
+    one = case(DETECTION, **keys, detector="transformers", models={"transformers": name})
+    frames = DETECTION.steps[0](one, downloading)
+    found = DETECTION.steps[1](one, downloading, frames)
+    result = DETECTION.steps[2](one, downloading, frames, found)
+
+    theirs = transformers.pipeline("object-detection", name)(Image.open(portrait), threshold=0)
+    theirs = [row for row in theirs if row["label"] in ("person", "tie")]
+    ours = sorted(found.boxes, key=lambda box: box.score)
+    theirs.sort(key=lambda row: row["score"])
+    assert [box.score for box in ours] == pytest.approx([row["score"] for row in theirs], abs=1e-4)
+    corners = [list(row["box"].values()) for row in theirs]
+    np.testing.assert_allclose([box.box for box in ours], corners, atol=1.01)  # it truncates
+    rows = [
+        {"image_id": 7, "category_id": 1 if kind == "Person" else 2, "score": score}
+        | {"bbox": [u0, v0, u1 - u0, v1 - v0]}
+        for _, kind, (u0, v0, u1, v1), score in found.boxes
+    ]
+    assert result.metrics["ap"].value == pytest.approx(
+        np.mean([*cocos([7], truth, rows, (1, 2)).values()])
+    )
+    assert result.tables[0].rows[0][:3:2] == ["Person", 1]  # its AP50
+
+
+def test_transformers_needs_a_name(detection, transformers):
+    with pytest.raises(InputError, match=r"models\.transformers: found nothing"):
+        detection(detector="transformers")
+
+
+def test_a_detector_and_a_depth_model_by_name_are_told_apart(case):
+    keys = {"models": {"transformers": "a/depth"}, "detector_models": {"transformers": "a/boxes"}}
+    entry = case(backend="transformers", detector="transformers", **keys).entry
+    assert [one.models["transformers"] for one in (entry, entry.for_detector())] == [
+        "a/depth",
+        "a/boxes",
+    ]

@@ -17,7 +17,12 @@ import torch
 from numpy.typing import NDArray
 
 from benchgate.model.errors import bad_input
-from benchgate.perception.backends.networks.loading import pretrained, refuse_missing, resize
+from benchgate.perception.backends.networks.loading import (
+    auto_model,
+    pretrained,
+    refuse_missing,
+    resize,
+)
 from benchgate.perception.backends.networks.weights import (
     METRIC3D_COMMIT,
     METRIC3D_VARIANTS,
@@ -62,6 +67,27 @@ class DepthAnything:
         inputs = self.processor(images=_channels_first(image), return_tensors="pt")
         output = self.model(**inputs.to(self.model.device)).predicted_depth[0]
         return resize(output, image.shape[:2], "bicubic")
+
+
+class Transformers:
+    """Any of transformers' depth models, with its own post-processing and no camera."""
+
+    def __init__(self, device: Any, folder: str) -> None:
+        import transformers
+
+        architecture = transformers.AutoModelForDepthEstimation
+        self.model = auto_model(folder, device, "a depth model", architecture)
+        self.processor = transformers.AutoImageProcessor.from_pretrained(folder)
+        config = self.model.config
+        head = getattr(config, "depth_estimation_type", None)
+        self.relative = head == "relative" or config.model_type == "dpt"  # which is MiDaS
+
+    def __call__(self, image: NDArray[np.uint8], camera: Camera | None) -> Any:
+        inputs = self.processor(images=_channels_first(image), return_tensors="pt")
+        outputs = self.model(**inputs.to(self.model.device))
+        # The sizes have another keyword in ZoeDepth's processor.
+        (result,) = self.processor.post_process_depth_estimation(outputs, [image.shape[:2]])
+        return result["predicted_depth"]
 
 
 class UniDepthV2:

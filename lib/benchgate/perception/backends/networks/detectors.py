@@ -3,6 +3,7 @@
 `prompts` says how many instances of each to find, and the answer has a list for each, best first.
 """
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,7 +12,13 @@ import transformers
 from numpy.typing import NDArray
 from PIL import Image
 
-from benchgate.perception.backends.networks.loading import pretrained, resize, with_vocabulary
+from benchgate.model.errors import InputError, suggest
+from benchgate.perception.backends.networks.loading import (
+    auto_model,
+    pretrained,
+    resize,
+    with_vocabulary,
+)
 from benchgate.perception.data import Detection
 from benchgate.perception.metrics.boxes import iou
 
@@ -95,3 +102,45 @@ class Sam3:
         best = scores.argsort(descending=True, stable=True)[:count]
         masks = (resize(outputs.pred_masks[0, best].sigmoid(), shape) > 0.5).cpu().numpy()
         return list(map(Detection.of_mask, masks, scores[best].tolist()))
+
+
+class Transformers:
+    """Any of transformers' detectors, with all the boxes that its own post-processing keeps.
+
+    One with fixed classes answers the prompts that name them. A zero-shot one runs for each prompt.
+    """
+
+    def __init__(self, device: Any, folder: str) -> None:
+        fixed = transformers.AutoModelForObjectDetection
+        prompted = transformers.AutoModelForZeroShotObjectDetection
+        self.model = auto_model(folder, device, "an object detector", fixed, prompted)
+        self.processor = transformers.AutoProcessor.from_pretrained(folder)
+        self.folder, self.zero_shot = folder, hasattr(self.processor, "tokenizer")
+        if self.zero_shot:
+            with_vocabulary(self.processor, folder)
+
+    def __call__(self, image: NDArray[np.uint8], prompts: Mapping[str, int]) -> Found:
+        if self.zero_shot:
+            return [[one for one, _ in self._run(image, text=[[words]])] for words in prompts]
+        names = {number: _letters(name) for number, name in self.model.config.id2label.items()}
+        if unknown := [words for words in prompts if _letters(words) not in names.values()]:
+            nearest = suggest(unknown[0], self.model.config.id2label.values())
+            advice = "Give its own name in `prompts`, or choose classes with `objects`"
+            raise InputError(f"{self.folder} has no class {unknown[0]!r}. {advice}: {nearest}")
+        found = self._run(image)
+        return [[one for one, n in found if names[n] == _letters(words)] for words in prompts]
+
+    def _run(self, image: NDArray[np.uint8], **text: Any) -> list[tuple[Detection, int]]:
+        inputs = self.processor(images=Image.fromarray(image), **text, return_tensors="pt")
+        outputs = self.model(**inputs.to(self.model.device))
+        name = "post_process_grounded_object_detection" if text else "post_process_object_detection"
+        (kept,) = getattr(self.processor, name)(
+            outputs, threshold=0, target_sizes=[image.shape[:2]]
+        )
+        found = list(map(Detection.of_box, kept["boxes"].tolist(), kept["scores"].tolist()))
+        return list(zip(found, [0] * len(found) if text else kept["labels"].tolist(), strict=True))
+
+
+def _letters(name: str) -> str:
+    """A class's name as it is compared, since models write `dining table` and `diningtable`."""
+    return re.sub(r"[\W_]", "", name.casefold())

@@ -49,6 +49,17 @@ def pretrained(architecture: Any, folder: str, device: Any) -> Any:
     return model.to(device).eval()
 
 
+def auto_model(folder: str, device: Any, noun: str, *architectures: Any) -> Any:
+    """The model in a folder, by the first of transformers' Auto classes that has its kind."""
+    import transformers
+
+    config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
+    for architecture in architectures:
+        if type(config) in architecture._model_mapping:
+            return pretrained(architecture, folder, device)
+    raise bad_input(folder, f"a model of the type {config.model_type!r}", noun)
+
+
 def refuse_missing(parameters: list[str], where: str) -> None:
     """Refuse a checkpoint that lacks parameters, which the libraries would fill at random."""
     if parameters:

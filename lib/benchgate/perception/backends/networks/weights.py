@@ -19,6 +19,8 @@ def find_weights(network: str, source: str | None, allow_download: bool) -> str:
     """
     known = WEIGHTS[network]
     source = source or known.default
+    if not source:
+        raise bad_input(f"models.{network}", "nothing", "a name on the hub, or a folder")
     is_folder = Path(source).is_absolute()
     if missing := [package for package in known.packages if find_spec(package) is None]:
         weights = "" if is_folder else f", then {_how_to_fetch(network, source)}"
