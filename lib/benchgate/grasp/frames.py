@@ -35,6 +35,7 @@ FRAMES = {
     "contact_graspnet": Frame(_X, _Z, _PANDA_CENTRE_M),
     "panda_hand": Frame(_Y, _Z, _PANDA_CENTRE_M),
     "graspnet": Frame(_Y, _X, None),
+    "vgn": Frame(_Y, _Z, 0.0414),
 }
 
 

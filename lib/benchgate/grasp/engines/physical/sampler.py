@@ -36,7 +36,22 @@ def perform(engine: PhysicalEngine, body: Body, count: int, seed: int) -> Floats
 
 
 def _sample(engine: PhysicalEngine, body: Body, random: np.random.Generator) -> Floats:
-    """Run lines into the surface near its normal, and pinch the part that each first crosses."""
+    """(M, 7) poses: each pinch, approached from several sides."""
+    centres_m, closing, widths_m = pinches(engine, body, random)
+    rows = random.permutation(np.repeat(np.arange(len(widths_m)), _APPROACHES))
+    closing = closing[rows] * random.choice((-1, 1), (len(rows), 1))
+    back = unit(np.cross(closing, random.normal(size=closing.shape)))
+    matrices = np.stack([closing, np.cross(back, closing), back, centres_m[rows]], axis=2)
+    return engine.beside(of_matrices(matrices), widths_m[rows])
+
+
+def pinches(
+    engine: PhysicalEngine, body: Body, random: np.random.Generator
+) -> tuple[Floats, Floats, Floats]:
+    """Antipodal pinches that fit the gripper: (M, 3) centres, (M, 3) closing axes and (M,) widths.
+
+    Lines run into the surface near its normal, and pinch the part that each first crosses.
+    """
     whole = joined(body.pieces)
     a, b, c = whole.vertices_m[whole.faces.T]
     normals = np.cross(b - a, c - a)
@@ -63,10 +78,5 @@ def _sample(engine: PhysicalEngine, body: Body, random: np.random.Generator) -> 
     cone = math.cos(math.atan(engine.physics.friction))
     usable = (enter_cos[first, lines] > cone) & (leave_cos[last, lines] > cone)
     usable &= (low_m < high_m) & (high_m - low_m < engine.gripper.opening_m - _CLEARANCE_M)
-
-    rows = random.permutation(np.repeat(np.flatnonzero(usable), _APPROACHES))
-    centres_m = points_m[rows] + closing[rows] * (low_m[rows] + high_m[rows])[:, None] / 2
-    closing = closing[rows] * random.choice((-1, 1), (len(rows), 1))
-    back = unit(np.cross(closing, random.normal(size=closing.shape)))
-    matrices = np.stack([closing, np.cross(back, closing), back, centres_m], axis=2)
-    return engine.beside(of_matrices(matrices), (high_m - low_m)[rows])
+    low_m, high_m, closing = low_m[usable], high_m[usable], closing[usable]
+    return points_m[usable] + closing * (low_m + high_m)[:, None] / 2, closing, high_m - low_m
