@@ -44,7 +44,7 @@ def load_callable(
 
     The standard library stays first on the path, so that a user's `random.py` breaks nothing.
     `in_folder` makes that folder the current one, for a callable whose options may be paths.
-    `seed` seeds the global generators of Python, numpy and torch. Call this in a worker only.
+    `seed` is for `seed_generators`. Call this in a worker only.
     """
     (module, _, attribute), folder = reference.partition(":"), folder.absolute()
     library = [path for path in sys.path if _is_standard_library(path)]
@@ -61,12 +61,17 @@ def load_callable(
     if not callable(found):
         raise bad_input(reference, f"a {type(found).__name__}", "a callable")
     if seed is not None:
-        random.seed(seed)
-        np.random.seed(seed)  # noqa: NPY002 (the user's code may draw from it)
-        if torch := sys.modules.get("torch"):
-            torch.manual_seed(seed)
+        seed_generators(seed)
     function: Callable[..., Any] = found
     return function
+
+
+def seed_generators(seed: int) -> None:
+    """Seed the global generators of Python, numpy and torch, from which a user's code may draw."""
+    random.seed(seed)
+    np.random.seed(seed)  # noqa: NPY002
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(seed)
 
 
 def _is_standard_library(path: str) -> bool:

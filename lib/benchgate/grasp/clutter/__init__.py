@@ -1,0 +1,1 @@
+"""Clutter removal: a planner looks, grasps and looks again until the table is clear."""

@@ -1,0 +1,1 @@
+"""The planners: two built-in ones, and a user's own."""
