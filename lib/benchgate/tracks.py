@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "grasp": "benchgate.grasp.track:TRACK",
     "graspnet": "benchgate.graspnet.track:TRACK",
+    "clutter": "benchgate.grasp.clutter.track:TRACK",
     "trajectory": "benchgate.trajectory.track:TRACK",
     "detection": "benchgate.perception.track:DETECTION",
     "depth": "benchgate.perception.track:DEPTH",

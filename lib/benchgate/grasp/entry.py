@@ -1,5 +1,6 @@
 """A `[grasp.<name>]` table of the suite file."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Annotated, Any, Literal, Self
 
@@ -19,7 +20,7 @@ from benchgate.grasp.poses import LONG_REACH_M, USUAL_REACH_M
 from benchgate.io.files import read_bytes
 from benchgate.model.digest import digest
 from benchgate.model.entry import Entry, OneOrMore, Section, SuitePath
-from benchgate.model.errors import InputError, suggest
+from benchgate.model.errors import InputError, bad_input, suggest
 from benchgate.model.wording import listing
 
 Number = Annotated[int, Field(strict=True, ge=0)]
@@ -125,6 +126,13 @@ class MeshesSection(MeshSection):
         if own.keys() - {"scale"}:
             common = {key: value for key, value in common.items() if key == "scale"}
         return common | own
+
+    def check(self, folder: object, bare: Sequence[str]) -> None:
+        """Refuse a scale or mass that none of a folder's `bare` meshes would get."""
+        if self.model_fields_set and not bare:
+            raise bad_input(folder, "no bare mesh to score", "some, for the key meshes")
+        if absent := sorted(self.shapes.keys() - set(bare)):
+            raise bad_input(folder, f"no bare mesh {absent[0]!r}", "one, for meshes.shapes")
 
 
 class GraspEntry(EngineKeys, Entry):

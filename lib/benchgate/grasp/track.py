@@ -1,6 +1,6 @@
 """The grasp track: list each epoch and view, load the dataset and the predictions, and score."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -60,7 +60,7 @@ def _read_dataset(entry: GraspEntry, root: Path | None) -> Dataset:
     if objects is not None:
         entry.simulator.version()  # without the simulator, skip before reading anything
     if entry.on_acronym:
-        _check_meshes(entry, [])
+        entry.meshes.check(objects, [])
         assert root is not None
         return acronym.read_dataset(root, objects)
     if objects is None:
@@ -69,7 +69,7 @@ def _read_dataset(entry: GraspEntry, root: Path | None) -> Dataset:
     stems = (file.stem for file in (() if root else list_models(objects)))
     dataset = read_dataset(root) if root else without_annotations(objects, stems)
     files = {shape: find_model(objects, shape) for shape in dataset.shapes}
-    _check_meshes(entry, [shape for shape, file in files.items() if file.suffix != ".urdf"])
+    entry.meshes.check(objects, [shape for shape, file in files.items() if file.suffix != ".urdf"])
     return with_models(dataset, lambda shape: read_model_file(files[shape], entry.meshes.of(shape)))
 
 
@@ -117,14 +117,6 @@ def score(
 def _not_found(where: object, kind: str, number: int, found: Mapping[int, object]) -> Exception:
     names = listing([f"{kind}{other}" for other in sorted(found)])
     return bad_input(where, f"only {names}", f"{kind}{number}, which the suite asks for")
-
-
-def _check_meshes(entry: GraspEntry, bare: Sequence[str]) -> None:
-    """Refuse a scale or mass that no mesh would get."""
-    if "meshes" in entry.model_fields_set and not bare:
-        raise bad_input(entry.objects, "no bare mesh to score", "some, for the key meshes")
-    if absent := sorted(entry.meshes.shapes.keys() - set(bare)):
-        raise bad_input(entry.objects, f"no bare mesh {absent[0]!r}", "one, for meshes.shapes")
 
 
 def _missing(entry: GraspEntry, outcomes: ByShape) -> list[str]:

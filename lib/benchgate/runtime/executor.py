@@ -40,11 +40,13 @@ class LocalExecutor:
     """Runs tasks in up to `workers` child processes, by default one per core.
 
     Executors that name the same `slots` folder share that number between them, so one large case
-    takes the whole machine and many cases at once do not oversubscribe it.
+    takes the whole machine and many cases at once do not oversubscribe it. What tasks print is
+    passed on unless it is `quiet`.
     """
 
     workers: int | None = None
     slots: Path | None = None
+    quiet: bool = True
 
     def map(
         self, function: Callable[[T], R], tasks: Sequence[T], *, timeout_s: float
@@ -63,7 +65,8 @@ class LocalExecutor:
             except Exception as error:
                 finished.put(error)
 
-        workers = [Worker(env=ONE_THREAD, quiet=True) for _ in range(min(self._size, len(tasks)))]
+        count = min(self._size, len(tasks))
+        workers = [Worker(env=ONE_THREAD, quiet=self.quiet) for _ in range(count)]
         threads = [threading.Thread(target=serve, args=(w,), daemon=True) for w in workers]
         for thread in threads:
             thread.start()
