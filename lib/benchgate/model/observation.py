@@ -58,7 +58,7 @@ class Observation:
     @cached_property
     def points_m(self) -> Floats:
         """(M, 3): what is seen in the workspace, over 5 mm above the table, in the world."""
-        found, height, width = [], *self.depth_m.shape[1:]
+        found, (height, width) = [], self.depth_m.shape[1:]
         for depth_m, camera in zip(self.depth_m, self.cameras):  # noqa: B905 (Python 3.9 has none)
             eye_m, down = camera.camera_to_world[:3, 3], np.arange(height)[:, None]
             first, top = camera.rays(down, np.zeros(1)), camera.rays(np.zeros(1), np.arange(width))
