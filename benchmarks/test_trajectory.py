@@ -1,6 +1,12 @@
+from benchgate.trajectory.metrics import METRICS
+
+
 def test_trajectory(trajectory_result):
-    """The best forecast of each scene is, on average, as near the truth as the suite asks."""
-    error = trajectory_result.headline  # JADE, or Argoverse's own ranking metric
-    assert trajectory_result.metric(error) <= trajectory_result.limit(error)
+    """The forecasts are as good as the suite asks: by JADE, or by what ranks their benchmark."""
+    name = trajectory_result.headline
+    if METRICS[name].better == "higher":
+        assert trajectory_result.metric(name) >= trajectory_result.limit(name)
+    else:
+        assert trajectory_result.metric(name) <= trajectory_result.limit(name)
     assert trajectory_result.meets_other_thresholds()
     assert trajectory_result.holds_its_baseline()

@@ -14,6 +14,7 @@ from benchgate.trajectory import Scenes, SceneSet, evaluate
 from benchgate.trajectory.benchmarks import BENCHMARKS, RECORDINGS
 from benchgate.trajectory.benchmarks.record import Benchmark
 from benchgate.trajectory.data import Findings
+from benchgate.trajectory.evaluation import Whole
 from benchgate.trajectory.metrics.scores import Scores
 from benchgate.trajectory.metrics.scoring import score_scenes
 from benchgate.trajectory.settings import RECORDING_KEYS, Settings
@@ -23,6 +24,7 @@ WORST = MetricSpec("worst_width", "worst", "", "lower", "The largest FDE, in wid
 
 @dataclass(frozen=True)
 class Wide(Scenes):
+    BY_AGENT = (*Scenes.BY_AGENT, "widths_m")
     widths_m: np.ndarray = None
 
 
@@ -49,22 +51,21 @@ def largest(values, kept):
     return values[kept].max()
 
 
-def whole(parts):
+def pool(parts, ids):
     values = np.concatenate([part.widths_off for part in parts])
-    return {WORST.name: WORST.of_whole(partial(largest, values), "abc")}
+    return Whole({WORST.name: WORST.of_whole(partial(largest, values), ids)})
 
 
 @pytest.fixture
 def toy(monkeypatch, tmp_path):
     record = Benchmark(
-        truth=None,
         saved=read,
         window={"predicted_steps": 2},
         unused_keys=RECORDING_KEYS,
         metrics=["min_fde"],
         groups=lambda scenes: {("size", "wide"): scenes.widths_m > 0.7},
         score=score,
-        whole=whole,
+        pool=pool,
         headlines={"parking": WORST.name},
         tolerance=0.005,
         noun="bay",
@@ -81,6 +82,7 @@ def test_a_record_with_more_than_positions_and_a_metric_that_is_no_mean(toy, mea
     assert (case.items.noun, case.settings["predicted_steps"]) == ("bay", 2)
     assert (case.tables[0].columns, case.tables[0].rows[0]) == (["metric", "wide"], ["agents", 2])
     assert [picture.item for picture in case.draw(())] == ["c"]
+    assert evaluate("lot", **toy).shown.widths_m.tolist() == [3]
 
 
 @pytest.mark.parametrize(
@@ -93,6 +95,7 @@ def test_a_record_with_more_than_positions_and_a_metric_that_is_no_mean(toy, mea
         ({"predicted_steps": 3}, "predicted_steps has no effect"),
         ({"stride": 2}, "stride has no effect"),
         ({"train_steps": 2}, "a learned method to train"),
+        ({"predictions": None, "method": "constant_velocity"}, "expected saved predictions"),
     ],
 )
 def test_keys_that_do_not_fit_the_record(toy, keys, message):

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import pairwise
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,8 +25,6 @@ Names = NDArray[Any]
 """Whole numbers, or text."""
 
 _BATCH_POINTS = 2**17
-# The arrays of `Scenes` whose first axis is the agents'.
-_BY_AGENT = ("agents", "truth", "paths", "mask", "probabilities", "classes")
 
 
 @dataclass(frozen=True)
@@ -62,9 +60,13 @@ class Scenes:
     paths at the precision of the raw tracks, if the past is known. Positions are on the ground
     plane, in units of `m_per_unit` metres.
 
-    `mask` (A, T) is true at the steps to score, of which every agent has some; positions elsewhere
-    are finite and mean nothing. `probabilities` are (A, K), and `classes` (A,) are text.
+    `mask` (A, T) is true at the steps to score; positions elsewhere are finite and mean nothing.
+    `probabilities` are (A, K), and `classes` (A,) are text. If the samples are `joint`, the k-th of
+    each agent of a scene belong to one future.
     """
+
+    # The arrays whose first axis is the agents'. A subclass adds its own.
+    BY_AGENT: ClassVar = ["agents", "truth", "paths", "mask", "probabilities", "classes"]
 
     ids: Sequence[str]
     sizes: Ints
@@ -76,6 +78,7 @@ class Scenes:
     mask: Bools | None = None
     probabilities: Floats | None = None
     classes: Names | None = None
+    joint: bool = True
 
     @classmethod
     def one(cls, name: str, agents: Names, *arrays: Any, **more: Any) -> "Scenes":
@@ -112,10 +115,8 @@ class Scenes:
         return self._take(rows, self.ids, self.sizes)
 
     def _take(self, rows: slice | Ints, ids: Sequence[str], sizes: Ints) -> "Scenes":
-        arrays = {name: a[rows] for name in _BY_AGENT if (a := getattr(self, name)) is not None}
-        return Scenes(
-            ids, sizes, samples=self.samples[:, rows], m_per_unit=self.m_per_unit, **arrays
-        )
+        arrays = {name: getattr(self, name)[rows] for name in _known(self)}
+        return replace(self, ids=ids, sizes=sizes, samples=self.samples[:, rows], **arrays)
 
     def first(self, count: int) -> "Scenes":
         """Keep each agent's `count` likeliest samples or, without probabilities, its first."""
@@ -193,7 +194,7 @@ def batched(stream: Iterable[Part]) -> Iterator[Part]:
 
 
 def _known(scenes: Scenes) -> list[str]:
-    return [name for name in _BY_AGENT if getattr(scenes, name) is not None]
+    return [name for name in scenes.BY_AGENT if getattr(scenes, name) is not None]
 
 
 def _joined(parts: Sequence[Scenes]) -> Scenes:

@@ -4,14 +4,13 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, ValidationError, ValidationInfo, model_validator
 
-from benchgate.io.files import plain_name
-from benchgate.model.entry import Entry, OneOrMore, Options, SuitePath, placeholders
+from benchgate.model.entry import Entry, Options, SuitePath, placeholders
 from benchgate.model.errors import InputError, suggest
 from benchgate.runtime.callables import is_reference
 from benchgate.trajectory.benchmarks import benchmark_of
 from benchgate.trajectory.methods import known_method
 from benchgate.trajectory.metrics import step_of
-from benchgate.trajectory.settings import Settings
+from benchgate.trajectory.settings import Datasets, Settings
 
 
 class _Checked(Settings):
@@ -36,7 +35,7 @@ def settings_of(**keys: Any) -> Settings:
 
 
 class TrajectoryEntry(Entry, _Checked):
-    datasets: OneOrMore[Annotated[str, AfterValidator(lambda name: plain_name(name, "datasets"))]]
+    datasets: Datasets
     predictions: SuitePath | None = None
     method: Annotated[str, AfterValidator(known_method)] | None = None
     options: Options = Field(default={})

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from benchgate.model.arrays import Floats
 from benchgate.model.metrics import Metric
 from benchgate.trajectory.data import Findings, Scenes
-from benchgate.trajectory.datasets import sequences_of
 from benchgate.trajectory.metrics import METRICS
 from benchgate.trajectory.metrics.scores import Groups, Scores
 from benchgate.trajectory.metrics.scoring import by_category, score_scenes
@@ -18,14 +18,26 @@ from benchgate.trajectory.verification.origins import CENTRED, OriginCheck
 from benchgate.trajectory.verification.units import SUSPECTED
 
 
+class Whole(NamedTuple):
+    """The metrics that are no mean over scenes, their values in each cell, and notes on them."""
+
+    metrics: Mapping[str, Metric] = {}
+    by_cell: Mapping[str, Mapping[str, float]] = {}
+    notes: Sequence[str] = ()
+
+
+Pooling = Callable[[Sequence[Scores], Sequence[str]], Whole]
+"""Makes those from each batch's scores and the scenes' ids."""
+
+
 @dataclass(frozen=True)
 class Evaluation:
     """The scores of one method on one dataset. Distances are in `unit`.
 
     `verified` says that the scenes were checked against raw tracks, and `published` is the number
-    of scenes that the dataset has in the literature. `shown` is the scene with the worst JADE.
+    of scenes that the dataset has in the literature. `shown` is the scene with the worst error.
     `left_out` counts what was not scored, by the reason. `copied` says why the forecasts are taken
-    for a copy of the truth, if they are. `whole` has the metrics that are no mean over scenes.
+    for a copy of the truth, if they are.
     """
 
     dataset: str
@@ -40,12 +52,12 @@ class Evaluation:
     shown: Scenes = field(repr=False)
     left_out: Mapping[str, int] = field(default_factory=dict)
     copied: str | None = None
-    whole: Mapping[str, Metric] = field(default_factory=dict, repr=False)
+    whole: Whole = field(default=Whole(), repr=False)
 
     @property
     def metrics(self) -> dict[str, float]:
         means = {name: float(self.scores.pooled(name)[0]) for name in self.scores.values}
-        return means | {name: metric.value for name, metric in self.whole.items()}
+        return means | {name: metric.value for name, metric in self.whole.metrics.items()}
 
     @property
     def per_scene(self) -> dict[str, Floats]:
@@ -71,6 +83,11 @@ class Evaluation:
         """The number of `agents` and the metrics of each class that the input names."""
         return self.grouped("class", self.scores.values)
 
+    @property
+    def by_cell(self) -> Mapping[str, Mapping[str, float]]:
+        """The metrics in each cell of a leaderboard, such as Waymo's `cyclist, 8 s`."""
+        return self.whole.by_cell
+
     def grouped(self, kind: str, names: Collection[str]) -> dict[str, dict[str, float]]:
         scores, agents = self.scores, self.scores.members.sum(axis=0)
         groups = {g[1]: at for at, g in enumerate(scores.groups) if g[0] == kind and agents[at]}
@@ -86,13 +103,13 @@ def evaluate_scenes(
     wanted: Collection[str] = METRICS,
     groups: Callable[[Scenes], Groups] = by_category,
     score: Callable[..., Scores] = score_scenes,
-    whole: Callable[[Sequence[Scores]], Mapping[str, Metric]] = lambda parts: {},
+    pool: Pooling = lambda parts, ids: Whole(),
 ) -> Evaluation:
     """Check and score each batch, then pool them. `Benchmark` explains the arguments."""
     settings, ids, parts = scenes.settings, list[str](), list[Scores]()
     lengths, horizons = (settings.radius_m, settings.miss_threshold_m), settings.steps_to_report()
     copies, origins, forecast_origins = CopyCheck(), OriginCheck(), OriginCheck()
-    found, worst, worst_jade = scenes, None, -np.inf
+    found, worst, worst_error = scenes, None, -np.inf
     for batch in scenes.parts():
         if isinstance(batch, Findings):
             found = found.plus(batch)
@@ -104,13 +121,18 @@ def evaluate_scenes(
             origins.add(batch)
         parts.append(score(batch, *lengths, groups(batch), wanted, horizons))
         ids += batch.ids
-        jade = parts[-1].values["min_jade"][:, 0]
-        if jade.max() > worst_jade:
-            worst, worst_jade = batch.scene(int(jade.argmax())), jade.max()
+        values = parts[-1].values
+        error = np.nan_to_num(values.get("min_jade", next(iter(values.values())))[:, 0])
+        if error.max() > worst_error:
+            worst, worst_error = batch.scene(int(error.argmax())), error.max()
     assert worst is not None
 
-    scores, notes = Scores.joined(parts), list(found.notes)
-    sequences = sequences_of(scenes.dataset, settings.split)
+    scores, whole, sequences = (
+        Scores.joined(parts),
+        pool(parts, ids),
+        settings.sequences(scenes.dataset),
+    )
+    notes = [*found.notes, *whole.notes]
     counts = [settings.published(name) for name in sequences]
     published = None if None in counts else sum(filter(None, counts))
     if settings.tracks is None:
@@ -146,5 +168,5 @@ def evaluate_scenes(
         shown=worst,
         left_out=dict(found.left_out),
         copied=copied,
-        whole=whole(parts),
+        whole=whole,
     )

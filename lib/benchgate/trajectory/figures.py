@@ -50,7 +50,7 @@ def curves(evaluation: Evaluation) -> list[Curve]:
             metric="error_at_step" if name == "min_ade" else "joint_error_at_step",
             unit=evaluation.unit,
         )
-        for name in list(best)[: evaluation.samples]
+        for name in list(best)[: evaluation.samples if evaluation.shown.joint else 1]
     ]
 
 
@@ -58,7 +58,7 @@ def pictures(
     scenes: SceneSet, radius_m: float, unit: str, worst: str, ids: Sequence[str]
 ) -> list[Picture]:
     """Pictures of the first three of the scenes that `ids` names, or else the `worst`."""
-    key = "observed in grey, truth in black, best joint sample in blue, or orange if it collides"
+    key = "observed in grey, truth in black, best sample in blue, or orange if it collides"
     drawn = []
     for name in ids[:3] or [worst]:
         with suppress(KeyError):  # an item of the baseline that this run does not have
@@ -68,15 +68,21 @@ def pictures(
 
 
 def draw_scene(scene: Scenes, radius_m: float, unit: str, title: str) -> "Figure":
-    """One scene from above: the truth, the best joint sample and its collisions."""
+    """One scene from above: the truth, and the best joint sample or else each agent's best."""
     from matplotlib.collections import LineCollection
     from matplotlib.figure import Figure
 
     samples, truth, observed = scene.samples, scene.truth, scene.observed
-    jade = ade_and_fde(displacement_errors(samples, truth), scene.mask)[0].mean(axis=1)
-    best = samples[jade.argmin()]
-    colliding = collisions(best[None], radius_m / scene.m_per_unit, scene.sizes, mask=scene.mask)[0]
-    others = np.delete(samples, jade.argmin(), axis=0)[: _MOST_FAINT_PATHS // len(truth)]
+    error = ade_and_fde(displacement_errors(samples, truth), scene.mask)[0]
+    name, label, colliding = "ADE", "best sample", np.zeros(len(truth), dtype=bool)
+    if scene.joint:
+        name, label, error = "JADE", "best joint sample", error.mean(axis=1, keepdims=True)
+    ranked = np.take_along_axis(samples, error.argsort(axis=0, kind="stable")[..., None, None], 0)
+    best, others = ranked[0], ranked[1:][: _MOST_FAINT_PATHS // len(truth)]
+    if scene.joint:
+        (colliding,) = collisions(
+            best[None], radius_m / scene.m_per_unit, scene.sizes, mask=scene.mask
+        )
 
     figure = Figure(figsize=(5.6, 4.6), dpi=80, layout="constrained")
     axes = figure.subplots()
@@ -100,12 +106,14 @@ def draw_scene(scene: Scenes, radius_m: float, unit: str, title: str) -> "Figure
     if observed is not None:
         draw(observed, "observed", _PAST)
     draw(continued(truth), "truth", _TRUTH)
-    draw(continued(best)[~colliding], "best joint sample", _BEST)
-    draw(continued(best)[colliding], "best joint sample, colliding", _COLLIDING)
+    draw(continued(best)[~colliding], label, _BEST)
+    draw(continued(best)[colliding], f"{label}, colliding", _COLLIDING)
     axes.autoscale()
     axes.set_aspect("equal", adjustable="datalim")
     axes.set(xlabel=f"x ({unit})", ylabel=f"y ({unit})")
-    heading = f"{title}: " if title else ""
-    axes.set_title(f"{heading}JADE {jade.min():.3g} {unit}", fontsize=10, parse_math=False)
+    heading = f"{title}: {name}" if title else name
+    axes.set_title(
+        f"{heading} {error.min(axis=0).mean():.3g} {unit}", fontsize=10, parse_math=False
+    )
     figure.legend(loc="outside lower center", ncols=3, fontsize=8, frameon=False)
     return figure

@@ -2,12 +2,22 @@
 
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, PlainValidator, TypeAdapter, model_validator
 
+from benchgate.io.files import plain_name
 from benchgate.model.entry import OneOrMore, Section, SuitePath
 from benchgate.model.errors import bad_input, suggest
-from benchgate.trajectory import datasets
 from benchgate.trajectory.data import MAX_SAMPLES, MAX_STEPS
+from benchgate.trajectory.datasets import (
+    DATASETS,
+    OBSERVED_STEPS,
+    PREDICTED_STEPS,
+    PUBLISHED,
+    Split,
+    is_sdd,
+    read_scale,
+    sequences_of,
+)
 from benchgate.trajectory.formats.arrays import known_axes
 
 Unit = Literal["m", "px"]
@@ -27,6 +37,20 @@ def _role(name: str) -> str:
     return name
 
 
+_Name = Annotated[str, AfterValidator(lambda name: plain_name(name, "datasets"))]
+
+
+def _names_or_pools(value: object) -> Any:
+    pools = Annotated[dict[_Name, OneOrMore[_Name]], Field(min_length=1)]
+    return TypeAdapter(pools if isinstance(value, dict) else OneOrMore[_Name]).validate_python(
+        value
+    )
+
+
+Datasets = Annotated[list[str] | dict[str, list[str]], PlainValidator(_names_or_pools)]
+"""The cases' names: datasets, or pools with the datasets that each one holds."""
+
+
 class Units(NamedTuple):
     """Metres per unit of a sequence's predictions, of its raw tracks and of the results."""
 
@@ -37,6 +61,7 @@ class Units(NamedTuple):
 
 
 class Settings(Section):
+    datasets: Datasets = Field(default=[])
     format: str | None = None
     task: str | None = None
     tracks: SuitePath | None = None
@@ -47,10 +72,10 @@ class Settings(Section):
     axes: Annotated[str, AfterValidator(known_axes)] | None = None
     truth: SuitePath | None = None
     horizons: OneOrMore[_Steps] | None = None
-    split: datasets.Split = "test"
+    split: Split = "test"
     samples: Annotated[int, Field(ge=1, le=MAX_SAMPLES, strict=True)] | None = None
-    observed_steps: _Steps = datasets.OBSERVED_STEPS
-    predicted_steps: _Steps = datasets.PREDICTED_STEPS
+    observed_steps: _Steps = OBSERVED_STEPS
+    predicted_steps: _Steps = PREDICTED_STEPS
     min_agents: Annotated[int, Field(ge=1, strict=True)] = 1
     radius_m: _Positive = 0.1
     miss_threshold_m: _Positive = 2.0
@@ -67,10 +92,8 @@ class Settings(Section):
     def _consistent(self) -> Self:
         if self.scales is not None and self.m_per_px is not None:
             raise ValueError("give scales or m_per_px, not both")
-        if self.tracks is None and (
-            self.format or self.columns or self.subsample or self.stride > 1
-        ):
-            raise ValueError("format, columns, subsample and stride describe tracks, so give those")
+        if self.tracks is None and (self.columns or self.subsample or self.stride > 1):
+            raise ValueError("columns, subsample and stride describe tracks, so give those")
         if max(self.steps_to_report(), default=0) > self.predicted_steps:
             raise ValueError(f"a horizon is beyond the {self.predicted_steps} predicted steps")
         return self
@@ -82,23 +105,35 @@ class Settings(Section):
         departures = self.model_dump(include=if_set, exclude_defaults=True)
         return self.model_dump(include=always) | departures
 
+    def sequences(self, dataset: str) -> list[str]:
+        """The recordings, or a benchmark's splits or files, that a case pools."""
+        members = self.datasets.get(dataset) if isinstance(self.datasets, dict) else None
+        if self.format:
+            return members or [dataset]
+        names = [name for one in members or [dataset] for name in sequences_of(one, self.split)]
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise bad_input(f"datasets, {dataset}", f"{twice[0]} twice", "each recording once")
+        return names
+
     def steps_to_report(self) -> list[int]:
         """The steps up to which ADE and FDE are also given."""
         return sorted(self.horizons or ())
 
     def published(self, sequence: str) -> int | None:
         """The published number of scenes, where these settings cut the published windows."""
-        known = datasets.PUBLISHED.get(sequence)
+        known = PUBLISHED.get(sequence)
         steps = (self.observed_steps, self.predicted_steps)
-        usual = steps == (datasets.OBSERVED_STEPS, datasets.PREDICTED_STEPS)
+        usual = steps == (OBSERVED_STEPS, PREDICTED_STEPS)
         if known is None or not usual or self.stride > 1 or self.classes or self.subsample:
             return None
         return {1: known.scenes, 2: known.crowded}.get(self.min_agents)
 
     def units(self, sequence: str) -> Units:
         """A sequence's units. The default is pixels on SDD, metres on ETH/UCY, and else `unit`."""
-        own = sequence not in datasets.PUBLISHED and sequence not in datasets.DATASETS
-        usual: Unit = "px" if datasets.is_sdd(sequence) else (self.unit or "m") if own else "m"
+        if self.format:
+            return Units(1.0, 1.0, 1.0, "m")
+        own = sequence not in PUBLISHED and sequence not in DATASETS
+        usual: Unit = "px" if is_sdd(sequence) else (self.unit or "m") if own else "m"
         chosen = [unit or usual for unit in (self.unit, self.tracks_unit, self.report_unit)]
         m_per_px = self._scale(sequence) if "px" in chosen else 1.0
         predictions_m, tracks_m, report_m = (m_per_px if unit == "px" else 1.0 for unit in chosen)
@@ -106,8 +141,8 @@ class Settings(Section):
 
     def _scale(self, sequence: str) -> float:
         if self.scales is not None:
-            return datasets.read_scale(self.scales, sequence)
-        known = datasets.PUBLISHED.get(sequence)
+            return read_scale(self.scales, sequence)
+        known = PUBLISHED.get(sequence)
         scale = self.m_per_px or (known.m_per_px if known else None)
         if scale is None:
             expected = "m_per_px, or scales, so that the collision radius can be converted"

@@ -10,8 +10,8 @@ from benchgate.model.metrics import Metric
 from benchgate.model.track import Case, Track
 from benchgate.runtime.context import Context
 from benchgate.trajectory import figures
-from benchgate.trajectory.benchmarks import RECORDINGS, benchmark_of
-from benchgate.trajectory.datasets import sequences_of
+from benchgate.trajectory.benchmarks import BENCHMARKS, RECORDINGS, benchmark_of
+from benchgate.trajectory.datasets import AVERAGE
 from benchgate.trajectory.entry import TrajectoryEntry
 from benchgate.trajectory.evaluation import Evaluation
 from benchgate.trajectory.methods import GROUND_TRUTH
@@ -42,7 +42,7 @@ def score(case: Case[TrajectoryEntry], context: Context, scenes: SceneSet) -> Me
     held = [headline, *benchmark.held] if scenes.saved else [headline]
     return Measurement(
         items=Items(benchmark.noun, evaluation.scene_ids, benchmark.overlapping, _truths(scenes)),
-        metrics={**means, **evaluation.whole},
+        metrics={**means, **evaluation.whole.metrics},
         truth=digest(evaluation.fingerprint, entry.min_agents, evaluation.unit),
         settings=_settings(entry, evaluation),
         labels=_labels(scenes, evaluation),
@@ -79,7 +79,7 @@ def _metric(evaluation: Evaluation, name: str) -> Metric:
 def _settings(entry: TrajectoryEntry, evaluation: Evaluation) -> dict[str, object]:
     settings = entry.definition() | {"samples": evaluation.samples, "unit": evaluation.unit}
     if evaluation.unit == "px":
-        sequences = sequences_of(evaluation.dataset, entry.split)
+        sequences = entry.sequences(evaluation.dataset)
         settings["m_per_px"] = [entry.units(name).report_m for name in sequences]
     return settings
 
@@ -110,6 +110,10 @@ TRACK = Track(
         "scenes": "The scenes scored, beside the published count if that differs.",
         "future": "Whether benchgate hid the future from the method; unknown for saved forecasts.",
         "unit": "The unit that the sizes suggest, where that is not the declared one.",
+        "metric": "What the row measures, on the agents or scenes of each column alone.",
+        "method": "The suite's entry.",
+        AVERAGE: "The plain mean of eth, hotel, univ, zara1 and zara2.",
+        **{name: text for one in BENCHMARKS.values() for name, text in one.labels.items()},
     },
     summarise=methods_by_datasets,
 )

@@ -75,7 +75,7 @@ def add_prediction_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def settings_from(arguments: argparse.Namespace, **changes: Any) -> Settings:
-    given = vars(arguments) | changes
+    given = vars(arguments) | changes | {"datasets": None}  # each job is given its own
     if given["scales"] == USUAL_SCALES and not USUAL_SCALES.exists():
         given["scales"] = None  # a script may spell out the default
     return settings_of(**{k: given[k] for k in Settings.model_fields if given.get(k) is not None})

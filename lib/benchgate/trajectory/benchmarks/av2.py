@@ -10,9 +10,10 @@ import numpy as np
 
 from benchgate.model.digest import digest
 from benchgate.model.errors import bad_input
+from benchgate.model.measurement import Aside
 from benchgate.model.wording import listing
 from benchgate.runtime.context import Context
-from benchgate.trajectory.benchmarks.record import Benchmark
+from benchgate.trajectory.benchmarks.record import Benchmark, check_cover
 from benchgate.trajectory.data import Findings, Part, Scenes
 from benchgate.trajectory.formats import av2
 from benchgate.trajectory.metrics import METRICS
@@ -25,8 +26,13 @@ from benchgate.trajectory.settings import RECORDING_KEYS, Settings
 _NOT_MEASURED = ("collision_rate", "truth_collision", "kde", "mean_", "max_", "sgan_")
 
 
+def _files(split: str, settings: Settings) -> dict[str, Path]:
+    root, parts = Path(str(settings.tracks)), settings.sequences(split)
+    return {name: path for part in parts for name, path in av2.scenario_files(root, part).items()}
+
+
 def _true_scenes(split: str, settings: Settings, context: Context) -> SceneSet:
-    files = av2.scenario_files(Path(str(settings.tracks)), split)
+    files = _files(split, settings)
     return SceneSet(split, settings, count=len(files), stream=_read(files, settings, context))
 
 
@@ -44,27 +50,22 @@ def _submitted_scenes(path: Path, split: str, settings: Settings, context: Conte
     """The scenarios with a submission's forecasts. It must have every one, and no other."""
     if settings.axes:
         raise bad_input("axes", "a submission", "arrays whose order it could declare")
-    files, submission = av2.scenario_files(Path(str(settings.tracks)), split), av2.Submission(path)
-    if absent := sorted(files.keys() - submission.rows.keys()):
-        found = f"no forecast for {len(absent):,} scenario(s): {listing(absent, 3)}"
-        raise bad_input(path, found, f"all {len(files):,} of {split}")
-    if extra := sorted(submission.rows.keys() - files.keys()):
-        found = f"{len(extra):,} scenario(s) that the tracks do not have: {listing(extra, 3)}"
-        raise bad_input(path, found, f"only the {len(files):,} of {split}")
+    files, submission = _files(split, settings), av2.Submission(path)
+    check_cover(path, submission.rows, files, "scenario", split)
     count = settings.samples or submission.most_modes
     if count > submission.most_modes:
         raise bad_input(path, f"{submission.most_modes} modes", f"the {count} asked for")
 
     def stream() -> Iterator[Part]:
         if unused := listing(submission.unused_columns, 12):
-            yield Findings(notes=[f"These columns of {path.name} are not used: {unused}."])
+            yield Findings(notes=[Aside(f"These columns of {path.name} are not used: {unused}.")])
         spare = submission.track_count
         for part in _read(files, settings, context):
             if isinstance(part, Scenes):
                 part, spare = _with_modes(part, submission, count), spare - len(part.agents)
             yield part
         if spare:
-            note = f"Left out: {spare:,} track(s) that {settings.task} does not score."
+            note = Aside(f"Left out: {spare:,} track(s) that {settings.task} does not score.")
             yield Findings(notes=[note], left_out={"tracks that the task does not score": spare})
 
     scenes = SceneSet(split, settings, saved=True, count=len(files), stream=stream())
@@ -92,6 +93,7 @@ AV2 = Benchmark(
     truth=_true_scenes,
     saved=_submitted_scenes,
     window={"observed_steps": av2.OBSERVED_STEPS, "predicted_steps": av2.PREDICTED_STEPS},
+    needed_keys=["tracks"],
     unused_keys=RECORDING_KEYS,
     samples=av2.MOST_MODES,
     metrics=[name for name in METRICS if not name.startswith(_NOT_MEASURED)],

@@ -8,6 +8,7 @@ from benchgate.model.metrics import MetricSpec
 
 _GUARDS = {"min_ade", "min_jade", "min_jfde", "collision_rate_mean"}
 _GUARDS |= {"brier_min_jfde", "miss_rate_best_jfde"}
+_GUARDS |= {"waymo_min_ade", "waymo_miss_rate", "overlap_rate"}
 _AT_STEP = re.compile(r"(min_j?[af]de)_at_([1-9][0-9]{0,3})")
 
 
@@ -72,6 +73,38 @@ _LIKELY = [
     _spec("miss_rate_top1", "top-1 MR", "", f"{_MISSING} in their likeliest sample.", True),
     _spec("actor_collision_rate", "actor CR", "", f"{_CROWDED} of {_BEST_WORLD}.", True),
 ]
+_CELLS = "averaged over Waymo's three types and three horizons"
+_AP = "Average precision of the modes by confidence, over the shapes of path"
+_WAYMO = [
+    Spec(
+        "soft_map",
+        "soft mAP",
+        "",
+        "higher",
+        "mAP that ignores all but the first matching mode.",
+        column=True,
+        guard=True,
+    ),
+    Spec("map", "mAP", "", "higher", f"{_AP}, {_CELLS}.", column=True, guard=True),
+    _spec(
+        "waymo_min_ade", "minADE", "m", f"The least ADE of an agent's or pair's modes, {_CELLS}."
+    ),
+    _spec(
+        "waymo_min_fde", "minFDE", "m", f"The least FDE of an agent's or pair's modes, {_CELLS}."
+    ),
+    _spec(
+        "waymo_miss_rate",
+        "miss rate",
+        "",
+        f"Share of agents or pairs that no mode matches, {_CELLS}.",
+    ),
+    _spec(
+        "overlap_rate",
+        "overlap",
+        "",
+        f"Share whose likeliest mode hits another track's true box, {_CELLS}.",
+    ),
+]
 
 
 def step_of(name: str) -> int | None:
@@ -100,4 +133,4 @@ class _Metrics(Mapping[str, Spec]):
         return len(self._listed)
 
 
-METRICS = _Metrics(*_SPECS, *_LIKELY)
+METRICS = _Metrics(*_SPECS, *_LIKELY, *_WAYMO)

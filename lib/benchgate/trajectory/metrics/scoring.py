@@ -29,7 +29,7 @@ def score_scenes(
     """The `wanted` metrics of each scene, in the scenes' unit, and ADE and FDE up to `horizons`.
 
     They are given for everyone, for the `groups` and for each of the scenes' classes.
-    `min_jade` is always there. A metric that the scenes do not allow is absent.
+    Joint samples always get `min_jade`. A metric that the scenes do not allow is absent.
     """
     batch = _Batch(scenes, groups or {})
     miss_threshold = miss_threshold_m / scenes.m_per_unit
@@ -40,7 +40,8 @@ def score_scenes(
     singular_steps = 0
     if "kde_nll" in wanted and len(scenes.samples) >= MIN_KDE_SAMPLES:
         found["kde_nll"], singular_steps = batch.kde_nll()
-    values = {n: found[n] for n in METRICS if n in found and (n in wanted or n == "min_jade")}
+    always = ["min_jade"] if scenes.joint else []
+    values = {n: found[n] for n in METRICS if n in found and (n in wanted or n in always)}
     absent: dict[str, Floats] = {}
     for step in horizons:
         early, hidden = batch.up_to(step)
@@ -67,6 +68,8 @@ class _Batch:
         classes = {("class", str(name)): scenes.classes == name for name in names}
         flags = {EVERYONE: np.ones(len(scenes.truth)), **groups, **classes}
         self.groups, self.flags = list(flags), np.column_stack(list(flags.values()))
+        if scenes.mask is not None:
+            self.flags *= scenes.mask.any(axis=1, keepdims=True)
         self.members = np.add.reduceat(self.flags, self.starts)
         self.distances = errors.displacement_errors(scenes.samples, scenes.truth)
         self.ade, self.fde = errors.ade_and_fde(self.distances, scenes.mask)

@@ -10,7 +10,7 @@ from benchgate.model.errors import bad_input
 from benchgate.model.wording import listing
 from benchgate.runtime.context import Context
 from benchgate.trajectory.data import Findings, Scenes
-from benchgate.trajectory.datasets import PUBLISHED, sequences_of
+from benchgate.trajectory.datasets import PUBLISHED
 from benchgate.trajectory.formats.columns import check_unit
 from benchgate.trajectory.formats.raw_tracks.files import require_tracks
 from benchgate.trajectory.formats.raw_tracks.recording import Tracks, read_tracks
@@ -28,7 +28,7 @@ def true_scenes(dataset: str, settings: Settings, context: Context) -> SceneSet:
 
 
 def load_tracks(dataset: str, settings: Settings, context: Context) -> list[Tracks]:
-    root, sequences = settings.tracks, sequences_of(dataset, settings.split)
+    root, sequences = settings.tracks, settings.sequences(dataset)
     if root is None:
         raise bad_input("tracks", "none", f"the raw tracks of {dataset}")
     if root.is_file() and len(sequences) > 1:

@@ -12,7 +12,6 @@ from benchgate.model.digest import digest
 from benchgate.model.errors import InputError, bad_input
 from benchgate.runtime.context import Context
 from benchgate.trajectory.data import Findings, Part, Scenes, batched
-from benchgate.trajectory.datasets import sequences_of
 from benchgate.trajectory.formats import Reader, Request
 from benchgate.trajectory.formats.discovery import PredictionSet
 from benchgate.trajectory.formats.npz import open_npy
@@ -66,7 +65,7 @@ def _readers(
     predictions: PredictionSet, dataset: str, settings: Settings, tracks: Sequence[Tracks]
 ) -> list[tuple[str, Reader, Sequence[int] | None]]:
     """Each sequence with its reader, and its share of the scenes where univ has only one."""
-    path, sequences = predictions.root, sequences_of(dataset, settings.split)
+    path, sequences = predictions.root, settings.sequences(dataset)
     if path.suffix == ".npy":
         if settings.axes is None:
             expected = 'the key axes, such as "NKT" for (agents, samples, steps, 2)'

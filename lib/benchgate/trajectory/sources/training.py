@@ -9,7 +9,7 @@ from benchgate.model.digest import digest
 from benchgate.model.errors import UnavailableError, bad_input
 from benchgate.runtime.context import Context
 from benchgate.trajectory.data import Scenes
-from benchgate.trajectory.datasets import PUBLISHED, is_sdd, sequences_of
+from benchgate.trajectory.datasets import PUBLISHED, is_sdd
 from benchgate.trajectory.formats import DEFAULT_SAMPLES
 from benchgate.trajectory.formats.raw_tracks.files import require_tracks, sequence_files
 from benchgate.trajectory.formats.raw_tracks.recording import Tracks, read_tracks
@@ -65,7 +65,7 @@ def trained(joint_weight: float, scenes: SceneSet, context: Context) -> Forecast
 
 def _training_tracks(dataset: str, settings: Settings) -> list[Tracks]:
     """The other ETH/UCY sequences or, for other data, the other files of the folder."""
-    root, tested = settings.tracks, sequences_of(dataset)
+    root, tested = settings.tracks, settings.sequences(dataset)
     if root is None or root.is_file():
         raise bad_input("tracks", "one file" if root else "none", "a folder with more to train on")
     if tested[0] in _ETH_UCY:

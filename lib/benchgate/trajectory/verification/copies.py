@@ -38,7 +38,7 @@ class CopyCheck:
         shown = np.ones(truth.shape[:2], bool) if scenes.mask is None else scenes.mask
         # A copy is close at the last step too, which rules out nearly all samples at little cost.
         ends = displacement_errors(scenes.samples[:, :, -1:], truth[:, -1:])[..., 0]
-        k, n = np.nonzero(ends * m_per_unit <= 4 * COPY_ERROR_M)
+        k, n = np.nonzero((ends * m_per_unit <= 4 * COPY_ERROR_M) & shown.any(axis=1))
         gaps = displacement_errors(scenes.samples[k, n][None], truth[n])[0]
         error_m = np.full(len(truth), np.inf)
         np.minimum.at(error_m, n, gaps.mean(axis=1, where=shown[n]) * m_per_unit)
