@@ -10,6 +10,7 @@ from benchgate.io.files import unpacking
 from benchgate.model.errors import bad_input
 
 _RECENT_OBJECTS = 2**17
+_STEPS: dict[int, Any] = pickle._Unpickler.dispatch
 
 
 def load_pickle(
@@ -106,11 +107,7 @@ class _Unpickler(pickle._Unpickler):
         self.stack[-1] = pending.value
 
     def _set_items(self) -> None:
-        pickle._Unpickler.dispatch[pickle.SETITEMS[0]](self)
+        _STEPS[pickle.SETITEMS[0]](self)
         self._each_dict(self.stack[-1])
 
-    dispatch: ClassVar = {
-        **pickle._Unpickler.dispatch,
-        pickle.BUILD[0]: _build,
-        pickle.SETITEMS[0]: _set_items,
-    }
+    dispatch: ClassVar[Any] = _STEPS | {pickle.BUILD[0]: _build, pickle.SETITEMS[0]: _set_items}

@@ -8,7 +8,7 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -52,7 +52,7 @@ class Traffic(Scenes):
     """Scenarios, with each agent's `AGENT` record, its (A, K) confidences, which are -inf for a
     mode that it lacks, and the (A, T) steps at which its likeliest mode hits another track."""
 
-    BY_AGENT = (*Scenes.BY_AGENT, "tracks", "confidences", "overlapping")
+    BY_AGENT: ClassVar = [*Scenes.BY_AGENT, "tracks", "confidences", "overlapping"]
 
     tracks: Records
     confidences: Any

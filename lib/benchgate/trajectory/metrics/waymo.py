@@ -17,8 +17,8 @@ from benchgate.trajectory.metrics.errors import ade_and_fde, displacement_errors
 
 # In the order of Waymo's numbers, from 1. A pair takes the later of its two.
 TYPES = ("vehicle", "pedestrian", "cyclist")
-SHAPES = ("stationary", "straight", "straight_right", "straight_left")
-SHAPES += ("right_turn", "left_turn", "left_u_turn", "right_u_turn")
+SHAPES = ["stationary", "straight", "straight_right", "straight_left"]
+SHAPES += ["right_turn", "left_turn", "left_u_turn", "right_u_turn"]
 # For each horizon in seconds: its step, and how far a match may be off to the side and ahead.
 HORIZONS = {3: (5, 1.0, 2.0), 5: (9, 1.8, 3.6), 8: (15, 3.0, 6.0)}
 CELLS = [f"{kind}, {seconds} s" for kind in TYPES for seconds in HORIZONS]
@@ -213,8 +213,8 @@ def _ranked(confidences: NDArray[np.float32], matches: Bools, scenarios: Ints) -
     hits = matches & (np.arange(matches.shape[1]) == likeliest[:, None])
     there = confidences > -np.inf
     order = np.lexsort((hits[there], -confidences[there]))  # in a tie, hits come last
-    arrays = np.broadcast_to(scenarios[:, None], hits.shape), hits, matches & ~hits
-    return _Ranking(*(array[there][order] for array in arrays), scenarios)
+    owners, repeats = np.broadcast_to(scenarios[:, None], hits.shape), matches & ~hits
+    return _Ranking(owners[there][order], hits[there][order], repeats[there][order], scenarios)
 
 
 def _mean_ap(rankings: list[_Ranking], soft: bool, kept: Bools) -> float:
