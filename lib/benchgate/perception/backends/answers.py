@@ -1,4 +1,4 @@
-"""A model's answer: what a user's detector may return, and the bytes that the cache keeps."""
+"""A model's answer: what a user's callable may return, and the bytes that the cache keeps."""
 
 import json
 import zlib
@@ -13,6 +13,9 @@ from benchgate.model.arrays import as_array
 from benchgate.model.errors import bad_input
 from benchgate.model.wording import listing
 from benchgate.perception.data import Detection, Rgb
+
+Posed = tuple[int | str, NDArray[Any], float]
+"""An object's number or name, its pose (4, 4) in metres, and a score."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,15 @@ class Answer:
                 found.append(Detection(tuple(uv), box and tuple(box), pixels, score))
                 start += count
             yield found
+
+    @classmethod
+    def of_poses(cls, found: Sequence[Posed], time_s: float) -> "Answer":
+        facts = {"time_s": time_s, "found": [[thing, score] for thing, _, score in found]}
+        return cls(facts, np.array([pose for _, pose, _ in found], "<f8").reshape(-1, 4, 4))
+
+    def poses(self) -> list[Posed]:
+        rows = zip(self.facts["found"], self.array, strict=True)
+        return [(thing, pose, score) for (thing, score), pose in rows]
 
     def encode(self) -> bytes:
         header = json.dumps([self.facts, self.array.dtype.str, self.array.shape])
@@ -90,6 +102,29 @@ def as_detections(answer: Any, shape: tuple[int, ...], where: str) -> list[Detec
         expected = f"None, (u, v), {box}, a mask of shape {shape}, a Detection or a list"
         raise bad_input(where, f"an array of shape {array.shape}", expected)
     return [found for one in array for found in as_detections(one, shape, where)]
+
+
+def as_poses(answer: Any, where: str) -> list[Posed]:
+    """Interpret what a pose estimator returned: rows of an object, a pose and perhaps a score.
+
+    A dict is such rows without scores. Its values may be several poses, best first, or None.
+    """
+    found: list[Posed] = []
+    for row in answer.items() if isinstance(answer, Mapping) else () if answer is None else answer:
+        if not isinstance(row, list | tuple) or len(row) not in {2, 3}:
+            expected = "rows of (object, 4×4 pose, score), or a dict of poses by object"
+            raise bad_input(where, f"the row {row!r:.60}", expected)
+        thing, poses, score = (*row, 0.0)[:3]
+        array = as_array([] if poses is None else poses, where)
+        if array.size and (array.shape[-2:] != (4, 4) or array.ndim > 3):
+            raise bad_input(where, f"a pose of shape {array.shape}", "(4, 4)")
+        array = array.reshape(-1, 4, 4)
+        if (np.abs(array[:, 3] - (0, 0, 0, 1)) > 1e-4).any():
+            expected = "the translation in the last column: is it transposed?"
+            raise bad_input(where, "a pose whose last row is not 0 0 0 1", expected)
+        name = str(thing) if isinstance(thing, str) else int(thing)
+        found += [(name, pose, float(score)) for pose in array]
+    return found
 
 
 def _plain(value: Any) -> Any:

@@ -6,6 +6,7 @@ import os
 import platform
 import sys
 import time
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +14,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from benchgate.model.arrays import Floats
 from benchgate.model.digest import digest
 from benchgate.model.errors import CrashError, InputError, bad_input
 from benchgate.perception.backends import serve
@@ -20,7 +22,7 @@ from benchgate.perception.backends.answers import Answer
 from benchgate.perception.backends.fingerprints import Fingerprints
 from benchgate.perception.backends.networks.weights import find_weights
 from benchgate.perception.backends.registry import method
-from benchgate.perception.data import DepthKind, DepthMap, Detection, Rgb
+from benchgate.perception.data import DepthKind, DepthMap, Detection, Rgb, View
 from benchgate.perception.entry import ModelKeys
 from benchgate.perception.formats.images import read_frame
 from benchgate.perception.formats.maps import check_metres
@@ -32,6 +34,8 @@ _KIND = "model-output"
 _VERSION = 3  # of an answer's encoding
 _CRASHES_IN_A_ROW = 3
 _DOWNLOAD_TIMEOUT_S = 6 * 3600
+
+_Task = Callable[..., tuple[bytes, list[str]]]
 
 
 class Model:
@@ -105,6 +109,16 @@ class Model:
             check_metres(depth.values, where, "metres, not millimetres")
         return replace(depth, time_s=answer.facts["time_s"])
 
+    def poses(
+        self, view: View, depth_m: Floats | None, objects: dict[Any, int | None]
+    ) -> Answer | None:
+        """A pose estimator's answer, as `Answer.of_poses` packs it."""
+        image = read_frame(view.image, view.shape)
+        depth = b"" if depth_m is None else depth_m.astype("<f4").tobytes()
+        question = (image.tobytes(), image.shape[:2], view.camera.as_dict(), depth, objects)
+        key = digest(self._identity, image, question[2], depth, [*objects.items()])
+        return self._ask(serve.poses, question, view.image, key)
+
     def _declared_contents(self) -> dict[str, str]:
         paths = [*map(Path, self._job.weights), *(self._keys.depends_on or ())]
         return {str(path): Fingerprints(self._shared).of_tree(path) for path in paths}
@@ -121,6 +135,10 @@ class Model:
     ) -> Answer | None:
         fields = camera.as_dict() if camera else None
         key = digest(self._identity, image, fields, prompts and [*prompts.items()])
+        question = (image.tobytes(), image.shape[:2], fields, prompts)
+        return self._ask(serve.answer, question, path, key)
+
+    def _ask(self, task: _Task, question: tuple[Any, ...], path: Path, key: str) -> Answer | None:
         cached = self._cached(key)
         if cached is None and self._worker is None:
             with ExitStack() as stack:
@@ -129,19 +147,20 @@ class Model:
                 if cached is None:
                     self._worker = stack.enter_context(Worker(self._python))
                     self._held = stack.pop_all()
-        question = (image.tobytes(), image.shape[:2], fields, prompts)
-        return cached or self._compute(question, self._where(path), key)
+        return cached or self._compute(task, question, self._where(path), key)
 
     def _cached(self, key: str) -> Answer | None:
         record, _, data = self._cache.get(_KIND, [key]).get(key, b"").partition(b"\n")
         return Answer.decode(data) if data and self._files.is_current(record.decode()) else None
 
-    def _compute(self, question: tuple[Any, ...], where: str, key: str) -> Answer | None:
+    def _compute(
+        self, task: _Task, question: tuple[Any, ...], where: str, key: str
+    ) -> Answer | None:
         assert self._worker is not None
         loading, self._started_ns = not self._started_ns, self._started_ns or time.time_ns()
         request, limit_s = (self._job, *question, where), self._keys.timeout_s
         try:
-            data, read = self._worker.call(serve.answer, *request, timeout_s=limit_s)
+            data, read = self._worker.call(task, *request, timeout_s=limit_s)
         except CrashError as crash:
             self._crashes += 1
             if self._crashes == _CRASHES_IN_A_ROW:

@@ -1,6 +1,7 @@
 """The worker's side: load one model, and answer for one image at a time."""
 
 import functools
+import inspect
 import json
 import sys
 import time
@@ -16,7 +17,7 @@ import numpy as np
 from benchgate.model.arrays import as_array
 from benchgate.model.errors import bad_input
 from benchgate.perception.backends import watching
-from benchgate.perception.backends.answers import Answer, as_detections, ask
+from benchgate.perception.backends.answers import Answer, as_detections, as_poses, ask
 from benchgate.perception.backends.registry import method
 from benchgate.perception.geometry.camera import Camera
 from benchgate.runtime.callables import load_callable, users_code
@@ -68,6 +69,31 @@ def answer(
             )
             time_s = time.perf_counter() - start
             result = Answer.of_detections([as_detections(f, shape, where) for f in found], time_s)
+    return result.encode(), watching.new_dependencies() if job.lasting else []
+
+
+def poses(
+    job: Job,
+    pixels: bytes,
+    shape: tuple[int, ...],
+    camera_fields: dict[str, Any],
+    depth: bytes,
+    objects: dict[Any, int | None],
+    where: str,
+) -> tuple[bytes, list[str]]:
+    """A pose estimator's answer, and the new dependencies. It gets `depth_m` if it names that."""
+    estimator = _load(job, "")[0]
+    image = np.frombuffer(pixels, np.uint8).reshape(*shape, 3).copy()
+    extra = {}
+    if "depth_m" in (taken := inspect.signature(estimator).parameters):
+        if depth:
+            extra["depth_m"] = np.frombuffer(depth, "<f4").reshape(shape).copy()
+        elif taken["depth_m"].default is inspect.Parameter.empty:
+            raise bad_input(where, "no sensor's depth", "one, as the estimator takes `depth_m`")
+    start = time.perf_counter()
+    with users_code(where):
+        found = as_poses(estimator(image, Camera(**camera_fields), objects, **extra), where)
+    result = Answer.of_poses(found, time.perf_counter() - start)
     return result.encode(), watching.new_dependencies() if job.lasting else []
 
 
