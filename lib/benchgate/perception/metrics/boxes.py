@@ -18,7 +18,7 @@ THRESHOLDS = np.linspace(0.5, 0.95, 10)
 MOST_PER_IMAGE = 100
 
 _RECALLS = np.linspace(0, 1, 101)
-_RIGHT, _IGNORED, _WRONG = 1, 0, -1
+RIGHT, IGNORED, WRONG = 1, 0, -1
 _SCORE = attrgetter("score")
 
 
@@ -57,7 +57,7 @@ class Ranking:
         counted = np.ones(len(self.frames), bool) if kept is None else kept[self.frames]
         right, ignored = (
             ((outcomes == outcome) & counted[self.places]).cumsum(axis=1)
-            for outcome in (_RIGHT, _IGNORED)
+            for outcome in (RIGHT, IGNORED)
         )
         precision = np.zeros((len(outcomes), len(self.places) + 1))
         precision[:, :-1] = right / np.maximum(counted.cumsum()[self.places] - ignored, 1)
@@ -67,7 +67,7 @@ class Ranking:
 
     def missed(self, count: int) -> Ints:
         """How many true boxes no detection reaches at the lowest threshold, in each frame."""
-        found = self.frames[self.places[self.outcomes[0] == _RIGHT]]
+        found = self.frames[self.places[self.outcomes[0] == RIGHT]]
         return np.bincount(self.wanted, minlength=count) - np.bincount(found, minlength=count)
 
 
@@ -100,7 +100,7 @@ def rankings(found: Sequence[ScoredBox], truth: Sequence[Sequence[TrueBox]]) -> 
     result = {}
     for kind, number in kinds.items():
         own = np.flatnonzero((ranked.kinds == number) & counted)
-        places = np.flatnonzero((outcomes[:, own] != _WRONG).any(axis=0))
+        places = np.flatnonzero((outcomes[:, own] != WRONG).any(axis=0))
         wanted = true.frames[(true.kinds == number) & ~ignored]
         result[kind] = Ranking(ranked.frames[own], places, outcomes[:, own[places]], wanted)
     return result
@@ -114,7 +114,7 @@ def _outcomes(
     Each takes the free true box that it overlaps most, and an ignored one only if no other fits.
     A crowd stays free. All groups take their first detection at once, then their second, and so on.
     """
-    outcomes = np.full((len(THRESHOLDS), len(found.groups)), _WRONG, dtype=np.int8)
+    outcomes = np.full((len(THRESHOLDS), len(found.groups)), WRONG, dtype=np.int8)
     free = np.ones((len(THRESHOLDS), len(true.groups)), dtype=bool)
     by_group = np.argsort(found.groups, kind="stable")
     groups = found.groups[by_group]
@@ -129,7 +129,7 @@ def _outcomes(
         for row, threshold in enumerate(THRESHOLDS):
             fitting = order[free[row, boxes[order]] & (overlaps[order] >= threshold)]
             chosen = fitting[np.diff(takers[fitting], prepend=-1) != 0]
-            outcomes[row, takers[chosen]] = np.where(ignored[boxes[chosen]], _IGNORED, _RIGHT)
+            outcomes[row, takers[chosen]] = np.where(ignored[boxes[chosen]], IGNORED, RIGHT)
             free[row, boxes[chosen]] = crowd[boxes[chosen]]
     counted = np.empty(len(groups), dtype=bool)
     counted[by_group] = np.arange(len(groups)) - np.searchsorted(groups, groups) < MOST_PER_IMAGE

@@ -1,0 +1,1 @@
+"""The pose track: 6D object poses against true ones, as BOP scores them."""
