@@ -17,7 +17,7 @@ from pydantic import (
 
 from benchgate.io.documents import validated
 from benchgate.model.entry import Entry, OneOrMore, Options, Section, SuitePath
-from benchgate.model.errors import suggest
+from benchgate.model.errors import bad_input, suggest
 from benchgate.model.track import Case
 from benchgate.perception.backends import registry
 from benchgate.perception.data import Dataset, DepthKind, Traits
@@ -88,7 +88,7 @@ def _listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
-def _names_as_table(value: Any) -> Any:
+def names_as_table(value: Any) -> Any:
     names = _listed(value)
     return {str(name): {} for name in names} if all(type(n) in {str, int} for n in names) else value
 
@@ -147,6 +147,13 @@ class Described(Section):
         raise ValueError(f"size_m of a {self.shape} is {expected[str(self.shape)]}")
 
 
+def check_size(size_m: float, mesh: Path) -> None:
+    """Refuse a mesh whose longest side, once scaled, shows that its unit is wrong."""
+    if not 0.002 <= size_m <= MAX_SIZE_M:
+        expected = f"0.002 to {MAX_SIZE_M} m: set `scale`, 0.001 for millimetres"
+        raise bad_input(mesh, f"an object {size_m:.4g} m across", expected)
+
+
 def solid_of(shape: Primitive, size_m: list[float]) -> Solid:
     """A solid from a command's options, under the rules of a suite."""
     solid = validated(Described, {"shape": shape, "size_m": size_m}, "--size-m").solid
@@ -155,7 +162,7 @@ def solid_of(shape: Primitive, size_m: list[float]) -> Solid:
 
 
 _Words = Annotated[str, Field(min_length=1)]
-_Objects = Annotated[dict[str, Described], BeforeValidator(_names_as_table)]
+_Objects = Annotated[dict[str, Described], BeforeValidator(names_as_table)]
 
 
 class ModelKeys(Entry):
@@ -169,10 +176,14 @@ class ModelKeys(Entry):
     timeout_s: Annotated[Positive, Field(le=86_400)] = 600.0
     options: Options = Field(default={})
 
+    @property
+    def callables(self) -> list[str]:
+        """The names that may be those of a user's callables."""
+        return [*getattr(self, "detector", ()), getattr(self, "backend", "")]
+
     @model_validator(mode="after")
     def _options_have_a_taker(self) -> Self:
-        named = [*getattr(self, "detector", ()), getattr(self, "backend", "")]
-        if self.options and not any(map(is_reference, named)):
+        if self.options and not any(map(is_reference, self.callables)):
             raise ValueError("`options` are for your own callable, like package.module:callable")
         return self
 

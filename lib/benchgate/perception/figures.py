@@ -30,7 +30,7 @@ from benchgate.perception.metrics.boxes import Ranking
 from benchgate.perception.metrics.specs import DETECTION_METRICS
 
 _SO101 = {"6ee8ca0940b2a0eaf50884350f35d743", "cc57a16d6d8e1706036f7e5c007d14fc"}
-_PANEL_PX = 256
+PANEL_PX = 256
 _CURVE_POINTS = 200
 _NEAR_TO_FAR = np.array([(253, 231, 37), (53, 183, 121), (49, 104, 142), (68, 1, 84)])
 
@@ -145,7 +145,7 @@ def _overlay(
     layers += [] if depth is None else [_coloured(depth[window])]
 
     def placed(uv: Sequence[float] | Floats) -> Floats:
-        spot: Floats = np.clip((np.asarray(uv) - corner) * _PANEL_PX / side, -50, _PANEL_PX + 50)
+        spot: Floats = np.clip((np.asarray(uv) - corner) * PANEL_PX / side, -50, PANEL_PX + 50)
         return spot
 
     legend = ["white +: label", *(["cyan: detection"] if detection else [])]
@@ -155,9 +155,9 @@ def _overlay(
         arms += [(estimate_uv, arm, "orange") for arm in ((7, 7), (7, -7))]
         legend.append("orange ×: estimated centre")
     legend += [] if depth is None else ["right: depth, yellow is near and black a hole"]
-    sheet = Image.new("RGB", (_PANEL_PX * len(layers), _PANEL_PX))
+    sheet = Image.new("RGB", (PANEL_PX * len(layers), PANEL_PX))
     for index, layer in enumerate(layers):
-        panel = Image.fromarray(layer).resize((_PANEL_PX, _PANEL_PX), Image.Resampling.NEAREST)
+        panel = Image.fromarray(layer).resize((PANEL_PX, PANEL_PX), Image.Resampling.NEAREST)
         pen = ImageDraw.Draw(panel)
         if detection:
             u, v = placed(detection.uv)
@@ -167,8 +167,8 @@ def _overlay(
             pen.rectangle((*low, *high), outline="cyan")
         for uv, arm, colour in arms:
             pen.line((*(placed(uv) - arm), *(placed(uv) + arm)), fill=colour, width=2)
-        sheet.paste(panel, (index * _PANEL_PX, 0))
-    return _png(sheet), "; ".join(legend)
+        sheet.paste(panel, (index * PANEL_PX, 0))
+    return small_png(sheet), "; ".join(legend)
 
 
 def draw_boxes(
@@ -193,7 +193,7 @@ def draw_boxes(
 
 def _with_boxes(photo: View | Photo, marks: Sequence[tuple[TrueBox | ScoredBox, str]]) -> bytes:
     height, width = photo.shape or (480, 640)
-    scale = 2 * _PANEL_PX / max(height, width)
+    scale = 2 * PANEL_PX / max(height, width)
     size = (max(1, round(scale * width)), max(1, round(scale * height)))
     panel = Image.new("RGB", size, "#333")
     with suppress(InputError):
@@ -205,19 +205,19 @@ def _with_boxes(photo: View | Photo, marks: Sequence[tuple[TrueBox | ScoredBox, 
         pen.rectangle((*low, *high), outline=colour)
         corner = (low[0] + 2, high[1] - 12 if isinstance(one, ScoredBox) else low[1])
         pen.text(corner, one.kind[:40], fill=colour)
-    return _png(panel)
+    return small_png(panel)
 
 
 def side_by_side(true_m: Floats, depth_m: Floats) -> bytes:
     """A PNG of the truth and a prediction, in one scale of colours."""
-    step = max(1, round(true_m.shape[1] / _PANEL_PX))
+    step = max(1, round(true_m.shape[1] / PANEL_PX))
     true_m, depth_m = true_m[::step, ::step], depth_m[::step, ::step]
     known_m = true_m[np.isfinite(true_m)]
     ends_m = (known_m.min(), known_m.max()) if len(known_m) else (None, np.inf)
-    return _png(Image.fromarray(_coloured(np.hstack([true_m, np.clip(depth_m, *ends_m)]))))
+    return small_png(Image.fromarray(_coloured(np.hstack([true_m, np.clip(depth_m, *ends_m)]))))
 
 
-def _png(image: Image.Image) -> bytes:
+def small_png(image: Image.Image) -> bytes:
     buffer = io.BytesIO()
     image.quantize(method=Image.Quantize.FASTOCTREE).save(buffer, format="png")
     return buffer.getvalue()

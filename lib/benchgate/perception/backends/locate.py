@@ -21,7 +21,7 @@ from benchgate.model.wording import listing
 from benchgate.perception.backends.fit_cache import cached_fit
 from benchgate.perception.backends.maps import DepthMaps, saturation_notes
 from benchgate.perception.data import Detections, Estimates, Frames, Label
-from benchgate.perception.entry import MAX_SIZE_M, DepthEntry
+from benchgate.perception.entry import DepthEntry, check_size
 from benchgate.perception.formats.images import read_frame
 from benchgate.perception.formats.positions import read_positions
 from benchgate.perception.geometry.anchors import anchored
@@ -59,9 +59,7 @@ def shapes_of(entry: DepthEntry, frames: Frames) -> list[Shape | None]:
 def _triangles_m(path: Path, scale: float) -> Floats:
     """A mesh file's triangles (T, 3, 3), facing outwards."""
     vertices, faces, _ = parse_mesh(read_bytes(path), path.suffix, path)
-    if not 0.002 <= (size_m := scale * np.ptp(vertices[faces], axis=(0, 1)).max()) <= MAX_SIZE_M:
-        expected = f"0.002 to {MAX_SIZE_M} m: set `scale`, 0.001 for millimetres"
-        raise bad_input(path, f"an object {size_m:.4g} m across", expected)
+    check_size(scale * np.ptp(vertices[faces], axis=(0, 1)).max(), path)
     surface = surface_of(scale * vertices, faces)
     triangles_m: Floats = surface.vertices_m[surface.faces]
     if not np.cross(*np.diff(triangles_m, axis=1).swapaxes(0, 1)).any():

@@ -1,6 +1,7 @@
 """A pipeline's saved 3D positions: a table of centres, or BOP's results file."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,7 @@ from benchgate.perception.data import Dataset
 from benchgate.perception.formats.images import MAX_DISTANCE_M
 from benchgate.perception.formats.results import Saved, assigned
 
-_FRAME_COLUMNS = frozenset({"frame", "im_id"})
+FRAME_COLUMNS = frozenset({"frame", "im_id"})
 _UNITS_M = {"": 1.0, "_m": 1.0, "_mm": 0.001}
 _BEARS_ON_POSITIONS = re.compile(
     r"(^|_)(units?|scale|offset|axes|frame_id|valid|success|found)(_|$)"
@@ -22,15 +23,19 @@ _BEARS_ON_POSITIONS = re.compile(
 _ORIENTATION = re.compile(r"(r\d*|[qr]_?[wxyz]|(rot|quat|orient|roll|pitch|yaw)\w*)")
 
 
-def read_positions(path: Path, dataset: Dataset) -> Saved[tuple[float, Floats]]:
-    """Scores and centres (3,) in metres, from a CSV of `frame`, `x`, `y` and `z`, or BOP's own."""
-    table = read_table(path, _FRAME_COLUMNS.intersection)
-    names, found = table.names, []
-    refuse_repeats(filter(None, names), path, "column")
+def refuse_bearing_columns(names: Sequence[str], path: Path) -> None:
     if bearing := [name for name in names if _BEARS_ON_POSITIONS.search(name)]:
         raise bad_input(path, f"the column {bearing[0]!r}", "it applied to the positions, and gone")
+
+
+def read_positions(path: Path, dataset: Dataset) -> Saved[tuple[float, Floats]]:
+    """Scores and centres (3,) in metres, from a CSV of `frame`, `x`, `y` and `z`, or BOP's own."""
+    table = read_table(path, FRAME_COLUMNS.intersection)
+    names, found = table.names, []
+    refuse_repeats(filter(None, names), path, "column")
+    refuse_bearing_columns(names, path)
     units = [unit for unit in _UNITS_M if {axis + unit for axis in "xyz"} <= set(names)]
-    if len(units) + ("t" in names) != 1 or _FRAME_COLUMNS.isdisjoint(names):
+    if len(units) + ("t" in names) != 1 or FRAME_COLUMNS.isdisjoint(names):
         expected = "`frame` with `x_m`, `y_m` and `z_m`, or BOP's `scene_id`, `im_id` and `t`"
         raise bad_input(path, f"the columns {listing(table.header, 12)}", expected)
     unit_m = _UNITS_M[units[0] if units else "_mm"]
@@ -58,6 +63,7 @@ def read_positions(path: Path, dataset: Dataset) -> Saved[tuple[float, Floats]]:
                 raise bad_input(path, found_here, "a `score` column")
     if unread := [h for h, n in zip(table.header, names, strict=True) if _ORIENTATION.fullmatch(n)]:
         saved.notes.append(
-            f"only positions are scored, and not the orientation in {listing(unread)}"
+            f"only positions are scored, and not the orientation in {listing(unread)}: "
+            "a pose entry scores both"
         )
     return saved

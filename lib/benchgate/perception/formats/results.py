@@ -36,20 +36,13 @@ def assigned(
     object is left out, as a detector may know more of them than the labels do.
     """
     frames = frames_named({image for image, _, _ in rows}, dataset, path)
-    named = [(kind, kind) for kind in dataset.categories.values()]
-    kinds = dict[object, str]([*dataset.categories.items(), *named, *dataset.kinds.items()])
+    kinds = kinds_named({thing for _, thing, _ in rows}, dataset, path)
     saved, strays = Saved[T](), Counter[Name | None]()
     for image, thing, result in rows:
-        kind = kinds.get(thing) if dataset.kinds or (kinds and isinstance(thing, int)) else ""
         if (frame := frames[image]) is None:
             strays[None] += 1
-        elif kind is not None:
+        elif (kind := kinds[thing]) is not None:
             saved.by_frame.setdefault(frame.id, defaultdict(list))[kind].append(result)
-        elif thing is None:
-            raise bad_input(path, "no `object` column", "one, since there are several objects")
-        elif dataset.counts_kinds and isinstance(thing, int):
-            expected = f"one of {listing(dataset.categories)}, or each object's own `category_id`"
-            raise bad_input(path, f"the object {thing}", expected)
         else:
             strays[thing] += 1
     if strays:
@@ -64,8 +57,27 @@ def assigned(
     return saved
 
 
+def kinds_named(
+    things: Collection[Name | None], dataset: Dataset, path: object
+) -> dict[Name | None, str | None]:
+    """The kind that each object's number or name stands for, or None if the labels lack it."""
+    named = [(kind, kind) for kind in dataset.categories.values()]
+    known = dict[object, str]([*dataset.categories.items(), *named, *dataset.kinds.items()])
+    kinds = {
+        thing: known.get(thing) if dataset.kinds or (known and isinstance(thing, int)) else ""
+        for thing in things
+    }
+    for thing in sorted((thing for thing in things if kinds[thing] is None), key=str):
+        if thing is None:
+            raise bad_input(path, "no `object` column", "one, since there are several objects")
+        if dataset.counts_kinds and isinstance(thing, int):
+            expected = f"one of {listing(dataset.categories)}, or each object's own `category_id`"
+            raise bad_input(path, f"the object {thing}", expected)
+    return kinds
+
+
 def frames_named(
-    images: Collection[Image], dataset: Dataset, path: Path
+    images: Collection[Image], dataset: Dataset, path: object
 ) -> dict[Image, Frame | None]:
     """The frame that each image stands for: by its `image_id`, or else by its name."""
     scenes = {frame.scene for frame in dataset.frames}
@@ -101,7 +113,7 @@ def _plain(name: Name) -> Name:
     return int(name) if isinstance(name, str) and name.isdecimal() else name
 
 
-def _numbered(dataset: Dataset, images: set[Name], path: Path) -> Mapping[int, Frame]:
+def _numbered(dataset: Dataset, images: set[Name], path: object) -> Mapping[int, Frame]:
     """Frames that have no `image_id`, by number: the index, or a name that is a number."""
     own = dict(enumerate(dataset.frames))
     named = {int(frame.id): frame for frame in dataset.frames if frame.id.isdecimal()}
