@@ -17,13 +17,13 @@ from benchgate.model.digest import digest
 from benchgate.model.entry import Gate
 from benchgate.model.errors import BenchgateError, bad_input
 from benchgate.model.measurement import Aside, Items, Measurement
+from benchgate.model.observation import WORKSPACE_M
 from benchgate.model.track import Case, Track
 from benchgate.model.wording import counted, listing
 from benchgate.runtime.context import Context
 
 ClutterCase = Case[ClutterEntry]
 
-_LARGEST_M = 0.25  # the box that a pile is dropped into is 0.26 m wide
 _SEES_THE_TRUTH = "the oracle plans on the true shapes"
 
 
@@ -61,8 +61,8 @@ def _fitting(body: Body | BenchgateError) -> Body:
     if isinstance(body, BenchgateError):
         raise body
     size_m = np.ptp(joined(body.pieces).vertices_m, axis=0).max()
-    if size_m > _LARGEST_M:
-        expected = f"at most {_LARGEST_M} m for the workspace: scale it, or take it out"
+    if size_m > WORKSPACE_M:
+        expected = f"at most the workspace's {WORKSPACE_M} m: scale it, or take it out"
         raise bad_input(body.model.source, f"an object {size_m:.3g} m long", expected)
     notes = [note for note in body.notes if "the ground is at" not in note]
     return replace(body, model=replace(body.model, text="", meshes=()), notes=notes)

@@ -18,9 +18,11 @@ from benchgate.model.observation import TABLE_Z_M
 _SMALLEST = min(low for low, _ in SCALES.values())
 _ROOM_M = 0.003
 _TILTS_RAD = np.radians([0, -25, 25, -50, 50, -80, 80])
-_BATCHES = 32, 256, 2048
+_CHECKED_M = APPROACH_M * np.array([0, 1, 0.2, 0.4, 0.6, 0.8])
+_BATCHES = 64, 512
+_MOST_PINCHES = 384
 
-_pinches: dict[tuple[str, str], tuple[Floats, Floats, Floats]] = {}
+_pinches: dict[tuple[str, float, float], list[Floats]] = {}
 
 
 def plan(
@@ -31,7 +33,7 @@ def plan(
     random: np.random.Generator,
 ) -> Floats | None:
     """A (7,) pose, by preference from above and near a centre of mass. `bodies` are unscaled."""
-    poses, found = table.poses, []
+    poses, hand, found = table.poses, table.world.hand, []
     turns = axes_of(poses)
     for number in sorted(table.present):
         centres_m, closing, widths_m = _pinches_of(engine, bodies[number])
@@ -48,17 +50,23 @@ def plan(
         for batch in np.split(np.argsort(costs, axis=None, kind="stable"), _BATCHES):
             pinch, tilt = np.divmod(batch, len(_TILTS_RAD))
             grasps, backs = _grasps(engine, rows[pinch], _TILTS_RAD[tilt])
-            for row in np.flatnonzero(table.world.hand.lowest_m(grasps) > TABLE_Z_M + 0.001):
-                grasp, way = grasps[row], np.r_[APPROACH_M * backs[row], 0, 0, 0, 0]
-                if not any(touches(grasp + share * way) for share in (0, 1, 0.2, 0.4, 0.6, 0.8)):
-                    return np.asarray(grasp)
+            # A low pinch is taken with the very tips, which then clear the table.
+            rise_m = np.maximum(TABLE_Z_M + 0.001 - hand.lowest_m(grasps), 0)
+            grasps[:, 2] += rise_m
+            paths = np.repeat(grasps[:, None], len(_CHECKED_M), axis=1)
+            paths[..., :3] += _CHECKED_M[:, None] * backs[:, None]
+            for path in paths[rise_m < 0.75 * hand.tip_m]:
+                if not any(map(touches, path)):
+                    return np.asarray(path[0])
     return None
 
 
-def _pinches_of(engine: PhysicalEngine, body: Body) -> tuple[Floats, Floats, Floats]:
+def _pinches_of(engine: PhysicalEngine, body: Body) -> list[Floats]:
     """An object's pinches at its smallest, where the most of them fit the hand."""
-    if (key := (engine.fingerprint, body.fingerprint)) not in _pinches:
-        _pinches[key] = pinches(engine, scaled(body, _SMALLEST), seeded("oracle"))
+    key = body.fingerprint, engine.gripper.opening_m, engine.physics.friction
+    if key not in _pinches:
+        found = pinches(engine, scaled(body, _SMALLEST), seeded("oracle"))
+        _pinches[key] = [column[:_MOST_PINCHES] for column in found]
     return _pinches[key]
 
 
