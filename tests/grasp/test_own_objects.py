@@ -109,3 +109,40 @@ def test_annotate_finds_positives_on_a_can_and_they_replay(tmp_path, measure, ca
     found = measure(tmp_path, **keys, gripper=gripper, meshes={"scale": 0.001, "mass_kg": 0.35})
     assert rates(found) == {"can": lifted.mean()}
     assert found.metrics["sim_success_top50"].value == 1
+
+
+def on_boxes(folder, measure, boxes, centres_m, quaternion=(1, 0, 0, 0), **keys):
+    """Measure the same grasps on boxes, each given by two corners."""
+    import trimesh
+
+    for name, bounds in boxes.items():
+        trimesh.creation.box(bounds=bounds).export(folder / f"{name}.obj")
+        count = len(centres_m)
+        arrays = {"quaternions": [quaternion] * count, "scores": np.linspace(0.9, 0.6, count)}
+        np.savez(folder / name, centers=centres_m, **arrays)
+    return measure(folder, engine="mujoco", gripper="panda", objects=".", predictions=".", **keys)
+
+
+@pytest.mark.parametrize("base_m", [-0.0145, -0.0045, 0, 0.004])
+def test_the_ground_is_at_the_base_of_a_thin_plate(tmp_path, measure, base_m):
+    """The tips are 1 mm above the base, and then 3 mm below it."""
+    plate = {"plate": [(-0.02, -0.02, base_m), (0.02, 0.02, base_m + 0.009)]}
+    found = on_boxes(tmp_path, measure, plate, [(0, 0, base_m + z) for z in (0.0098, 0.0058)])
+    assert "Outcomes: success 1, collision with ground 1." in found.notes
+    assert any("at its base" in note for note in found.notes) == bool(base_m)
+
+
+@pytest.mark.parametrize("base_m", [-0.05, 0, 0.2])
+def test_suppression_knows_where_the_ground_is(tmp_path, measure, base_m):
+    block = {"block": [(-0.02, -0.02, base_m), (0.02, 0.02, base_m + 0.1)]}
+    centres_m, side = [(0, 0, base_m - 0.01), (0, 0, base_m + 0.04)], (0.5**0.5, 0.5**0.5, 0, 0)
+    found = on_boxes(tmp_path, measure, block, centres_m, side, suppress=True)
+    assert rates(found) == {"block": 1}
+    assert "Suppression kept 1 of 2." in found.notes
+
+
+def test_a_shared_note_gives_each_shapes_own_figure(tmp_path, measure):
+    tops = {"a": 0.08, "b": 0.4, "c": 0.08}
+    boxes = {name: [(-0.02, -0.02, 0), (0.02, 0.02, top)] for name, top in tops.items()}
+    [note, _] = on_boxes(tmp_path, measure, boxes, [(0, 0, 0.07)]).notes
+    assert note.endswith("water: 0.128 kg. Likewise b (0.64 kg), c.")

@@ -35,7 +35,10 @@ def test_rates_are_means_over_shapes_with_their_trials(score):
     assert (value(found, "coverage_top50"), value(found, "coverage_top100")) == (0.25, 0.5)
     assert list(found.items.ids) == ["a", "b"]
     assert not [name for name in found.metrics if "sim" in name or "calibration" in name]
-    assert (found.curves[0].y_label, found.curves[0].x) == ("rule-based success", [0.25, 0.5])
+    assert (found.curves[0].y_label, found.curves[0].x) == (
+        "rule-based success",
+        [0.25] * 3 + [0.5],
+    )
 
 
 @pytest.mark.parametrize(("missing_shapes", "rate"), [("zero", 0.5), ("skip", 1.0)])

@@ -22,7 +22,7 @@ def test_a_broken_split_is_an_error_and_the_others_run(whole, root, bench, capsy
     (root / "dump/scene_0140").unlink()
     ran = bench(ENTRY)
     assert list(ran.outcomes.values()) == ["passed", "passed", "error"]
-    assert "scene_0140/kinect: 2 of 2 views are missing" in ran.output
+    assert "scene_0140/kinect: 2 of 2 views are missing" in " ".join(ran.output.split())
     assert main(["graspnet", "evaluate", *whole]) == 2
     assert [line.split()[0] for line in capsys.readouterr().out.splitlines()[-2:]] == [
         "seen",

@@ -21,7 +21,8 @@ class Grasps:
     """One shape's grasps: (N, 7) poses, with (N,) scores and opening widths if known.
 
     A pose is a centre in metres and a quaternion, w first, in the object's frame. `depths_m`
-    are GraspNet's. `labels` are 1 for the grasps that the file itself calls a success.
+    are GraspNet's. `labels` are 1 for the grasps that the file itself calls a success. `notes`
+    say what their file holds that was not used.
     """
 
     poses: Floats
@@ -29,6 +30,7 @@ class Grasps:
     widths_m: Floats | None = None
     depths_m: Floats | None = None
     labels: Floats | None = None
+    notes: tuple[str, ...] = ()
 
     @classmethod
     def of(
@@ -53,6 +55,9 @@ class Grasps:
         }
         return replace(self, **checked)
 
+    def noting(self, *notes: str) -> Self:
+        return replace(self, notes=self.notes + notes)
+
     @property
     def centres_m(self) -> Floats:
         return self.poses[:, :3]
@@ -65,9 +70,11 @@ class Grasps:
         return len(self.poses)
 
     def take(self, rows: Ints) -> "Grasps":
-        fields = self.scores, self.widths_m, self.depths_m, self.labels
-        columns = (None if own is None else own[rows] for own in fields)
-        return Grasps(self.poses[rows], *columns)
+        scores, widths_m, depths_m, labels = (
+            None if own is None else own[rows]
+            for own in (self.scores, self.widths_m, self.depths_m, self.labels)
+        )
+        return Grasps(self.poses[rows], scores, widths_m, depths_m, labels, self.notes)
 
     def ranking(self) -> Ints:
         """Rows by descending score. Ties, and grasps without scores, keep their order."""

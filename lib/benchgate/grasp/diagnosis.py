@@ -12,7 +12,7 @@ from benchgate.grasp.data import Dataset, Simulation, Status
 from benchgate.grasp.engines.simulation import simulate_batches
 from benchgate.grasp.formats.predictions import read_predictions
 from benchgate.grasp.formats.reading import Reading
-from benchgate.grasp.frames import FRAMES
+from benchgate.grasp.frames import FRAMES, ROOT
 from benchgate.model.errors import InputError
 from benchgate.runtime.context import Context
 
@@ -34,7 +34,7 @@ def frame_hint(
     if not (judged and (astray := _astray(judged)) >= _SUSPECT):
         return []
     few = replace(dataset, shapes=tuple(judged)[:_SHAPES])
-    frames = [name for name in FRAMES if name not in (reading.frame, "contact_graspnet")]
+    frames = [name for name in (*FRAMES, ROOT) if name not in (reading.frame, "contact_graspnet")]
     others = {f'with frame = "{name}"': replace(reading, frame=name) for name in frames}
     if reading.camera_to_world is not None or reading.format == "npz":  # that may hold its own
         others["with camera_to_world inverted"] = replace(reading, invert_camera=True)

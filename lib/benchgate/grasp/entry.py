@@ -13,8 +13,8 @@ from benchgate.grasp.formats import acronym
 from benchgate.grasp.formats.dataset import SHAPE_LIST
 from benchgate.grasp.formats.predictions import FORMATS
 from benchgate.grasp.formats.reading import Reading
-from benchgate.grasp.frames import FRAMES
-from benchgate.grasp.geometry.gripper import Axis, Gripper, ModelKeys, gripper_of
+from benchgate.grasp.frames import FRAMES, ROOT, Frame
+from benchgate.grasp.geometry.gripper import AXES, Axis, Gripper, ModelKeys, gripper_of
 from benchgate.grasp.metrics.rule import Rule
 from benchgate.grasp.poses import LONG_REACH_M, USUAL_REACH_M
 from benchgate.io.files import read_bytes
@@ -135,6 +135,23 @@ class MeshesSection(MeshSection):
             raise bad_input(folder, f"no bare mesh {absent[0]!r}", "one, for meshes.shapes")
 
 
+class FrameSection(Section):
+    """The axes of a link that has no named frame, and how far ahead of it the centre is."""
+
+    closing: Axis
+    approach: Axis
+    ahead_m: Annotated[float, Field(gt=-1, lt=1)]
+
+    @model_validator(mode="after")
+    def _is_square(self) -> Self:
+        if self.closing[1] == self.approach[1]:
+            raise ValueError("closing and approach are along one axis")
+        return self
+
+    def build(self) -> Frame:
+        return Frame(AXES[self.closing], AXES[self.approach], self.ahead_m)
+
+
 class GraspEntry(EngineKeys, Entry):
     """The entry's keys. `epochs` is None for all, and `rule` is None to ignore annotations."""
 
@@ -143,7 +160,7 @@ class GraspEntry(EngineKeys, Entry):
     objects: SuitePath | None = None
     meshes: MeshesSection = MeshesSection()
     format: str = "npz"
-    frame: str | None = None
+    frame: str | FrameSection | None = None
     camera_to_world: SuitePath | list[list[float]] | None = None
     segment: Annotated[int, Field(strict=True)] | None = None
     epochs: OneOrMore[Number | Literal["last"]] | None = None
@@ -165,6 +182,11 @@ class GraspEntry(EngineKeys, Entry):
                 raise ValueError(f'found {epoch!r}; expected "all", "last" or epoch numbers')
         return value
 
+    @field_validator("frame", mode="before")
+    @classmethod
+    def _read_frame(cls, value: Any) -> Any:
+        return FrameSection.model_validate(value) if isinstance(value, dict) else value
+
     @field_validator("rule", mode="before")
     @classmethod
     def _read_rule(cls, value: Any) -> Any:
@@ -174,8 +196,9 @@ class GraspEntry(EngineKeys, Entry):
 
     @model_validator(mode="after")
     def _has_effect(self) -> Self:
-        for key, name, known in (("format", self.format, FORMATS), ("frame", self.frame, FRAMES)):
-            if name is not None and name not in known:
+        frames = [*FRAMES, ROOT]
+        for key, name, known in (("format", self.format, FORMATS), ("frame", self.frame, frames)):
+            if isinstance(name, str) and name not in known:
                 raise ValueError(f"unknown {key} {name!r}: {suggest(name, known)}")
         # These check their own ranges. A gripper's model is not read until it is needed.
         _ = self.matching, self.build_physics() if self.gripper.model else self.simulator
@@ -192,6 +215,8 @@ class GraspEntry(EngineKeys, Entry):
             raise ValueError('leading_width needs format = "text"')
         if self.frame == "gpnet_xyzw" and self.format not in ("npz", "text"):
             raise ValueError(f"gpnet_xyzw is for quaternions, and {self.format} has none")
+        if self.frame == ROOT and self.gripper.model is None:
+            raise ValueError("the frame root is that of a gripper's model, and there is none")
         if not FORMATS[self.format].from_camera:
             if self.segment is not None:
                 raise ValueError("segment is for the formats contact_graspnet and graspnet")
@@ -214,11 +239,12 @@ class GraspEntry(EngineKeys, Entry):
             self.format,
             self.leading_width,
             self.suppress,
-            frame,
+            frame.build() if isinstance(frame, FrameSection) else frame,
             self.camera_to_world,
             segment=self.segment,
             engine=self.simulator,
             reach_m=USUAL_REACH_M if usual else LONG_REACH_M,
+            scale_of=lambda shape: self.meshes.of(shape).get("scale", 1.0),
         )
 
     @property

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 
 import numpy as np
 
@@ -25,11 +24,13 @@ from benchgate.model.arrays import Bools, Floats
 from benchgate.model.digest import digest
 from benchgate.model.errors import InputError
 from benchgate.model.figures import Cell, Curve, Picture, Table
+from benchgate.model.measurement import Aside
 from benchgate.model.metrics import Metric
 from benchgate.model.track import Row
 from benchgate.runtime.cache import Cache
 from benchgate.runtime.context import Context
 
+_CURVE_POINTS = 50
 _COLUMNS = {name: spec.heading for name, spec in METRICS.items() if spec.column}
 _FAILURES = [s for s in Status if 0 < s <= Status.TIME_OUT and s != Status.INCORRECT_CONTACT]
 
@@ -54,18 +55,20 @@ def outcome_note(view: ByShape) -> list[str]:
     """The count of each outcome, commonest first, for the terminal."""
     counts = Counter(_outcome_counts([*view.values()])).most_common()
     words = ", ".join(f"{label} {count:,}" for label, count in counts if count)
-    return [f"Outcomes: {words}."] if words else []
+    return [Aside(f"Outcomes: {words}.")] if words else []
 
 
 def view_curves(shapes: Sequence[Outcomes]) -> list[Curve]:
     simulated = rates.is_simulated(shapes)
     y_label = "simulated success" if simulated else "rule-based success"
-    title, swept = "Success and coverage as the confidence threshold falls", shapes
+    title = "Success and coverage as the confidence threshold falls"
     if all(shape.scores is None for shape in shapes if shape.count):
         title = "Success and coverage as more of the ranking is kept"
-        swept = [replace(s, scores=np.linspace(1, 0.5, s.count, endpoint=False)) for s in shapes]
-    coverage, success = rates.success_coverage_curve([swept], simulated)
-    curves = [Curve(title=title, x_label="coverage", y_label=y_label, x=coverage, y=success)]
+    x, y = rates.success_and_coverage(shapes)
+    if len(x) > _CURVE_POINTS:
+        rows = np.unique([*x.searchsorted(np.linspace(0, x[-1], _CURVE_POINTS - 1)), len(x) - 1])
+        x, y = x[rows], y[rows]
+    curves = [Curve(title=title, x_label="coverage", y_label=y_label, x=x, y=y)]
     _, x, y = rates.reliability(*rates.probabilities(shapes))
     curves.append(Curve(title="Calibration", x_label="mean score", y_label=y_label, x=x, y=y))
     return [curve for curve in curves if curve.x]

@@ -12,6 +12,7 @@ from benchgate.model.arrays import Floats
 from benchgate.model.errors import InputError, bad_input, suggest
 
 USUAL_DEPTH_M = 0.02
+ROOT = "root"  # the frame of the root body of a gripper's model
 
 _X, _Y, _Z = np.eye(3)
 _PANDA_CENTRE_M = 0.1034
@@ -51,16 +52,15 @@ def from_matrices(
 
     With the 4×4 `camera_to_world`, they are in the camera's frame, and the world is the object's.
     The graspnet frame needs (N,) `depths_m`, and the `gripper` whose fingertips are to reach them.
+    In the frame root, they are poses of the root body of that gripper's model.
     """
-    if frame not in FRAMES or frame == "gpnet_xyzw":
-        known = set(FRAMES) - {"gpnet_xyzw"}
+    if frame not in (known := {*FRAMES, ROOT} - {"gpnet_xyzw"}):
         raise InputError(f"unknown frame {frame!r} for matrices: {suggest(frame, known)}")
     if (frame == "graspnet") != (depths_m is not None):
         raise InputError("the frame graspnet needs depths_m, and no other frame takes them")
     camera = None if camera_to_world is None else as_camera(camera_to_world, "camera_to_world")
     grasps = grasps_of(poses, "poses").having("poses", depths_m=depths_m)
-    gripper = gripper or Gripper()
-    return Grasps(converted(grasps, frame, camera, hand_of(gripper).tip_m - gripper.retreat_m))
+    return Grasps(converted(grasps, frame, camera, gripper or Gripper()))
 
 
 def grasps_of(matrices: Any, where: object) -> Grasps:
@@ -75,14 +75,22 @@ def as_camera(value: Any, where: object) -> Floats:
     return to_matrices(grasps_of(matrices, where).poses).reshape(4, 4)
 
 
-def converted(grasps: Grasps, frame: str, camera: Floats | None, tip_m: float) -> Floats:
-    """(N, 7) poses of the grasp's frame in the object's. Fingertips are `tip_m` past a centre."""
+def converted(
+    grasps: Grasps, frame: str | Frame, camera: Floats | None, gripper: Gripper
+) -> Floats:
+    """(N, 7) poses of the grasp's frame in the object's."""
     poses = grasps.poses[:, [0, 1, 2, 6, 3, 4, 5]] if frame == "gpnet_xyzw" else grasps.poses
-    if frame.startswith("gpnet") and camera is None:
+    if frame in ("gpnet", "gpnet_xyzw") and camera is None:
         return poses
-    closing, approach, ahead_m = FRAMES[frame]
-    depths_m = np.full(len(poses), USUAL_DEPTH_M) if grasps.depths_m is None else grasps.depths_m
-    change = np.tile(np.eye(4), (len(poses), 1, 1))
-    change[:, :3, :3] = np.column_stack([closing, np.cross(closing, approach), -approach])
-    change[:, :3, 3] = approach * (depths_m[:, None] - tip_m if ahead_m is None else ahead_m)
+    hand, change = hand_of(gripper), np.tile(np.eye(4), (len(poses), 1, 1))
+    if frame != ROOT:
+        closing, approach, ahead_m = FRAMES[frame] if isinstance(frame, str) else frame
+        depths_m = USUAL_DEPTH_M if grasps.depths_m is None else grasps.depths_m[:, None]
+        tip_m = hand.tip_m - gripper.retreat_m
+        change[:, :3, :3] = np.column_stack([closing, np.cross(closing, approach), -approach])
+        change[:, :3, 3] = approach * (depths_m - tip_m if ahead_m is None else ahead_m)
+    elif hand.root is None:
+        raise InputError("the frame root needs a gripper from a model file")
+    else:
+        change[:] = hand.root
     return of_matrices((np.eye(4) if camera is None else camera) @ to_matrices(poses) @ change)

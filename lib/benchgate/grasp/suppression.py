@@ -22,19 +22,21 @@ def suppress(
     widths_m: Any = None,
     *,
     gripper: Gripper | None = None,
+    ground_m: float = 0.0,
 ) -> Ints:
     """The rows that GPNet would keep, best first, of (N, 3) centres and (N, 4) quaternions.
 
     It drops a grasp with a score below 0.5, a width of the gripper's opening or more (85 mm by
-    default) or a centre that is not above the ground, and then any within both 40 mm and 60 degrees
+    default) or a centre that is not above `ground_m`, and then any within both 40 mm and 60 degrees
     of a better one that was kept.
     """
-    return survivors(Grasps.of(centres_m, quaternions, scores, widths_m), gripper or Gripper())
+    grasps = Grasps.of(centres_m, quaternions, scores, widths_m)
+    return survivors(grasps, gripper or Gripper(), ground_m)
 
 
-def survivors(grasps: Grasps, gripper: Gripper, ground: bool = True) -> Ints:
-    """`suppress` on checked grasps. Without `ground`, a centre may be at any height."""
-    eligible = grasps.poses[:, 2] > (0 if ground else -np.inf)
+def survivors(grasps: Grasps, gripper: Gripper, ground_m: float) -> Ints:
+    """`suppress` on checked grasps."""
+    eligible = grasps.poses[:, 2] > ground_m
     if grasps.scores is not None:
         eligible &= grasps.scores >= _LEAST_SCORE
     if grasps.widths_m is not None:

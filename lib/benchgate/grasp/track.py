@@ -14,8 +14,9 @@ from benchgate.grasp.evaluation import evaluate_views
 from benchgate.grasp.formats import acronym
 from benchgate.grasp.formats.dataset import read_dataset, with_models, without_annotations
 from benchgate.grasp.formats.layout import View, find_epochs, find_views, has_epochs
-from benchgate.grasp.formats.models import find_model, list_models, read_model_file
-from benchgate.grasp.formats.predictions import find_files, read_predictions
+from benchgate.grasp.formats.models import find_models, read_model_file
+from benchgate.grasp.formats.predictions import FORMATS, check_format, find_files, read_predictions
+from benchgate.grasp.labels import LABELS
 from benchgate.grasp.metrics.rates import count_distinct
 from benchgate.grasp.metrics.specs import METRICS, score_view
 from benchgate.model.digest import digest
@@ -28,7 +29,12 @@ from benchgate.runtime.context import Context
 
 def expand(name: str, entry: GraspEntry) -> list[Case[GraspEntry]]:
     source, flat = entry.predictions, not (entry.epochs or entry.views)
-    if flat and not has_epochs(source) and (files := find_files(source, entry.format)):
+    if flat and not has_epochs(source):
+        check_format(source, entry.format)
+        if not (files := find_files(source, entry.format)):
+            found = f"no {FORMATS[entry.format].suffixes[0]} file and no epoch"
+            expected = f"files in the format {entry.format}, or folders with names like epoch1"
+            raise bad_input(source, found, expected)
         if entry.format == "text" and len(files) > 1:
             raise bad_input(source, "several text files", "the path of one pose list")
         view = View(0, 0, files[0] if entry.format == "text" else source)
@@ -66,9 +72,9 @@ def _read_dataset(entry: GraspEntry, root: Path | None) -> Dataset:
     if objects is None:
         assert root is not None
         return read_dataset(root)
-    stems = (file.stem for file in (() if root else list_models(objects)))
-    dataset = read_dataset(root) if root else without_annotations(objects, stems)
-    files = {shape: find_model(objects, shape) for shape in dataset.shapes}
+    listed = read_dataset(root) if root else None
+    files = find_models(objects, listed.shapes if listed else None)
+    dataset = listed or without_annotations(objects, files)
     entry.meshes.check(objects, [shape for shape, file in files.items() if file.suffix != ".urdf"])
     return with_models(dataset, lambda shape: read_model_file(files[shape], entry.meshes.of(shape)))
 
@@ -77,7 +83,8 @@ def load_predictions(case: Case[GraspEntry], context: Context, dataset: Dataset)
     predictions = read_predictions(case.detail.source, dataset, case.entry.reading)
     if not any(map(len, predictions.grasps.values())):
         found = "no grasp that survives suppression" if case.entry.suppress else "no grasp"
-        raise bad_input(case.detail.source, found, "at least one, on a listed shape")
+        expected = " ".join(["at least one, on a listed shape.", *predictions.notes])
+        raise bad_input(case.detail.source, found, expected)
     return predictions
 
 
@@ -87,7 +94,7 @@ def score(
     entry, engine = case.entry, case.entry.simulator
     evaluation = evaluate_views(dataset, [predictions], entry.matching, engine, context, True)
     [outcomes], [simulations] = evaluation.views, evaluation.simulations
-    metrics = score_view(list(outcomes.values()), entry.missing_shapes == "skip")
+    metrics = score_view(list(outcomes.values()), skip := entry.missing_shapes == "skip")
     distinct = [count_distinct(predictions.grasps[shape].poses) for shape in dataset.shapes]
     metrics["distinct_grasps"] = METRICS["distinct_grasps"].of_items(distinct)
     hint = frame_hint(case.detail.source, dataset, entry.reading, simulations, context)
@@ -107,7 +114,7 @@ def score(
         labels=labels | engine.labels,
         notes=[*notes, *evaluation.notes, *figures.outcome_note(outcomes)],
         tables=figures.view_tables(outcomes, metrics, predictions),
-        curves=figures.view_curves(list(outcomes.values())),
+        curves=figures.view_curves([own for own in outcomes.values() if own.count or not skip]),
         draw=partial(figures.draw_failures, engine, dataset, simulations, context.cache),
         faults=[*dataset.faults.values(), *predictions.faults, *list_faults(simulations)],
         procedure=engine.procedure,
@@ -134,11 +141,6 @@ TRACK = Track(
     metrics=METRICS,
     headline=("sim_success_top100", "rule_success_top100"),
     tolerance=0.02,
-    labels={
-        "epoch": "The epoch that was the last when this ran.",
-        "engine": "The simulator, where it is not GPNet's; these rates are not GPNet's protocol.",
-        "gripper": "The simulated gripper, or its model's file.",
-        "test": "What a grasp must pass: the quick hold, or a lift of 0.15 m under gravity.",
-    },
+    labels=LABELS,
     summarise=figures.mean_over_views,
 )

@@ -27,6 +27,24 @@ from benchgate.model.figures import Cell, Curve, Picture, Table
 from benchgate.model.track import Row
 from benchgate.runtime.cache import Cache
 
+LABELS = {
+    "scenes": "The scenes scored; partial unless the split has all 30, of 256 views each.",
+    "scene": "The scene's folder in the dataset.",
+    "object": "The object's number in the dataset.",
+    "ranked grasps": "The grasps on it that are among their view's best 50, over all views.",
+    "share that holds": "The share of those that hold at some friction up to 1.2.",
+    "method": "The suite's entry, and the camera.",
+    "seen": "The AP on scenes 100 to 129, whose objects are in the training set.",
+    "similar": "The AP on scenes 130 to 159, whose objects resemble those in the training set.",
+    "novel": "The AP on scenes 160 to 189, whose objects are new.",
+    "all": "The mean AP of the three splits, if each is whole.",
+    Outcome.HOLDS.label: "Ranked grasps in force closure at some friction up to 1.2.",
+    Outcome.EMPTY.label: "Ranked grasps with too few of the scene's points between the fingers.",
+    Outcome.COLLISION.label: "Ranked grasps whose gripper is inside an object or the table.",
+    Outcome.NO_CONTACT.label: "Ranked grasps whose fingers do not both meet the object.",
+    Outcome.TOO_SLIPPERY.label: "Ranked grasps that would need a friction above 1.2.",
+}
+
 _COLOURS = {
     Outcome.HOLDS: "green",
     Outcome.EMPTY: "blue",

@@ -69,6 +69,6 @@ TRACK = Track(
     metrics=METRICS,
     headline=("ap",),
     tolerance=0.005,
-    labels={"scenes": "The scenes scored; partial unless the split has all 30, of 256 views each."},
+    labels=figures.LABELS,
     summarise=figures.by_split,
 )

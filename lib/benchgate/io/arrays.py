@@ -37,6 +37,12 @@ def load_npz(path: Path, keys: Collection[str] | None = None) -> dict[str, NDArr
         return arrays
 
 
+def npz_keys(path: Path) -> list[str]:
+    """The names of an `.npz` file's arrays, without reading any."""
+    with unpacking(path, "a .npz file"), zipfile.ZipFile(path) as archive:
+        return [name.removesuffix(".npy") for name in archive.namelist()]
+
+
 def save_npy(path: Path, array: NDArray[Any]) -> None:
     with replacing(path) as file:
         np.save(file, array, allow_pickle=False)

@@ -1,6 +1,8 @@
 """One grasp, written by hand in each format and frame, and read back through a suite entry."""
 
 import os
+import shutil
+import tomllib
 
 import h5py
 import numpy as np
@@ -8,6 +10,7 @@ import pytest
 import trimesh
 from pydantic import ValidationError
 
+from benchgate.cli.main import main
 from benchgate.grasp import Gripper, from_matrices
 from benchgate.grasp.poses import to_matrices
 from benchgate.grasp.track import TRACK
@@ -185,6 +188,8 @@ def test_a_wrong_frame_is_named(home, measure, poses, keys, hint):
     [
         ({"format": "graspnet"}, "give camera_to_world"),
         ({"frame": "panda"}, "did you mean 'panda_hand'"),
+        ({"frame": "root"}, "a gripper's model, and there is none"),
+        ({"frame": {"closing": "+z", "approach": "-z", "ahead_m": 0}}, "along one axis"),
         ({"segment": 1}, "segment is for"),
         ({"engine": "gpnet"}, "no gripper panda"),
         ({"engine": "gpnet", "physics": {}}, "physics needs engine"),
@@ -194,3 +199,141 @@ def test_a_wrong_frame_is_named(home, measure, poses, keys, hint):
 def test_bad_entries(home, read, keys, message):
     with pytest.raises(ValidationError, match=message):
         read(**keys)
+
+
+def isaac_text(matrix, head="", confidences=(0.2, 0.9)):
+    w, *xyz = trimesh.transformations.quaternion_from_matrix(matrix).tolist()
+    grasps = "".join(
+        f'  "grasp_{number}":\n    position: {matrix[:3, 3].tolist()}\n'
+        f"    orientation: {{w: {w}, xyz: {xyz}}}\n" + (f"    confidence: {own}\n" if own else "")
+        for number, own in enumerate(confidences)
+    )
+    return f"format: isaac_grasp\nformat_version: 1.0\n{head}\ngrasps:\n{grasps}"
+
+
+ROBOTIQ = {"closing": "+y", "approach": "+z", "ahead_m": 0.145}
+
+
+@pytest.mark.parametrize(
+    ("file", "head", "matrix", "keys"),
+    [
+        ("slab.yaml", "gripper_frame: /World/panda_hand", BY_FRAME["panda_hand"], {}),
+        ("slab.yml", "gripper_frame_link: panda_hand", BY_FRAME["panda_hand"], {}),
+        ("slab.yaml", "object_scale: 1.0", BY_FRAME["acronym"], {}),
+        ("slab.yaml", "gripper_frame: /World/panda_hand", OURS, {"frame": "gpnet"}),
+        (
+            "robotiq_2f_85_grasps_slab.yaml",
+            "gripper_frame: /base_link",
+            pose(Y, X, -Z, [0, 0.01, 0.195]),
+            {"frame": ROBOTIQ},
+        ),
+    ],
+)
+def test_isaacs_yaml(home, read, file, head, matrix, keys):
+    (home / "grasps" / file).write_text(isaac_text(matrix, head, ("1e-05", 0.9)))
+    grasps = read(format="isaac", **keys)
+    assert_ours(grasps, 2)
+    assert grasps.scores.tolist() == [0.9, 1e-5]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (isaac_text(OURS, "gripper_frame: /tool0"), "poses of /tool0; expected the key frame"),
+        (isaac_text(OURS, "object_scale: 0.5"), "object_scale 0.5.*meshes.shapes.slab.scale"),
+        (isaac_text(OURS, "", (1, None)), "grasp_1: found no confidence"),
+        (isaac_text(OURS, "", (1, "nan")), "finite"),
+        (isaac_text(OURS).replace("grasp_1", "grasp_0"), "'grasp_0' 2 times"),
+        (isaac_text(OURS).replace("position", "place"), "grasp_0.position: found nothing"),
+        (isaac_text(OURS).replace("1.0\n", "2.0\n", 1), "format_version"),
+        (isaac_text(OURS, "", ()), "no grasp"),
+        ("format: other\n", "isaac_grasp"),
+        ("a: [", "isaac_grasp YAML"),
+    ],
+    ids=lambda own: own if len(own) < 50 else "",
+)
+def test_bad_isaac_files(home, read, text, message):
+    (home / "grasps/slab.yaml").write_text(text)
+    with pytest.raises(InputError, match=message):
+        read(format="isaac")
+
+
+def test_contact_graspnets_own_file(data, home, read):
+    """Its contact points are level with the centre, and within half an opening along x."""
+    file = data / "contact_graspnet/predictions_7.npz"
+    shutil.copy(file, home / "grasps/predictions_slab.npz")
+    keys = {"format": "contact_graspnet", "camera_to_world": np.eye(4).tolist()}
+    with np.load(file, allow_pickle=True) as saved:
+        contacts, scores = saved["contact_pts"].item(), saved["scores"].item()
+    for segment, count in enumerate((45, 86, 57, 4, 167, 26, 41, 34), 1):
+        grasps = read(**keys, segment=segment)
+        points = contacts[segment][np.argsort(-scores[segment], kind="stable")]
+        axes = to_matrices(grasps.poses)[:, :3, :3]
+        local = np.einsum("nij,ni->nj", axes, points - grasps.centres_m)
+        assert len(grasps) == count
+        assert (np.abs(local).max(axis=0) < [0.041, 1e-5, 1e-5]).all()
+
+
+def test_an_absent_segment_is_answered_with_those_present(home, read):
+    save_contacts(home, {17: np.float32([OURS]), 23: np.float32([OURS])})
+    with pytest.raises(InputError, match="segment 4, only on 17, 23"):
+        read(format="contact_graspnet", camera_to_world="camera.txt", segment=4)
+
+
+def test_a_forgotten_format_is_named(home, read):
+    with pytest.raises(InputError, match=r"no \.npz file and no epoch"):
+        read()
+    np.save(home / "grasps/slab.npy", np.zeros((1, 17)))
+    with pytest.raises(InputError, match='format = "graspnet"'):
+        read()
+    save_contacts(home, {-1: np.float32([OURS])})
+    with pytest.raises(InputError, match='format = "contact_graspnet"'):
+        read()
+
+
+@pytest.mark.parametrize("frame", BY_FRAME)
+def test_a_retreat_moves_the_gripper_in_every_frame(home, measure, frame):
+    np.savez(home / "grasps/slab", poses=BY_FRAME[frame], depths=[0.03])
+    found = [measure(home, **KEYS, frame=frame, retreat_m=own) for own in (0, 0.05)]
+    assert [own.metrics["sim_success_top100"].value for own in found] == [1, 0]
+
+
+def test_what_is_not_used_is_named(home, measure):
+    np.savez(home / "grasps/slab", poses=[OURS] * 2, score=[0, 1], widths=[0.04] * 2, depths=[0, 0])
+    said = " ".join(measure(home, **KEYS).notes)
+    for words in ("not read: depths, score.", "no array scores", "not at each grasp's width"):
+        assert words in said
+    assert "width" not in " ".join(measure(home, **KEYS | {"gripper": "so101"}).notes)
+
+
+def suite_of(home, capsys):
+    main(["init", str(home)])
+    printed, suite = capsys.readouterr(), home / "suite.toml"
+    entries = tomllib.loads(suite.read_text()).get("grasp", {}) if suite.exists() else {}
+    return list(entries.values()), printed.out + printed.err
+
+
+def test_init_scores_my_grasps_against_acronyms(home, measure, capsys):
+    save_acronym(home)
+    (home / "mine").mkdir()
+    np.savez(home / "mine/slab", poses=[BY_FRAME["acronym"], pose(X, Y, Z, Z)])
+    [entry], _ = suite_of(home, capsys)
+    found = measure(home, **entry)
+    assert [found.metrics[f"{k}_success_top100"].value for k in ("sim", "rule")] == [0.5, 0.5]
+
+
+def test_init_finds_isaacs_files_and_a_folder_for_each_object(home, measure, capsys):
+    (home / "meshes/slab/meshes").mkdir(parents=True)
+    (home / "meshes/slab.obj").rename(home / "meshes/slab/meshes/model.obj")
+    text = isaac_text(BY_FRAME["panda_hand"], "gripper_frame: /World/panda_hand")
+    (home / "grasps/slab.yaml").write_text(text)
+    [entry], _ = suite_of(home, capsys)
+    assert measure(home, **entry).metrics["sim_success_top100"].value == 1
+
+
+def test_init_names_grasps_that_have_no_mesh(home, capsys):
+    save_contacts(home, {-1: np.float32([OURS])})
+    (home / "grasps/predictions_slab.npz").rename(home / "grasps/predictions_7.npz")
+    entries, said = suite_of(home, capsys)
+    assert not entries
+    assert "predictions_7.npz: found grasps in the format contact_graspnet, but no mesh" in said

@@ -9,6 +9,7 @@ from benchgate.grasp import ObjectModel
 from benchgate.grasp.formats.dataset import annotation_files, read_dataset
 from benchgate.grasp.formats.npz import read_npz
 from benchgate.grasp.formats.pose_list import MAX_TEXT_BYTES, read_pose_list
+from benchgate.grasp.formats.reading import Reading
 from benchgate.model.errors import InputError
 
 CLEAN = "red mug\n0.01,0,0.02,1,0,0,0,0.9\n-0.5,0,0.02,0.6,0,0,0.8,0.7\n002\n0,0,0,1,0,0,0,1\n"
@@ -99,7 +100,15 @@ def test_an_oversized_pose_list_is_refused_unread(tmp_path):
 
 @pytest.mark.parametrize(
     "text",
-    ["a\r\nb", "\ufeffa\n\nb\n\n", "shape_id,kind\na,x\nb,y\n", '"a"\t1\n"b"\t2\n', "a 1\nb   2\n"],
+    [
+        "a\r\nb",
+        "a,1\nb,1\nTotal,2\n",
+        "id\na\nb\n\nTOTAL:\n",
+        "\ufeffa\n\nb\n\n",
+        "shape_id,kind\na,x\nb,y\n",
+        '"a"\t1\n"b"\t2\n',
+        "a 1\nb   2\n",
+    ],
 )
 def test_shape_lists(toy, text):
     (toy / "dataset/test_set.csv").write_bytes(text.encode())
@@ -132,7 +141,10 @@ def test_precision_column_scores_and_clutter_change_nothing(copied, measure):
             (copied / folder / name).write_bytes(b"\0\5")
     saved = measure(copied, **SAMPLE)
     assert values(saved) == pytest.approx(values(clean))
-    assert (saved.truth, saved.notes) == (clean.truth, [])
+    assert saved.truth == clean.truth
+    assert [note.partition(".")[0] for note in saved.notes] == [
+        "block: these arrays are not read: extra"
+    ]
 
 
 def test_empty_arrays_are_a_shape_without_predictions(copied, measure):
@@ -143,7 +155,10 @@ def test_empty_arrays_are_a_shape_without_predictions(copied, measure):
 def test_tied_scores_keep_the_files_order(tmp_path):
     centres, scores = np.arange(300).reshape(100, 3) / 1000, np.tile([0.5, 0.9], 50)
     np.savez(tmp_path / "a.npz", centers=centres, quaternions=[[1, 0, 0, 0]] * 100, scores=scores)
-    assert read_npz(tmp_path / "a.npz").ranking().tolist() == [*range(1, 100, 2), *range(0, 100, 2)]
+    assert read_npz(tmp_path / "a.npz", "a", Reading()).ranking().tolist() == [
+        *range(1, 100, 2),
+        *range(0, 100, 2),
+    ]
 
 
 @pytest.mark.parametrize(
@@ -153,7 +168,7 @@ def test_tied_scores_keep_the_files_order(tmp_path):
 def test_bad_npz_files(tmp_path, change, message):
     np.savez(tmp_path / "a.npz", centers=[[0, 0, 0]], quaternions=[[1, 0, 0, 0]], **change)
     with pytest.raises(InputError, match=f"a.npz.*{message}"):
-        read_npz(tmp_path / "a.npz")
+        read_npz(tmp_path / "a.npz", "a", Reading())
 
 
 def test_half_of_a_shapes_annotation_files_is_an_error(toy):
@@ -177,14 +192,14 @@ def test_a_model_is_the_same_however_it_was_saved(copied):
 
 def test_an_npz_cut_anywhere_is_refused_and_a_changed_byte_never_changes_a_grasp(sample, tmp_path):
     clean, file = sample / "grasp/careful/epoch1/view0/can.npz", tmp_path / "can.npz"
-    content, wanted, read = clean.read_bytes(), read_npz(clean), []
+    content, wanted, read = clean.read_bytes(), read_npz(clean, "a", Reading()), []
     for at in range(0, len(content), 5):
         file.write_bytes(content[:at])
         with pytest.raises(InputError, match=r"can\.npz"):
-            read_npz(file)
+            read_npz(file, "a", Reading())
         file.write_bytes(content[:at] + bytes([content[at] ^ 1]) + content[at + 1 :])
         with suppress(InputError):
-            grasps = read_npz(file)
+            grasps = read_npz(file, "a", Reading())
             assert np.array_equal(grasps.poses, wanted.poses)
             assert np.array_equal(grasps.scores, wanted.scores)
             read.append(at)

@@ -14,6 +14,7 @@ import trimesh
 from benchgate.grasp import Gripper, ObjectModel, Physics, simulate
 from benchgate.grasp.engines.choice import choose_engine
 from benchgate.grasp.engines.physical import decomposition
+from benchgate.grasp.geometry.pieces import Piece
 from benchgate.io.meshes import parse_mesh
 from benchgate.io.surfaces import surface_of
 from benchgate.runtime.context import Context
@@ -157,7 +158,7 @@ class InProcess:
 @pytest.fixture
 def body_of(monkeypatch):
     """V-HACD takes seconds, and a watertight mesh's mass does not depend on its pieces."""
-    monkeypatch.setattr(decomposition, "_cut", lambda mesh: [mesh.hull()])
+    monkeypatch.setattr(decomposition, "_cut", lambda mesh, _: [mesh.hull()])
 
     def load(path):
         model = ObjectModel.from_mesh(path, density_kg_m3=DENSITY_KG_M3)
@@ -240,3 +241,33 @@ def test_a_finger_fits_the_notch_of_a_two_sided_bracket_whose_ends_are_concave(t
     assert found.counts == {"success": 2}
     [body] = choose_engine(panda, Physics()).load([model], Context())
     assert body.mass_kg == pytest.approx(0.18)
+
+
+def pocketed(folder):
+    """A case of 300 x 200 x 150 mm, whose two pockets beside a bar are 0.8% of its volume."""
+    xs, ys, zs = [-150, -65, -20, 20, 65, 150], [-100, -16, 16, 100], [0, 125, 150]
+    cells = {*np.ndindex(5, 3, 2)} - {(1, 1, 1), (3, 1, 1)}
+    sides = [
+        face
+        for i, j, k in cells
+        for face in box((xs[i], ys[j], zs[k]), (xs[i + 1], ys[j + 1], zs[k + 1]))
+    ]
+    middles = [tuple(face.mean(axis=0)) for face in sides]
+    outer = [face for face, own in zip(sides, middles, strict=True) if middles.count(own) == 1]
+    vertices, faces = indexed([outer], "whole")
+    trimesh.Trimesh(vertices, faces).export(folder / "case.stl")
+    return ObjectModel.from_mesh(folder / "case.stl", 0.001, mass_kg=0.1)
+
+
+@pytest.mark.slow
+def test_fingers_fit_into_a_handles_pockets(tmp_path):
+    options = {"gripper": Gripper.named("panda"), "physics": Physics()}
+    found = simulate(pocketed(tmp_path), [0, 0, 0.14], [1, 0, 0, 0], **options)
+    assert (found.counts, found.notes) == ({"success": 1}, [])
+
+
+def test_a_hollow_that_stays_filled_is_noted(tmp_path, monkeypatch):
+    monkeypatch.setattr(decomposition, "_cut", lambda mesh, _: [mesh.hull()])
+    mesh = parse_mesh(pocketed(tmp_path).meshes[0][1], ".stl", "case")
+    split = decomposition.perform(None, Piece(mesh.vertices / 1000, mesh.faces))
+    assert split.note.endswith("a hollow or an inner face, 25 mm deep")

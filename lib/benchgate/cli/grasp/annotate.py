@@ -10,7 +10,7 @@ from benchgate.cli.arguments import at_least
 from benchgate.cli.grasp import options as shared
 from benchgate.grasp.annotation import annotate
 from benchgate.grasp.formats.dataset import SHAPE_LIST, write_dataset
-from benchgate.grasp.formats.models import list_models
+from benchgate.grasp.formats.models import find_models
 from benchgate.model.errors import InputError, bad_input
 
 
@@ -65,11 +65,10 @@ def main(argv: Sequence[str]) -> int:
 def _files(paths: Sequence[Path]) -> dict[str, Path]:
     found = {}
     for path in paths:
-        files = list_models(path) if path.is_dir() else [path]
-        for file in files:
-            if file.stem in found:
-                raise bad_input(file, f"a second object named {file.stem!r}", "distinct names")
-            if file.stem != file.stem.strip(' "#') or {*file.stem} & {*",;\t"} or "  " in file.stem:
+        for shape, file in (find_models(path) if path.is_dir() else {path.stem: path}).items():
+            if shape in found:
+                raise bad_input(file, f"a second object named {shape!r}", "distinct names")
+            if shape != shape.strip(' "#') or {*shape} & {*",;\t"} or "  " in shape:
                 raise bad_input(file, "a name with a separator", f"one that {SHAPE_LIST} can hold")
-            found[file.stem] = file
+            found[shape] = file
     return found

@@ -51,7 +51,7 @@ def main(argv: Sequence[str]) -> int:
     write_atomic(options.out, picture)
     print(f"{options.out}: {Status(simulation.statuses[0]).label}")
     print(LEGEND)
-    shared.warn(simulation.notes)
+    shared.warn([*grasp.notes, *simulation.notes])
     shared.raise_faults(simulation.faults)
     return 0
 
@@ -61,7 +61,7 @@ def _grasp(options: argparse.Namespace, reading: Reading) -> Grasps:
     if path is None:
         return Grasps.of(options.pose[:3], options.pose[3:], where="--pose")
     if path.suffix == ".npz":
-        grasps = read_npz(path, reading)
+        grasps = read_npz(path, path.stem, reading)
     else:
         shapes, _ = read_pose_list(path, leading_width=options.width)
         grasps = shapes.get(options.object.stem, NO_GRASPS)

@@ -63,9 +63,14 @@ class Engine(ABC):
     def hand_pieces(self) -> Sequence[Piece]:
         """The open gripper as it collides, in the grasp's frame."""
 
+    def ground_m(self, model: ObjectModel | None) -> float:
+        """The height of the ground under an object, which is -inf if there is none."""
+        return 0.0
+
     @property
-    def has_ground(self) -> bool:
-        return True
+    def ignores_widths(self) -> bool:
+        """Whether a user might expect the gripper to open to each grasp's width, in vain."""
+        return False
 
     @property
     def labels(self) -> dict[str, str]:

@@ -3,7 +3,6 @@
 import hashlib
 import math
 import platform
-import re
 import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import closing
@@ -18,11 +17,11 @@ from benchgate.grasp.engines.physical import Physics
 from benchgate.grasp.engines.pool import standing_executor
 from benchgate.grasp.geometry.gripper import Gripper
 from benchgate.grasp.geometry.objects import Body, ObjectModel
+from benchgate.grasp.notes import notes_by_shape
 from benchgate.grasp.poses import LONG_REACH_M, USUAL_REACH_M
 from benchgate.model.arrays import Floats
 from benchgate.model.digest import digest
 from benchgate.model.errors import BenchgateError, CrashError, InputError
-from benchgate.model.wording import listing
 from benchgate.runtime.context import Context
 from benchgate.runtime.progress import Progress
 
@@ -109,15 +108,7 @@ def list_faults(simulations: Mapping[str, Simulation]) -> list[str]:
 
 
 def list_notes(simulations: Mapping[str, Simulation]) -> list[str]:
-    """The shapes' notes. Those that differ only in figures are given once, for the first shape."""
-    alike: dict[str, tuple[str, list[str]]] = {}
-    for shape, own in simulations.items():
-        for note in own.notes:
-            alike.setdefault(re.sub(r"-?\d[\d.e-]*", "", note), (note, []))[1].append(shape)
-    return [
-        f"{first}: {note}." + (f" Likewise {listing(others)}." if others else "")
-        for note, (first, *others) in alike.values()
-    ]
+    return notes_by_shape({shape: own.notes for shape, own in simulations.items()})
 
 
 def _statuses(

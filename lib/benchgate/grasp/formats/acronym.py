@@ -29,10 +29,10 @@ def find_files(folder: Path) -> list[Path]:
     return []
 
 
-def read_acronym(path: Path, reading: Reading) -> Grasps:
+def read_acronym(path: Path, shape: str, reading: Reading) -> Grasps:
     """A file's grasps, with their labels. It has no scores."""
     poses, labels = _entries(path, _POSES, _LABELS)
-    return reading.convert(grasps_of(poses, path).having(path, labels=labels), path.stem)
+    return reading.convert(grasps_of(poses, path).having(path, labels=labels), shape)
 
 
 def read_dataset(root: Path, objects: Path | None) -> Dataset:
@@ -45,7 +45,7 @@ def read_dataset(root: Path, objects: Path | None) -> Dataset:
 
 
 def _positives(files: dict[str, Path], shape: str) -> Grasps:
-    grasps = read_acronym(files[shape], Reading(frame="acronym"))
+    grasps = read_acronym(files[shape], shape, Reading(frame="acronym"))
     return grasps.take(np.flatnonzero(grasps.labels == 1))
 
 

@@ -15,8 +15,6 @@ from benchgate.grasp.poses import MAX_GRASPS
 from benchgate.io.files import MAX_FILE_BYTES, read_bytes, unpacking
 from benchgate.model.errors import bad_input, check_limit
 
-PREFIX = "predictions_"
-
 _KEYS = ("pred_grasps_cam", "scores")
 _MULTIARRAY = ("numpy.core.multiarray", "numpy._core.multiarray")  # in numpy 1 and 2
 
@@ -62,7 +60,7 @@ class _Unpickler(pickle.Unpickler):
         raise bad_input(self.where, f"a pickle that calls {module}.{name}", "numpy's arrays only")
 
 
-def read_contact_graspnet(path: Path, reading: Reading) -> Grasps:
+def read_contact_graspnet(path: Path, shape: str, reading: Reading) -> Grasps:
     content = read_bytes(path)
     with (
         unpacking(path, "a file of Contact-GraspNet"),
@@ -80,7 +78,7 @@ def read_contact_graspnet(path: Path, reading: Reading) -> Grasps:
         ids += [segment] * len(own)
     table = np.vstack(rows)
     grasps = reading.of_one_object(Grasps(table[:, :7], table[:, 7]), np.array(ids), path)
-    return reading.convert(grasps, path.stem.removeprefix(PREFIX))
+    return reading.convert(grasps, shape)
 
 
 def _segments(archive: zipfile.ZipFile, key: str, path: Path) -> dict[float, Any]:

@@ -15,7 +15,7 @@ from benchgate.grasp.geometry.objects import ObjectModel
 from benchgate.grasp.poses import as_rows, checked
 from benchgate.io.arrays import load_npy, save_npy
 from benchgate.io.files import plain_name, read_text, write_atomic
-from benchgate.io.table import Row, find_header, split_rows
+from benchgate.io.table import Row, column_name, find_header, split_rows
 from benchgate.model.arrays import Bools, Floats
 from benchgate.model.errors import InputError, bad_input, check_limit
 
@@ -23,6 +23,7 @@ MAX_SHAPES = 100_000
 MAX_LIST_BYTES = 16 * 2**20
 SHAPE_LIST = "test_set.csv"
 
+_TOTAL = re.compile(r"(grand_)?totals?|sum|count")
 _HEADING = re.compile(r"(shape|object|obj|model|mesh)?_?(id|name)?s?")
 
 
@@ -41,13 +42,18 @@ def read_dataset(root: Path) -> Dataset:
         opening = rows[: rows.index(header) + 1]
         if not any(_has_files(root, _shape_id(row, root)) for row in opening):
             rows = rows[len(opening) :]
+    notes = []
+    if len(rows) > 1 and _is_total(rows[-1], root):
+        notes.append(f"The last line of {SHAPE_LIST}, {rows.pop().text!r}, is taken for a total.")
     names = [plain_name(_shape_id(row, root), f"{path}, line {row.line}") for row in rows]
     if not names:
         raise bad_input(path, "no shape", "one shape id on each line")
     shapes = tuple(dict.fromkeys(names))
-    repeats = len(names) - len(shapes)
-    note = f"{SHAPE_LIST} repeats a shape on {repeats} of its lines; each shape counts once."
-    return Dataset(root, shapes, partial(_positives, root), {}, [note] if repeats else [])
+    if repeats := len(names) - len(shapes):
+        notes.append(
+            f"{SHAPE_LIST} repeats a shape on {repeats} of its lines; each shape counts once."
+        )
+    return Dataset(root, shapes, partial(_positives, root), {}, notes)
 
 
 def without_annotations(root: Path, shapes: Iterable[str]) -> Dataset:
@@ -102,6 +108,11 @@ def _shape_id(row: Row, root: Path) -> str:
     cell = cell.partition("  ")[0]
     word = cell.partition(" ")[0]
     return word if word != cell and _has_files(root, word) and not _has_files(root, cell) else cell
+
+
+def _is_total(row: Row, root: Path) -> bool:
+    is_named_so = _TOTAL.fullmatch(column_name(row.cells[0]))
+    return bool(is_named_so) and not _has_files(root, _shape_id(row, root))
 
 
 def _has_files(root: Path, shape: str) -> bool:

@@ -92,10 +92,40 @@ def mean_of_measured(rows: ArrayLike) -> Floats:
     return means
 
 
+def success_and_coverage(shapes: Sequence[Outcomes]) -> tuple[Floats, Floats]:
+    """Mean coverage and success at each distinct score, as the threshold falls to the lowest.
+
+    Coverage is a mean over the annotated shapes, and success over those that have a grasp so far.
+    It is simulated if possible. Without scores, each shape gives up its ranking in equal shares.
+    """
+    annotated, simulated = [s for s in shapes if s.coverage is not None], is_simulated(shapes)
+    events = [np.empty((4, 0))]
+    for shape in annotated:
+        if (success := shape.success(simulated)) is not None and shape.coverage is not None:
+            ranks = np.arange(1.0, shape.count + 1)
+            scores = 1 - (ranks - 1) / max(1, shape.count) if shape.scores is None else shape.scores
+            totals = shape.coverage, np.cumsum(success) / ranks, np.ones(shape.count)
+            events.append(np.vstack([scores, np.diff(totals, prepend=0)]))
+    table = np.hstack(events)
+    table = table[:, np.argsort(-table[0], kind="stable")]
+    coverage, successes, started = table[1:].cumsum(axis=1)[
+        :, np.diff(table[0], append=-np.inf) < 0
+    ]
+    return (coverage / max(1, len(annotated))).clip(0, 1), (successes / started).clip(0, 1)
+
+
+def success_coverage_area(shapes: Sequence[Outcomes]) -> float:
+    """The area under that curve by the trapezoid rule. It is level from coverage 0 to its start."""
+    coverage, success = success_and_coverage(shapes)
+    if not len(coverage):
+        return 0.0 if any(shape.coverage is not None for shape in shapes) else math.nan
+    return float(np.diff(coverage, prepend=0) @ (success + np.r_[success[0], success[:-1]]) / 2)
+
+
 def success_coverage_curve(
     views: Sequence[Sequence[Outcomes]], simulated: bool, points: int = CURVE_POINTS
 ) -> tuple[list[float], list[float]]:
-    """Mean coverage and success as the confidence threshold falls from 1 to 0.5.
+    """grasp-evaluator's plot of coverage and success, as the threshold falls from 1 to 0.5.
 
     Scores that never reach 0.5, or exceed 1, are swept over their own range. Only points that gain
     coverage are kept, and each success is the best at that coverage or beyond.

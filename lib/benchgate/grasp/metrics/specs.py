@@ -37,8 +37,10 @@ _MISSING = "The number of listed shapes for which no grasp was predicted."
 _DISTINCT = "The number of a shape's grasps that are not repeats, as a mean over shapes."
 _AGREEMENT = "The share of grasps on which the rule and the simulation agree."
 _CALIBRATION = "The mean gap between score and success rate, over ten bins of score."
+_AREA = "The area under the curve of success against coverage, as the score's threshold falls."
 METRICS = by_name(
     *(_ranked(kind, top) for kind in _KINDS for top in _TOPS),
+    MetricSpec("success_coverage_auc", "AUC", "", "higher", _AREA),
     MetricSpec("shapes_without_predictions", "missing", "shapes", "lower", _MISSING),
     MetricSpec("distinct_grasps", "distinct", "grasps", "higher", _DISTINCT, guard=True),
     MetricSpec("rule_sim_agreement", "agreement", "", "higher", _AGREEMENT),
@@ -67,10 +69,19 @@ def score_view(shapes: Sequence[Outcomes], skip_missing: bool) -> dict[str, Metr
         agreed[weights == 0] = 0
         name = "rule_sim_agreement"
         metrics[name] = METRICS[name].of_items(agreed, weights=weights)
+    clusters = [str(index) for index in range(len(shapes))]
+    if known[:, 2].any():
+        name = "success_coverage_auc"
+        metrics[name] = METRICS[name].of_whole(partial(_area, shapes, skip_missing), clusters)
     if len(rates.probabilities(shapes)[0]):
-        name, clusters = "calibration_error", [str(index) for index in range(len(shapes))]
+        name = "calibration_error"
         metrics[name] = METRICS[name].of_whole(partial(_calibration_error, shapes), clusters)
     return metrics
+
+
+def _area(shapes: Sequence[Outcomes], skip_missing: bool, kept: Bools) -> float:
+    counted = [shape for shape in compress(shapes, kept) if shape.count or not skip_missing]
+    return rates.success_coverage_area(counted)
 
 
 def _calibration_error(shapes: Sequence[Outcomes], kept: Bools) -> float:

@@ -1,5 +1,6 @@
 """Physical simulation in MuJoCo. Only `bodies` and this module are imported outside workers."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -9,7 +10,8 @@ import numpy as np
 
 from benchgate.grasp.data import Grasps, Status, Statuses
 from benchgate.grasp.engines.engine import Engine, call_in_worker
-from benchgate.grasp.engines.physical.bodies import load_bodies
+from benchgate.grasp.engines.physical.bodies import base_m, load_bodies
+from benchgate.grasp.formats.urdf_links import read_links
 from benchgate.grasp.geometry.gripper import ModelKeys
 from benchgate.grasp.geometry.hands import Hand, hand_of
 from benchgate.grasp.geometry.objects import Body, ObjectModel
@@ -22,7 +24,7 @@ from benchgate.model.measurement import Procedure
 from benchgate.runtime.context import Context
 
 # Raise this with any change here, or to a hand, that can alter a status: it is in every cache key.
-_PROCEDURE = 4
+_PROCEDURE = 5
 _FIXED_JAW_ROOM_M = 0.005
 _RANGES = {"force_n": (0.001, 5000), "friction": (0.001, 10), "mass_scale": (1e-6, 1e6)}
 
@@ -89,18 +91,26 @@ class PhysicalEngine(Engine):
 
     @property
     def procedure(self) -> Procedure:
-        correction = "the hold lasts until the object is at rest or lost, where it ended at 0.24 s"
+        correction = (
+            "the hold lasts until the object is at rest or lost, where it ended at 0.24 s; "
+            "the ground is at the object's base; a mesh's mass and hollows are its solid's"
+        )
         if self.gripper.name == "robotiq_2f85":
-            correction += ", and the Robotiq has its true tips and base"
+            correction += "; the Robotiq has its true tips and base"
         return Procedure(1, correction)
 
     @property
     def hand_pieces(self) -> Sequence[Piece]:
         return hand_of(self.gripper).pieces
 
+    def ground_m(self, model: ObjectModel | None) -> float:
+        if not self.physics.ground or model is None:
+            return -math.inf
+        return base_m(read_links(model))
+
     @property
-    def has_ground(self) -> bool:
-        return self.physics.ground
+    def ignores_widths(self) -> bool:
+        return not self.has_fixed_jaw
 
     @property
     def has_fixed_jaw(self) -> bool:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from benchgate.grasp.formats.urdf_links import Link, read_links
+from benchgate.grasp.formats.urdf_links import Link, pieces_of, read_links
 from benchgate.grasp.geometry.objects import DENSITY_KG_M3, MASS_SCALE, Body, ObjectModel, bounds_m
 from benchgate.grasp.geometry.pieces import (
     Inertial,
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 LEAST_VOLUME_M3 = 1e-13  # MuJoCo refuses a smaller piece
 
-_METHOD = 4  # raise this with any change to `decomposition`
+_METHOD = 5  # raise this with any change to `decomposition`
 _CACHE = "grasp-decomposition"
 _OFF_GROUND_M = 0.005
 _DENSITIES_KG_M3 = 5, 25_000
@@ -80,6 +80,11 @@ def load_bodies(
     while len(_recent) > _REMEMBERED:
         _recent.popitem(last=False)
     return [found[model] for model in models]
+
+
+def base_m(links: list[Link]) -> float:
+    """The height of an object's lowest point, which is where the ground is."""
+    return float(min(piece.vertices_m[:, 2].min() for piece in pieces_of(links)))
 
 
 def _parse(model: ObjectModel) -> _Parsed:
@@ -166,11 +171,9 @@ def _body(
     if stated := {link.friction for link in parsed.links} - {None, physics.friction}:
         notes.append(f"its file's friction, {stated.pop():g}, gave way to {physics.friction:g}")
 
-    lowest_m = float(corners_m[0, 2])
-    ground_m = 0.0 if physics.ground else None
-    if physics.ground and abs(lowest_m) > _OFF_GROUND_M:
-        ground_m = lowest_m
-        notes.append(f"it does not stand on z = 0, so the ground is at its base, {lowest_m:.3g} m")
+    ground_m = base_m(parsed.links) if physics.ground else None
+    if ground_m and abs(ground_m) > min(_OFF_GROUND_M, np.ptp(corners_m[:, 2]) / 10):
+        notes.append(f"it does not stand on z = 0, so the ground is at its base, {ground_m:.3g} m")
     shape = digest(joined(pieces).vertices_m) if parsed.concave else None
     fingerprint = digest(model.fingerprint, model.made_from, shape)
     return Body(

@@ -10,6 +10,9 @@ from benchgate.model.errors import InputError, UnavailableError
 
 _LIMITS = {"maxConvexHulls": 64, "resolution": 400_000, "maxRecursionDepth": 7}
 _NEARLY_CONVEX = 0.99
+_DENT_M = 0.002  # a mesh with a deeper one is not taken for its hull
+_HOLLOW_M = 0.006
+_MOST_POINTS = 20_000
 _LOOSE = 1.5
 _GUESS = "so its volume, and any mass from it, is a guess"
 
@@ -23,16 +26,21 @@ def perform(engine: PhysicalEngine, mesh: Piece) -> Split:
     # Solids that touch stay apart if the file keeps them apart, as each may then be convex.
     apart = (edges_of(mesh.faces)[1] == 2).all() and survey(_parts(mesh)).closed.all()
     parts = distinct(_parts(mesh)) if apart else _parts(whole)
-    measures, pieces, concave = survey(parts), [], []
+    measures, pieces, concave, hollow, filled_m = survey(parts), [], [], 1.0, 0.0
     for part, closed, convex in zip(parts, measures.closed, measures.convex, strict=True):
         if convex:
             pieces.append(part)
-        elif closed and _fills(part, hull := part.hull()):
+            continue
+        share = _hollow_share(part, hull := part.hull()) if closed else 1.0
+        if share < 1 - _NEARLY_CONVEX and _buried_m(part, [hull]) < _DENT_M:
             pieces.append(hull)
         else:
             concave.append(part)
+            hollow = min(hollow, share)
     if concave:
-        pieces += _cut(joined(concave))
+        # V-HACD overlooks 1% of a volume by default, which may be all of a handle's pockets.
+        pieces += (cut := _cut(joined(concave), min(1.0, max(0.01, 10 * hollow))))
+        filled_m = _buried_m(joined(concave), cut)
 
     measures = survey(pieces)
     held = measures.solid
@@ -42,8 +50,11 @@ def perform(engine: PhysicalEngine, mesh: Piece) -> Split:
     solid = survey([whole], outward=True).solid
     if surface.ambiguous:
         return Split(pieces, solid, f"a solid inside its mesh was taken for a cavity, {_GUESS}")
-    loose = f"its convex pieces hold {held.mass / solid.mass:.1f} times its volume"
-    return Split(pieces, solid, loose if held.mass > _LOOSE * solid.mass else "")
+    if held.mass > _LOOSE * solid.mass:
+        loose = f"its convex pieces hold {held.mass / solid.mass:.1f} times its volume"
+        return Split(pieces, solid, loose)
+    filled = f"its convex pieces fill in a hollow or an inner face, {1000 * filled_m:.0f} mm deep"
+    return Split(pieces, solid, filled if filled_m > _HOLLOW_M else "")
 
 
 def _parts(mesh: Piece) -> list[Piece]:
@@ -53,18 +64,28 @@ def _parts(mesh: Piece) -> list[Piece]:
     return split(mesh.vertices_m, mesh.faces[order], owners[order])
 
 
-def _fills(part: Piece, hull: Piece) -> bool:
+def _hollow_share(part: Piece, hull: Piece) -> float:
+    """The share of a closed part's hull that is not the part."""
     outward = Piece(*surface_of(part.vertices_m, part.faces)[:2])
-    return survey([outward], outward=True).solid.mass > _NEARLY_CONVEX * survey([hull]).solid.mass
+    held_m3 = max(survey([hull]).solid.mass, LEAST_VOLUME_M3)
+    return float(1 - survey([outward], outward=True).solid.mass / held_m3)
 
 
-def _cut(mesh: Piece) -> list[Piece]:
+def _buried_m(mesh: Piece, pieces: list[Piece]) -> float:
+    """How deep the middles of a mesh's faces lie inside any of these convex pieces."""
+    points_m = mesh.vertices_m[mesh.faces[:: len(mesh.faces) // _MOST_POINTS + 1]].mean(axis=1)
+    planes = (piece.planes for piece in pieces)
+    return float(max((ends_m - points_m @ own.T).min(axis=1).max() for own, ends_m in planes))
+
+
+def _cut(mesh: Piece, error_percent: float) -> list[Piece]:
     """V-HACD's convex pieces. It cuts voxels, so a scan's many faces or holes cost no more."""
     try:
         import vhacdx
     except ImportError:
         raise UnavailableError("a concave mesh needs V-HACD: run pip install vhacdx") from None
     polygons = np.insert(mesh.faces, 0, 3, axis=1).astype(np.uint32).ravel()
-    if not (parts := vhacdx.compute_vhacd(mesh.vertices_m, polygons, asyncACD=False, **_LIMITS)):
+    limits = _LIMITS | {"minimumVolumePercentErrorAllowed": error_percent}
+    if not (parts := vhacdx.compute_vhacd(mesh.vertices_m, polygons, asyncACD=False, **limits)):
         raise InputError("it encloses no solid")
     return [Piece(vertices_m, faces.astype(np.int64)) for vertices_m, faces in parts]
