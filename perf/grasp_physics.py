@@ -7,21 +7,21 @@ a worker process and importing the simulator there.
 """
 
 import sys
+import tempfile
 import time
+from pathlib import Path
 
 import numpy as np
 from grasp_plain import SAMPLE, benchmark_data, disturbed
-from timing import cpu_s
+from timing import cost_of
 
 from benchgate.grasp import Grasps, ObjectModel, Physics, simulate
 from benchgate.grasp.engines.choice import choose_engine
 from benchgate.grasp.engines.gpnet import batch as gpnet
 from benchgate.grasp.engines.physical import batch as physical
-from benchgate.grasp.engines.simulation import simulate_batches
 from benchgate.grasp.formats.models import read_model
 from benchgate.grasp.formats.pose_list import read_pose_list
 from benchgate.runtime.context import Context
-from benchgate.runtime.executor import LocalExecutor
 
 SIDES = {
     "gpnet": (choose_engine(), gpnet.perform),
@@ -58,16 +58,23 @@ def few():
 
 
 def whole():
-    """The same grasps through one new worker. Run it by itself, or the objects are read already."""
-    (objects, shapes), context, times_s = predictions(), Context(executor=LocalExecutor(1)), {}
-    for side, (engine, _) in SIDES.items():
-        start = cpu_s()
-        simulate_batches(
-            engine, {s: (read_model(objects, s), g) for s, g in shapes.items()}, context
-        )
-        times_s[side] = cpu_s() - start
-        print(f"  {side}: {times_s[side]:.2f} s")
-    print(f"  {times_s['gpnet'] / times_s['mujoco']:.1f}x")
+    """`benchgate run` on one worker with an empty cache, less the same run with a full one."""
+    dataset, objects = benchmark_data()
+    name = "careful" if dataset.root == SAMPLE else "predictions_npz_sim"
+    paths = {"dataset_root": dataset.root, "objects": objects}
+    paths["predictions"] = dataset.root.parent / name
+    entry = "[grasp.it]\nrule = false\n" + "".join(f'{k} = "{v}"\n' for k, v in paths.items())
+    own = {"gpnet": "", "mujoco": 'engine = "mujoco"\nphysics = { mass_scale = 1000 }\n'}
+    times_s = {side: [] for side in own}
+    for side in ("mujoco", "gpnet", "mujoco", "mujoco"):
+        with tempfile.TemporaryDirectory() as folder:
+            (suite := Path(folder, "suite.toml")).write_text(entry + own[side])
+            command = [sys.executable, "-m", "benchgate", "run", suite, "--bg-workers=1"]
+            command.append(f"--bg-out={folder}/results")
+            cold, warm = (cost_of(command, {"BENCHGATE_CACHE": f"{folder}/cache"}) for _ in "ab")
+        times_s[side].append(cold.cpu_s - warm.cpu_s)
+        print(f"  {side}: {cold.cpu_s:.1f} s, and {warm.cpu_s:.1f} s from the cache")
+    print(f"  {np.median(times_s['gpnet']) / np.median(times_s['mujoco']):.1f}x")
 
 
 def many():

@@ -3,11 +3,12 @@
 import importlib
 import importlib.metadata
 import importlib.util
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from benchgate.grasp.data import Grasps, Statuses
 from benchgate.grasp.geometry.gripper import Gripper
@@ -16,14 +17,17 @@ from benchgate.grasp.geometry.pieces import Piece
 from benchgate.grasp.poses import retreated
 from benchgate.model.arrays import Floats
 from benchgate.model.errors import BenchgateError, InputError, UnavailableError, bad_input
-from benchgate.model.measurement import Procedure
 from benchgate.runtime.context import Context
 from benchgate.runtime.executor import ONE_THREAD
 from benchgate.runtime.worker import Worker
 
+if TYPE_CHECKING:
+    from benchgate.model.measurement import Procedure
+
 RETREAT_M = Gripper().retreat_m
 TIMEOUT_S = 300.0
 
+_NO_GRAPHICS = {"MUJOCO_GL": "disable"}  # or MuJoCo loads OpenGL, which is slow and can fail
 _version = cache(importlib.metadata.version)
 
 
@@ -78,7 +82,7 @@ class Engine(ABC):
         return {}
 
     @property
-    def procedure(self) -> Procedure | None:
+    def procedure(self) -> "Procedure | None":
         """What was corrected since the first release, if that can change a rate."""
         return None
 
@@ -122,6 +126,7 @@ def call_in_worker(module: str, *arguments: Any) -> Any:
 
 
 def _call(module: str, *arguments: Any) -> Any:
+    os.environ.update(_NO_GRAPHICS)
     return importlib.import_module(module).perform(*arguments)
 
 
@@ -129,6 +134,7 @@ def _perform(call: tuple[str, Engine, str, tuple[Any, ...]]) -> Any:
     module, engine, wanted, task = call
     if (found := engine.version()) != wanted:
         raise BenchgateError(f"a worker has {engine.library} {found}; the client has {wanted}")
+    os.environ.update(_NO_GRAPHICS)
     try:
         importlib.import_module(engine.library)
     except ImportError as error:

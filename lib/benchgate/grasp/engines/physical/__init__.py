@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
@@ -20,8 +20,10 @@ from benchgate.grasp.poses import axes_of
 from benchgate.model.arrays import Floats
 from benchgate.model.digest import digest
 from benchgate.model.errors import BenchgateError, InputError, bad_input
-from benchgate.model.measurement import Procedure
 from benchgate.runtime.context import Context
+
+if TYPE_CHECKING:
+    from benchgate.model.measurement import Procedure
 
 # Raise this with any change here, or to a hand, that can alter a status: it is in every cache key.
 _PROCEDURE = 5
@@ -90,7 +92,9 @@ class PhysicalEngine(Engine):
         return {"engine": self.name, "gripper": self.gripper.name, "test": self.physics.test}
 
     @property
-    def procedure(self) -> Procedure:
+    def procedure(self) -> "Procedure":
+        from benchgate.model.measurement import Procedure  # workers start faster without pydantic
+
         correction = (
             "the hold lasts until the object is at rest or lost, where it ended at 0.24 s; "
             "the ground is at the object's base; a mesh's mass and hollows are its solid's"

@@ -1,5 +1,7 @@
 """Splitting a mesh into convex pieces, with V-HACD where it is concave."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from benchgate.grasp.engines.physical import PhysicalEngine
@@ -9,6 +11,9 @@ from benchgate.io.surfaces import components, edges_of, surface_of
 from benchgate.model.errors import InputError, UnavailableError
 
 _LIMITS = {"maxConvexHulls": 64, "resolution": 400_000, "maxRecursionDepth": 7}
+# Those overlook 1% of a volume, which may be all of a handle's pockets. These take longer.
+_FINER = _LIMITS | {"maxRecursionDepth": 10, "minimumVolumePercentErrorAllowed": 0.05}
+_SNUG = 1.05
 _NEARLY_CONVEX = 0.99
 _DENT_M = 0.002  # a mesh with a deeper one is not taken for its hull
 _HOLLOW_M = 0.006
@@ -26,21 +31,20 @@ def perform(engine: PhysicalEngine, mesh: Piece) -> Split:
     # Solids that touch stay apart if the file keeps them apart, as each may then be convex.
     apart = (edges_of(mesh.faces)[1] == 2).all() and survey(_parts(mesh)).closed.all()
     parts = distinct(_parts(mesh)) if apart else _parts(whole)
-    measures, pieces, concave, hollow, filled_m = survey(parts), [], [], 1.0, 0.0
+    measures, pieces, concave, filled_m = survey(parts), [], [], 0.0
     for part, closed, convex in zip(parts, measures.closed, measures.convex, strict=True):
         if convex:
             pieces.append(part)
-            continue
-        share = _hollow_share(part, hull := part.hull()) if closed else 1.0
-        if share < 1 - _NEARLY_CONVEX and _buried_m(part, [hull]) < _DENT_M:
+        elif closed and _fills(part, hull := part.hull()):
             pieces.append(hull)
         else:
             concave.append(part)
-            hollow = min(hollow, share)
     if concave:
-        # V-HACD overlooks 1% of a volume by default, which may be all of a handle's pockets.
-        pieces += (cut := _cut(joined(concave), min(1.0, max(0.01, 10 * hollow))))
-        filled_m = _buried_m(joined(concave), cut)
+        cut = _cut(rest := joined(concave), _LIMITS)
+        is_solid = surface.watertight and len(concave) == 1
+        if is_solid and _buried_m(rest, cut) > _HOLLOW_M and _held(rest, cut) < _SNUG:
+            cut = _cut(rest, _FINER)
+        pieces, filled_m = pieces + cut, _buried_m(rest, cut)
 
     measures = survey(pieces)
     held = measures.solid
@@ -64,11 +68,15 @@ def _parts(mesh: Piece) -> list[Piece]:
     return split(mesh.vertices_m, mesh.faces[order], owners[order])
 
 
-def _hollow_share(part: Piece, hull: Piece) -> float:
-    """The share of a closed part's hull that is not the part."""
+def _fills(part: Piece, hull: Piece) -> bool:
+    return _held(part, [hull]) < 1 / _NEARLY_CONVEX and _buried_m(part, [hull]) < _DENT_M
+
+
+def _held(part: Piece, pieces: list[Piece]) -> float:
+    """The volume of convex pieces, over that of the closed part which they stand for."""
     outward = Piece(*surface_of(part.vertices_m, part.faces)[:2])
-    held_m3 = max(survey([hull]).solid.mass, LEAST_VOLUME_M3)
-    return float(1 - survey([outward], outward=True).solid.mass / held_m3)
+    own_m3 = survey([outward], outward=True).solid.mass
+    return float(survey(pieces).solid.mass / max(own_m3, LEAST_VOLUME_M3))
 
 
 def _buried_m(mesh: Piece, pieces: list[Piece]) -> float:
@@ -78,14 +86,13 @@ def _buried_m(mesh: Piece, pieces: list[Piece]) -> float:
     return float(max((ends_m - points_m @ own.T).min(axis=1).max() for own, ends_m in planes))
 
 
-def _cut(mesh: Piece, error_percent: float) -> list[Piece]:
+def _cut(mesh: Piece, limits: Mapping[str, float]) -> list[Piece]:
     """V-HACD's convex pieces. It cuts voxels, so a scan's many faces or holes cost no more."""
     try:
         import vhacdx
     except ImportError:
         raise UnavailableError("a concave mesh needs V-HACD: run pip install vhacdx") from None
     polygons = np.insert(mesh.faces, 0, 3, axis=1).astype(np.uint32).ravel()
-    limits = _LIMITS | {"minimumVolumePercentErrorAllowed": error_percent}
     if not (parts := vhacdx.compute_vhacd(mesh.vertices_m, polygons, asyncACD=False, **limits)):
         raise InputError("it encloses no solid")
     return [Piece(vertices_m, faces.astype(np.int64)) for vertices_m, faces in parts]
