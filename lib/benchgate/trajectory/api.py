@@ -39,7 +39,7 @@ def windows(
     stride: int = 1,
     subsample: int | None = None,
     classes: str | Sequence[str] | None = None,
-    columns: Mapping[str, str] | None = None,
+    columns: Mapping[str, str | int] | None = None,
 ) -> Iterator[Window]:
     """The scenes of a dataset or sequence, in time order and in the unit of the raw tracks.
 
@@ -77,8 +77,8 @@ def evaluate(
         source = method if callable(method) else known_method(method)
     else:
         raise bad_input("evaluate", "both" if predictions else "neither", "predictions or method")
-    benchmark = benchmark_of(settings.format)
-    return benchmark.evaluate(benchmark.load(source, dataset, settings, context, Own(Path.cwd())))
+    benchmark, own = benchmark_of(settings.format), Own(Path.cwd(), seed=settings.own_seed())
+    return benchmark.evaluate(benchmark.load(source, dataset, settings, context, own))
 
 
 def score(

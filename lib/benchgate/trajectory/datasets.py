@@ -86,6 +86,11 @@ def sequences_of(dataset: str, split: Split = "test") -> tuple[str, ...]:
     return tuple(f"{name}_{split}" for name in others)
 
 
+def is_part(sequence: str, split: Split) -> bool:
+    """Whether a sequence's name already puts it in a split. Any name may be a test sequence."""
+    return split == "test" or sequence.endswith(f"_{split}") or sequence in sequences_of(SDD, split)
+
+
 def dataset_of(sequence: str) -> str | None:
     """The published dataset that a sequence is tested in or, for a drone video, belongs to."""
     if is_sdd(sequence):

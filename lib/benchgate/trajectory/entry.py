@@ -61,6 +61,10 @@ class TrajectoryEntry(Entry, _Checked):
             raise ValueError("options are for a method of your own, like package.module:callable")
         return self
 
+    def sharing(self, key: str, dataset: str) -> list[str]:
+        others = (name for name in self.datasets if name != dataset)
+        return [n for n in others if getattr(self.filled(dataset=n), key) == getattr(self, key)]
+
     def steps_to_report(self) -> list[int]:
         """The `horizons`, and the step of any gate on a metric like `min_ade_at_6`."""
         return sorted({*(self.horizons or ()), *filter(None, map(step_of, self.gates))})

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from benchgate.model.arrays import Floats
+from benchgate.model.errors import bad_input
 from benchgate.model.metrics import Metric
 from benchgate.trajectory.data import Findings, Scenes
 from benchgate.trajectory.metrics import METRICS
@@ -127,11 +128,10 @@ def evaluate_scenes(
             worst, worst_error = batch.scene(int(error.argmax())), error.max()
     assert worst is not None
 
-    scores, whole, sequences = (
-        Scores.joined(parts),
-        pool(parts, ids),
-        settings.sequences(scenes.dataset),
-    )
+    scores, whole = Scores.joined(parts), pool(parts, ids)
+    sequences = settings.sequences(scenes.dataset)
+    if len({settings.units(name).report for name in sequences}) > 1:
+        raise bad_input(scenes.dataset, "recordings in metres and in pixels", "one report_unit")
     notes = [*found.notes, *whole.notes]
     counts = [settings.published(name) for name in sequences]
     published = None if None in counts else sum(filter(None, counts))

@@ -23,6 +23,7 @@ from benchgate.trajectory.formats.arrays import known_axes
 Unit = Literal["m", "px"]
 _Positive = Annotated[float, Field(gt=1e-9, lt=1e9, strict=True)]
 _Count = Annotated[int, Field(ge=1, le=10**6, strict=True)]
+_Place = Annotated[int, Field(ge=0, le=10**4, strict=True)]
 _Steps = Annotated[int, Field(ge=1, le=MAX_STEPS, strict=True)]
 
 # The keys that mean something only for scenes that are cut from raw tracks.
@@ -65,7 +66,7 @@ class Settings(Section):
     format: str | None = None
     task: str | None = None
     tracks: SuitePath | None = None
-    columns: dict[Annotated[str, AfterValidator(_role)], str] = Field(default_factory=dict)
+    columns: dict[Annotated[str, AfterValidator(_role)], str | _Place] = Field(default_factory=dict)
     classes: OneOrMore[str] | None = None
     subsample: _Count | None = None
     stride: _Count = 1
@@ -94,6 +95,8 @@ class Settings(Section):
             raise ValueError("give scales or m_per_px, not both")
         if self.tracks is None and (self.columns or self.subsample or self.stride > 1):
             raise ValueError("columns, subsample and stride describe tracks, so give those")
+        if len(set(named := [c for c in self.columns.values() if c != ""])) < len(named):
+            raise ValueError("columns gives one column two roles")
         if max(self.steps_to_report(), default=0) > self.predicted_steps:
             raise ValueError(f"a horizon is beyond the {self.predicted_steps} predicted steps")
         return self
@@ -115,6 +118,14 @@ class Settings(Section):
             raise bad_input(f"datasets, {dataset}", f"{twice[0]} twice", "each recording once")
         return names
 
+    def sharing(self, key: str, dataset: str) -> list[str]:
+        """The other datasets of an entry that are given the same path under a key."""
+        return []
+
+    def own_seed(self) -> int | None:
+        """The seed of the global generators that a user's method may draw from, if one is given."""
+        return self.seed % 2**32 if "seed" in self.model_fields_set else None
+
     def steps_to_report(self) -> list[int]:
         """The steps up to which ADE and FDE are also given."""
         return sorted(self.horizons or ())
@@ -123,7 +134,7 @@ class Settings(Section):
         """The published number of scenes, where these settings cut the published windows."""
         known = PUBLISHED.get(sequence)
         steps = (self.observed_steps, self.predicted_steps)
-        usual = steps == (OBSERVED_STEPS, PREDICTED_STEPS)
+        usual = steps == (OBSERVED_STEPS, PREDICTED_STEPS) and self.split == "test"
         if known is None or not usual or self.stride > 1 or self.classes or self.subsample:
             return None
         return {1: known.scenes, 2: known.crowded}.get(self.min_agents)
@@ -145,6 +156,7 @@ class Settings(Section):
         known = PUBLISHED.get(sequence)
         scale = self.m_per_px or (known.m_per_px if known else None)
         if scale is None:
-            expected = "m_per_px, or scales, so that the collision radius can be converted"
+            expected = "m_per_px, or scales, so that the collision radius can be converted. "
+            expected += 'If all is in metres, set unit, tracks_unit and report_unit to "m"'
             raise bad_input(sequence, "pixels of unknown size", expected)
         return scale

@@ -28,7 +28,7 @@ def expand(name: str, entry: TrajectoryEntry) -> list[Case[TrajectoryEntry]]:
 def load_scenes(case: Case[TrajectoryEntry], context: Context) -> SceneSet:
     entry, (dataset,) = case.entry, case.parts
     source = entry.predictions or str(entry.method)
-    own = Own(entry.folder, entry.options, entry.current_seed)
+    own = Own(entry.folder, entry.options, entry.own_seed())
     scenes = benchmark_of(entry.format).load(source, dataset, entry, context, own)
     return scenes.keep(context.run_cache.folder)
 

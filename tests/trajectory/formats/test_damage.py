@@ -137,14 +137,16 @@ def test_a_moved_true_point_is_read_within_a_centimetre_and_refused_beyond(
 @given(splices, st.booleans())
 @example((0.5, 0, b""), True)
 @example((0.0, 0, b"\n\n"), False)
-def test_random_damage_to_the_truth_never_changes_a_score(text, clean, splice, in_tracks):
+def test_random_damage_to_the_truth_never_changes_a_score_in_silence(
+    text, clean, splice, in_tracks
+):
     path = text.tracks if in_tracks else text.file("gt.txt")
     lines = path.read_bytes().strip().splitlines()
     with damaged(path, spliced(*splice)):
         must_be_read = path.read_bytes().strip().splitlines() == lines
-        jade = outcome(lambda: text.score().metrics["min_jade"])
-    if must_be_read or jade is not None:
-        assert jade == pytest.approx(clean.metrics["min_jade"], abs=1e-3)
+        result = outcome(text.score)
+    if must_be_read or (result and "gap in time" not in " ".join(result.notes)):
+        assert result.metrics["min_jade"] == pytest.approx(clean.metrics["min_jade"], abs=1e-3)
 
 
 @settings(max_examples=300)

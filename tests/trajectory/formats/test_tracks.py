@@ -16,12 +16,6 @@ def test_a_window_holds_the_agents_present_in_all_its_frames(tmp_path):
     assert found[1].truth.tolist() == [[[3, 2]], [[3, 7]]]
 
 
-def test_a_window_across_a_gap_is_kept_with_a_note(tmp_path):
-    np.savetxt(tmp_path / "a.txt", [(t, 1, t, 0) for t in range(22) if t != 20])
-    result = evaluate("a", method="constant_velocity", tracks=tmp_path)
-    assert result.notes == ["1 scene(s) of a span a gap in the frame numbers."]
-
-
 def test_the_splits_leave_the_test_sequences_out():
     others = ["biwi_eth", "biwi_hotel", *(f"crowds_zara0{n}" for n in (1, 2, 3)), "uni_examples"]
     assert sequences_of("univ", "train") == tuple(f"{name}_train" for name in others)

@@ -231,9 +231,9 @@ def open_npz(file: Path | IO[bytes], place: str, spool: Spool, axes: str | None)
 
 
 def open_npy(
-    path: Path, truth: Path | None, axes: str, ids: tuple[Names, Names] | None
-) -> RowReader:
-    """Read bare samples. Their rows are the frames and agents of `ids`, or else one scene."""
+    path: Path, truth: Path | None, axes: str, ids: Sequence[tuple[Names, Names]]
+) -> Iterator[RowReader]:
+    """Read bare samples: the frames and agents of each sequence's `ids` in turn, or one scene."""
     maps = {"samples": arrays.arranged(load_npy(path), axes, "NKT", path)}
     rows = len(maps["samples"])
     if truth is not None:
@@ -242,12 +242,16 @@ def open_npy(
         if array.dtype.kind not in "iuf" or not array.size:
             where = path if key == "samples" else truth
             raise bad_input(where, f"{array.size} of {array.dtype}", "numbers")
-    maps["frame"], maps["agent"] = ids or (np.zeros(rows), np.arange(rows))
-    if len(maps["frame"]) != rows:
-        expected = f"the {len(maps['frame']):,} of the tracks' scenes, in the order of `windows`"
-        raise bad_input(path, f'{rows:,} agents in the order "{axes}"', expected)
     notes = [] if ids else [f"The {rows:,} agents of {path.name} are taken to share one scene."]
-    return RowReader(str(path), {key: array.view for key, array in maps.items()}, "NKT", notes)
+    ids = ids or [(np.zeros(rows), np.arange(rows))]
+    ends = np.cumsum([len(frames) for frames, _ in ids])
+    if ends[-1] != rows:
+        expected = f"the {ends[-1]:,} of the tracks' scenes, in the order of `windows`"
+        raise bad_input(path, f'{rows:,} agents in the order "{axes}"', expected)
+    shares = {key: np.split(array, ends[:-1]) for key, array in maps.items()}
+    for at, (frames, agents) in enumerate(ids):
+        own = {key: parts[at] for key, parts in shares.items()} | {"frame": frames, "agent": agents}
+        yield RowReader(str(path), {key: array.view for key, array in own.items()}, "NKT", notes)
 
 
 def _spooled(stream: IO[bytes], key: str, where: str, spool: Spool) -> Callable[[], _Array]:

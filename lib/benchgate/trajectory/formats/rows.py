@@ -29,7 +29,7 @@ def parse_alone(data: bytes, path: str, in_metres: bool = True) -> Floats:
     frame, agent, x, y = used = [columns.roles[role] for role in ("time", "agent", "x", "y")]
     for index, name in enumerate(columns.table.header):
         matters = suspected_role(name) in ("mask", "probabilities")
-        if (matters and index not in used) or index == columns.roles.get("lost"):
+        if (matters and index not in used) or index in columns.fitting["lost"]:
             expected = "frame, agent, x, y; a mask or probabilities need an .npz file"
             raise bad_input(path, f"the column {name[:80]!r}", expected)
     keys = columns.whole_numbers(frame, "frame"), columns.whole_numbers(agent, "agent")

@@ -99,7 +99,7 @@ class Job:
         settings, changes = self.settings, dict[str, object]()
         if settings.tracks is None and not self.unverified:
             names = sequences_of(dataset, settings.split)
-            if any(find_tracks(USUAL_TRACKS, name) for name in names):
+            if any(find_tracks(USUAL_TRACKS, name, settings.split) for name in names):
                 changes["tracks"] = USUAL_TRACKS
         if is_sdd(dataset):
             if settings.unit is None and self.method in _SDD_IN_METRES:
@@ -113,7 +113,8 @@ class Job:
         settings = self.settings_for(dataset)
         context = Context(Cache(default_folder()), progress=progress)
         if saved is None:
-            return RECORDINGS.load(self.method, dataset, settings, context, Own(Path.cwd()))
+            own = Own(Path.cwd(), seed=settings.own_seed())
+            return RECORDINGS.load(self.method, dataset, settings, context, own)
         past = not self.statistics or any(one.by_category for one in self.statistics)
         only = self.method == TRUTH_METHOD
         return saved_scenes(

@@ -35,7 +35,8 @@ def forecaster(method: Method, own: Own, timeout_s: float) -> Iterator[Forecaste
     That process holds no future positions, and its crash or hang costs one case.
     """
     if not isinstance(method, str):
-        yield partial(users.ask, method, getattr(method, "__name__", "the method"), own.options)
+        with users.globally_seeded(own.seed):
+            yield partial(users.ask, method, getattr(method, "__name__", "the method"), own.options)
     elif method in FORECASTERS:
         yield FORECASTERS[method]
     else:

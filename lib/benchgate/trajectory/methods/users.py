@@ -1,9 +1,10 @@
 """Calls a user's function or `torch.nn.Module` on one scene, and checks its answer."""
 
 import inspect
+import random
 import sys
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from typing import Any
 
@@ -17,6 +18,21 @@ from benchgate.trajectory.formats.padded import scene_probabilities
 from benchgate.trajectory.methods.query import Forecast, Own, Query
 
 _load = cache(load_callable)
+
+
+@contextmanager
+def globally_seeded(seed: int | None) -> Iterator[None]:
+    """Seed the global generators of Python, numpy and torch, and put them back afterwards."""
+    with ExitStack() as stack:
+        if seed is not None:
+            stack.callback(random.setstate, random.getstate())
+            stack.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002
+            random.seed(seed)
+            np.random.seed(seed)  # noqa: NPY002
+            if torch := sys.modules.get("torch"):
+                stack.enter_context(torch.random.fork_rng(range(torch.cuda.device_count())))
+                torch.manual_seed(seed)
+        yield
 
 
 def ask_apart(worker: Worker, name: str, own: Own, timeout_s: float, query: Query) -> Forecast:

@@ -10,6 +10,7 @@ import numpy as np
 
 from benchgate.model.digest import digest
 from benchgate.model.errors import InputError, bad_input
+from benchgate.model.wording import listing
 from benchgate.runtime.context import Context
 from benchgate.trajectory.data import Findings, Part, Scenes, batched
 from benchgate.trajectory.formats import Reader, Request
@@ -70,10 +71,16 @@ def _readers(
         if settings.axes is None:
             expected = 'the key axes, such as "NKT" for (agents, samples, steps, 2)'
             raise bad_input(path, "an array that does not say what its axes are", expected)
-        if len(sequences) > 1 or not (tracks or settings.truth):
-            raise bad_input(path, "samples alone", "one sequence, with the key truth or tracks")
-        ids = tracks[0].row_ids() if tracks else None
-        return [(sequences[0], open_npy(path, settings.truth, settings.axes, ids), None)]
+        if others := settings.sharing("predictions", dataset):
+            found = f"one array for {listing([dataset, *others])}"
+            raise bad_input(path, found, 'one for each, as in predictions = "{dataset}.npy"')
+        if not tracks and (len(sequences) > 1 or not settings.truth):
+            truth = "" if sequences[1:] else ", or truth"
+            raise bad_input(
+                path, f"samples alone for {listing(sequences)}", f"the key tracks{truth}"
+            )
+        readers = open_npy(path, settings.truth, settings.axes, [t.row_ids() for t in tracks])
+        return [(name, reader, None) for name, reader in zip(sequences, readers, strict=True)]
     if settings.truth is not None:
         raise bad_input("truth", "other predictions than a .npy file", "their own truth, or tracks")
     pooled = predictions.find(dataset) if (dataset, settings.split) == ("univ", "test") else None
@@ -101,7 +108,7 @@ def _unverified(
         note = f"Left out of {sequence}: {others:,} rows of other classes."
         yield Findings(notes=[note], left_out={"rows of other classes": others})
     m_per_unit, least, padded = settings.units(sequence).predictions_m, settings.min_agents, 0
-    check = UnitCheck(sequence, "unit", m_per_unit, settings.radius_m)
+    check = UnitCheck(sequence, "unit", m_per_unit, settings.radius_m, settings.unit)
     for part in batched(reader.read(sequence, reader.frames, request)):
         if isinstance(part, Findings):
             yield part

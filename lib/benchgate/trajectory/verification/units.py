@@ -18,15 +18,20 @@ PIXEL_STEP = 3.0
 
 SUSPECTED = {
     "degrees": "Errors would be far too small: project them to metres.",
-    "pixels": 'If so, set unit = "px" and m_per_px.',
+    "pixels": 'If so, set unit = "px" and m_per_px; if not, unit = "m".',
 }
 
 
 class UnitCheck:
-    """Gathers the size of a sequence's true paths, which `key` says are in `m_per_unit` metres."""
+    """Gathers the size of a sequence's true paths, which `key` says are in `m_per_unit` metres.
 
-    def __init__(self, sequence: str, key: str, m_per_unit: float, radius_m: float) -> None:
-        self._sequence, self._key = sequence, key
+    Where a header or a key has `said` the unit, large values are not suspected to be pixels.
+    """
+
+    def __init__(
+        self, sequence: str, key: str, m_per_unit: float, radius_m: float, said: str | None
+    ) -> None:
+        self._sequence, self._key, self._said = sequence, key, said
         self._m_per_unit, self._radius_m = m_per_unit, radius_m
         self._largest = self._travelled = 0.0
         self._steps, self._least = 0, np.inf
@@ -44,7 +49,7 @@ class UnitCheck:
         """Refuse what cannot be metres, and return the other unit that the sizes suggest."""
         step = self._travelled / max(1, self._steps)
         in_metres = self._m_per_unit == 1
-        in_image = self._least >= -OVERHANG * self._largest
+        in_image = not self._said and self._least >= -OVERHANG * self._largest
         published = self._sequence in PUBLISHED or dataset_of(self._sequence) is not None
         found = f"coordinates up to {self._largest:.4g} and a mean step of {step:.3g}"
         if is_sdd(self._sequence) and not in_metres:

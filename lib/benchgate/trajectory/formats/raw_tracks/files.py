@@ -8,8 +8,8 @@ from benchgate.io.files import is_clutter, read_bytes
 from benchgate.model.digest import digest
 from benchgate.model.errors import InputError, bad_input, suggest
 from benchgate.model.wording import listing
-from benchgate.trajectory.datasets import DATASETS, dataset_of, is_sdd, names_of
-from benchgate.trajectory.formats.columns import SUFFIXES
+from benchgate.trajectory.datasets import DATASETS, Split, dataset_of, is_part, is_sdd, names_of
+from benchgate.trajectory.formats.columns import SUFFIXES, TABLE_OR_TRAJNET
 from benchgate.trajectory.formats.raw_tracks.recording import read_tracks
 from benchgate.trajectory.formats.raw_tracks.table import MAX_TRACKS_BYTES
 from benchgate.trajectory.settings import Settings
@@ -17,29 +17,46 @@ from benchgate.trajectory.settings import Settings
 _DEPTHS = ("", "*/", "*/*/")
 
 
-def find_tracks(root: Path, sequence: str) -> Path | None:
-    """A sequence's tracks: `root` if it is a file, or else the nearest file of that name."""
+def find_tracks(root: Path, sequence: str, split: Split = "test") -> Path | None:
+    """A sequence's tracks: `root` if it is a file, or else the nearest file of that name.
+
+    For training or validation, the file's name or its folder must say so.
+    """
+
+    def in_split(path: Path) -> bool:
+        return is_part(path.stem, split) or path.absolute().parent.name == split
+
     if root.is_file():
-        return root
-    for name in names_of(sequence):
+        return root if in_split(root) else None
+    for name in [
+        *([] if is_part(sequence, split) else [f"{sequence}_{split}"]),
+        *names_of(sequence),
+    ]:
         for depth in _DEPTHS:
-            found = [path for path in _files(root, depth, glob.escape(name)) if path.stem == name]
-            found = [path for path in found if path.parent.name == "test"] or found
+            named = _files(root, depth, glob.escape(name))
+            found = [path for path in named if path.stem == name and in_split(path)]
+            found = [path for path in found if path.parent.name == split] or found
             if found[1:] and len({digest(read_bytes(p, MAX_TRACKS_BYTES)) for p in found}) > 1:
                 raise bad_input(root, f"different tracks for {sequence} in {listing(found)}", "one")
             if found:
                 return found[0]
     place, _, number = sequence.rpartition("_")
     videos = (root.glob(f"{depth}{place}/video{number}/annotations.txt") for depth in _DEPTHS)
-    return next(chain.from_iterable(videos), None) if is_sdd(sequence) else None
+    is_video = is_sdd(sequence) and is_part(sequence, split)
+    return next(chain.from_iterable(videos), None) if is_video else None
 
 
-def require_tracks(root: Path, sequence: str) -> Path:
-    path = find_tracks(root, sequence)
+def require_tracks(root: Path, sequence: str, split: Split = "test") -> Path:
+    path = find_tracks(root, sequence, split)
     if path is not None:
         return path
-    if not root.is_dir():
+    if not root.exists():
         raise bad_input(root, "no such file or folder", f"the raw tracks of {sequence}")
+    if root.is_file() or not is_part(sequence, split):
+        expected = f"{sequence}_{split}.txt, or {split}/{sequence}.txt"
+        raise bad_input(root, f'no tracks for split = "{split}"', expected)
+    if other := next(root.glob(f"{glob.escape(sequence)}.ndjson"), None):
+        raise bad_input(other, "JSON lines", TABLE_OR_TRAJNET)
     present = {path.stem for depth in _DEPTHS for path in _files(root, depth)}
     hint = f"; {suggest(sequence, present | set(DATASETS))}" if 0 < len(present) < 100 else ""
     published = dataset_of(sequence) is not None

@@ -13,10 +13,15 @@ import numpy as np
 from benchgate.io.files import read_bytes
 from benchgate.model.arrays import Bools, Floats, Ints
 from benchgate.model.digest import digest
-from benchgate.model.errors import bad_input, check_limit
+from benchgate.model.errors import InputError, bad_input, check_limit
 from benchgate.trajectory.data import MAX_AGENTS, Names, Scenes, Window, of_classes
 from benchgate.trajectory.formats.raw_tracks.clock import Clock, read_clock
-from benchgate.trajectory.formats.raw_tracks.table import MAX_TRACKS_BYTES, TrackRows, read_rows
+from benchgate.trajectory.formats.raw_tracks.table import (
+    MAX_TRACKS_BYTES,
+    OTHER_CLASSES,
+    TrackRows,
+    read_rows,
+)
 from benchgate.trajectory.settings import Settings
 
 # The drone videos are annotated at 30 Hz and evaluated at 2.5 Hz.
@@ -45,43 +50,51 @@ class Tracks:
     """One recording, in the file's unit. A window is a run of consecutive distinct frames.
 
     Its agents are those with a row in every one of these frames, and it needs at least one.
-    `starts` and `sizes` describe every window, and `required` marks those that are to be scored.
+    `starts` and `sizes` describe every window. `even` marks those that span no gap in time, and
+    `required` those of them that are to be scored.
     """
 
     def __init__(self, data: bytes, path: Path, sequence: str, settings: Settings) -> None:
         self.path, self.sequence, self._settings = path, sequence, settings
         self.observed_steps = settings.observed_steps
         self._length = length = settings.observed_steps + settings.predicted_steps
-        rows, clock = self._on_steps(read_rows(data, path, sequence, settings.columns))
-        chosen = np.ones(len(rows.agents), dtype=bool)
-        if settings.classes:
-            if rows.classes is None:
-                raise bad_input(path, "no class column", "one, for the key classes")
-            chosen = of_classes(rows.classes, settings.classes, path)
-        self.other_agents: Names = np.unique(rows.agents[~chosen])
-        self.rows = rows.kept(chosen, "rows of other classes")
-        self.clock = clock._replace(frames=clock.frames[chosen])
+        everyone = read_rows(data, path, sequence, settings.columns, settings.classes)
+        try:
+            self.rows, self.clock = self._on_steps(everyone)
+        except InputError:  # the classes that are not scored may have a clock of their own
+            if not settings.classes:
+                raise
+            self.rows, self.clock = self._on_steps(
+                everyone.kept(self._chosen(everyone), OTHER_CLASSES)
+            )
         rows, agents = self.rows, _codes(self.rows.agents)
+        self.other_agents: Names = np.setdiff1d(
+            everyone.agents[~self._chosen(everyone)], rows.agents
+        )
         self.frames, steps = np.unique(self.clock.frames, return_inverse=True)
 
         first = np.arange(max(0, len(steps) - length + 1))
         last = first + length - 1
         unbroken = (steps[last] - steps[first] == length - 1) & (agents[first] == agents[last])
-        if self.clock.counted or rows.is_sdd or rows.left_out:
-            # Only frame numbers as the user wrote them are trusted across a gap.
-            spans = self.clock.frames[last] - self.clock.frames[first]
-            unbroken &= spans < (length - 0.5) * self.clock.step
-        if not unbroken.any():
+        gaps = np.r_[0, np.cumsum(np.abs(np.diff(self.frames) / self.clock.step - 1) > 0.5)]
+        even = unbroken & (gaps[steps[first]] == gaps[steps[last]])
+        if not even.any():
             found = f"no agent that is present in {length} consecutive frames"
             wanted = f"{self.observed_steps} observed and {settings.predicted_steps} predicted"
             raise bad_input(path, found, f"rows of frame, agent, x, y for {wanted} steps")
+        # The agents that are in no scene: their tracks are too short, or broken by gaps.
+        self.unscored: Names = np.setdiff1d(rows.agents, rows.agents[first[even]])
         first = first[unbroken]
         self._first_rows = first[np.argsort(steps[first], kind="stable")]
         self.starts, self.sizes = np.unique(steps[self._first_rows], return_counts=True)
         check_limit(path, int(self.sizes.max()), MAX_AGENTS, "agents in one scene")
+        self.even: Bools = gaps[self.starts] == gaps[self.starts + length - 1]
         self.required = self._every_stride(0)
-        # The agents that are in no window: their tracks are too short, or broken by gaps.
-        self.unscored: Names = np.setdiff1d(rows.agents, rows.agents[first])
+
+    def _chosen(self, rows: TrackRows) -> Bools:
+        if rows.classes is None or not self._settings.classes:
+            return np.ones(len(rows.agents), dtype=bool)
+        return of_classes(rows.classes, self._settings.classes, self.path)
 
     def _on_steps(self, rows: TrackRows) -> tuple[TrackRows, Clock]:
         """The rows to use, sorted by agent and time, and their frames."""
@@ -90,12 +103,6 @@ class Tracks:
             raise bad_input(self.path, found, "rows of frame, agent, x, y")
         rows = rows.take(np.lexsort((rows.times, rows.agents)))
         clock = read_clock(rows.times, _codes(rows.agents), self.path)
-        repeated = (rows.agents[1:] == rows.agents[:-1]) & (np.diff(clock.frames) == 0)
-        if repeated.any():
-            row = repeated.argmax()
-            when = f"{'at the time' if clock.counted else 'in frame'} {rows.times[row]:.15g}"
-            raise bad_input(self.path, f"two rows for agent {rows.agents[row]} {when}", "one")
-
         every, origin = self._settings.subsample, 0 if rows.is_sdd else clock.frames.min()
         if every is None:
             every = SDD_FRAMES_PER_STEP if rows.is_sdd and clock.step == 1 else 1
@@ -108,8 +115,15 @@ class Tracks:
                 raise bad_input(self.path, f"no row on a multiple of {every} steps", "some")
             rows = rows.kept(kept, "rows between the steps")
             clock = clock._replace(frames=clock.frames[kept], step=clock.step * every)
-        if rows.classes is not None:
+        # An id with two rows at once is no one agent: each class may have ids of its own.
+        if rows.classes is not None and not _repeated(rows, clock).any():
             rows = replace(rows, classes=_commonest(rows.classes, _codes(rows.agents)))
+        chosen = self._chosen(rows)
+        rows, clock = rows.kept(chosen, OTHER_CLASSES), clock._replace(frames=clock.frames[chosen])
+        if (repeated := _repeated(rows, clock)).any():
+            row = repeated.argmax()
+            when = f"{'at the time' if clock.counted else 'in frame'} {rows.times[row]:.15g}"
+            raise bad_input(self.path, f"two rows for agent {rows.agents[row]} {when}", "one")
         return rows, clock
 
     def __len__(self) -> int:
@@ -117,7 +131,7 @@ class Tracks:
 
     def _every_stride(self, phase: int) -> Bools:
         chosen: Bools = (self.sizes >= self._settings.min_agents) & (self._phases() == phase)
-        return chosen
+        return chosen & self.even
 
     def _phases(self) -> Ints:
         steps = self.frames[self.starts] // self.clock.step if self.clock.counted else self.starts
@@ -167,25 +181,35 @@ class Tracks:
         rows: Ints = self._first_rows[np.repeat(self.required, self.sizes)]
         return rows
 
+    def _even_rows(self) -> Ints:
+        rows: Ints = self._first_rows[np.repeat(self.even, self.sizes)]
+        return rows
+
     def ends(self) -> Floats:
-        """(A, 2, 2): the first and last position of each agent of each window."""
-        ends: Floats = self.rows.positions[self._first_rows[:, None] + [0, self._length - 1]]
-        return ends
+        """(A, 2, 2): the first and last position of each agent of each even window."""
+        return self.rows.positions[np.add.outer(self._even_rows(), [0, self._length - 1])]
+
+    def onward(self) -> Bools:
+        """(R - 1,): whether a row and the next are consecutive steps of some even window."""
+        first, count = self._even_rows(), len(self.rows.times)
+        opened, closed = (np.bincount(first + at, minlength=count) for at in (0, self._length - 1))
+        return np.cumsum(opened - closed)[:-1] > 0
 
     @property
     def frame_step(self) -> int:
         return int(np.median(np.diff(self.frames)))
 
-    def uneven_windows(self) -> int:
-        """How many windows span a jump in the frame numbers."""
-        spans = self.frames[self.starts + self._length - 1] - self.frames[self.starts]
-        return int((spans >= self._length * self.frame_step).sum())
-
     def fingerprint(self) -> str:
         rounded = np.rint(self.rows.positions * 1e4).astype(np.int64)
         agents = _codes(self.rows.agents)
-        strided = [self.required] if self._settings.stride > 1 else []
-        return digest(self.frames, agents, self._first_rows, self.starts, rounded, *strided)
+        strided = [self.required[self.even]] if self._settings.stride > 1 else []
+        starts = self.starts[self.even]
+        return digest(self.frames, agents, self._even_rows(), starts, rounded, *strided)
+
+
+def _repeated(rows: TrackRows, clock: Clock) -> Bools:
+    repeated: Bools = (rows.agents[1:] == rows.agents[:-1]) & (np.diff(clock.frames) == 0)
+    return repeated
 
 
 def _commonest(classes: Names, agents: Ints) -> Names:
