@@ -1,1 +1,1 @@
-"""What a position error costs: perception's estimates, tried in the grasp simulator."""
+"""What an error of position or pose costs: perception's estimates, tried in the grasp simulator."""

@@ -27,7 +27,7 @@ OUTCOMES = {
     Status.SIMULATOR_CRASHED.label: "The simulator's process died on this pick.",
 }
 
-_REACH_M = 0.5
+REACH_M = 0.5
 _TIP_BELOW_CENTRE_M = 0.009
 _PALM_CLEARANCE_M = 0.006
 
@@ -71,7 +71,7 @@ def attempt(
     """
     distances_m = np.linalg.norm(offsets_m, axis=1)
     outcomes = [OUT_OF_REACH if np.isfinite(d) else NOT_LOCATED for d in distances_m]
-    tried = np.flatnonzero(distances_m <= _REACH_M)
+    tried = np.flatnonzero(distances_m <= REACH_M)
     if not len(tried):
         return Attempts(outcomes)
     half_rad, zeros = yaws_rad[tried] / 2, np.zeros(len(tried))

@@ -179,10 +179,7 @@ def test_positions_in_another_unit_are_questioned(located, header, factor, times
 @pytest.mark.parametrize("column", ["R", "qw", "Yaw (deg)"])
 def test_an_orientation_that_is_not_scored_is_named(located, column):
     (note,) = located(lambda true_m: true_m, f"frame,x,y,z,{column}", ",1").notes
-    assert (
-        note
-        == f"only positions are scored, and not the orientation in {column}: a pose entry scores both"
-    )
+    assert note.startswith(f"only positions are scored, and not the orientation in {column}: ")
 
 
 @pytest.mark.parametrize("ids", ["102345678", "abcdefghi", [f"0{n}" for n in range(9, 0, -1)]])

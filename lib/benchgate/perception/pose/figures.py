@@ -9,6 +9,7 @@ from PIL import Image, ImageChops, ImageDraw, ImageFilter
 from benchgate.model.arrays import Floats
 from benchgate.model.errors import InputError
 from benchgate.model.figures import Cell, Curve, Picture, Table
+from benchgate.model.metrics import Metric, summarise
 from benchgate.perception.figures import PANEL_PX, small_png
 from benchgate.perception.formats.images import read_frame
 from benchgate.perception.pose.data import Body, Shot, Targets
@@ -34,6 +35,21 @@ def by_object(targets: Targets, columns: Mapping[str, Mapping[str, float]]) -> T
         if count
     ]
     return Table(title="Scores by object", columns=["object", *columns, "targets"], rows=rows)
+
+
+def by_kind(targets: Targets, metric: Metric) -> dict[str, float]:
+    """A metric that has a value for each instance, on each kind alone."""
+    kinds, values = np.array(targets.kinds), metric.values
+    assert values is not None
+    weights = np.ones(len(kinds)) if metric.weights is None else metric.weights
+    return {k: summarise(values, metric.statistic, weights * (kinds == k)) for k in targets.bodies}
+
+
+def with_column(table: Table, targets: Targets, heading: str, metric: Metric) -> Table:
+    """The table by object, with one more metric before its counts."""
+    values = {str(targets.names[kind]): x for kind, x in by_kind(targets, metric).items()}
+    rows = [[*row[:-1], values[str(row[0])], row[-1]] for row in table.rows]
+    return Table(title=table.title, columns=[*table.columns[:-1], heading, "targets"], rows=rows)
 
 
 def recall_curve(targets: Targets, paired: Sequence[Paired]) -> Curve:

@@ -10,7 +10,6 @@ from benchgate.model.arrays import Floats
 from benchgate.model.digest import digest
 from benchgate.model.errors import InputError, suggest
 from benchgate.model.measurement import Items, Measurement
-from benchgate.model.metrics import Metric, summarise
 from benchgate.model.track import Case, Track
 from benchgate.perception.pose import figures
 from benchgate.perception.pose.comparing import compare
@@ -59,14 +58,6 @@ def score(
     )
 
 
-def by_kind(targets: Targets, metric: Metric) -> dict[str, float]:
-    """A metric that has a value for each instance, on each kind alone."""
-    kinds, values = np.array(targets.kinds), metric.values
-    assert values is not None
-    weights = np.ones(len(kinds)) if metric.weights is None else metric.weights
-    return {k: summarise(values, metric.statistic, weights * (kinds == k)) for k in targets.bodies}
-
-
 def _localisation(
     entry: PoseEntry, targets: Targets, comparison: Comparison, paired: Sequence[scoring.Paired]
 ) -> Measurement:
@@ -76,7 +67,7 @@ def _localisation(
     values["translation_error_median_mm"], values["rotation_error_median_deg"] = np.array(errors).T
     metrics = {name: METRICS[name].of_items(own) for name, own in values.items()}
     columns = {
-        METRICS[name].heading: by_kind(targets, metric)
+        METRICS[name].heading: figures.by_kind(targets, metric)
         for name, metric in metrics.items()
         if not metric.unit
     }
