@@ -16,6 +16,7 @@ from benchgate.perception.geometry.camera import Camera
 from benchgate.perception.geometry.shapes import Solid, ideal_depth
 from benchgate.runtime.progress import Progress
 from benchgate.sample.perception_boxes import write_boxes
+from benchgate.sample.perception_poses import write_poses
 from benchgate.sample.perception_renderer import Placed, Renderer, self_check
 
 MAP_UNIT_M = 0.0001
@@ -45,6 +46,7 @@ def write_sample(folder: Path) -> None:
             write_atomic(folder / "cube" / name / f"pose_{number:03}.png", depth_png(depth_m))
     write_set(folder / "tabletop", [_tabletop(rng) for _ in range(3)], 1, Progress())
     write_boxes(folder / "shelves")
+    write_poses(folder / "parts")
 
 
 def _tabletop(rng: np.random.Generator) -> list[Placed]:
