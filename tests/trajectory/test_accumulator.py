@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -83,3 +85,24 @@ def test_batches_must_agree(walkers):
         total.update([walkers()] * 4, walkers())
     with pytest.raises(InputError, match=r"mask: found the shape \(3,\)"):
         total.update([walkers()] * 3, walkers(), [1, 1, 1])
+
+
+def test_accumulators_of_several_processes_merge():
+    rng = np.random.default_rng(0)
+    samples, truth = rng.normal(size=(5, 4, 3, 12, 2)), rng.normal(size=(5, 3, 12, 2))
+    ranks, mask = [Accumulator() for _ in range(3)], np.tri(5, 3)
+    for rank, share in zip(ranks, (slice(0, 1), slice(1, 5)), strict=False):
+        rank.update(samples[share], truth[share], mask[share])
+    gathered = pickle.loads(pickle.dumps(ranks))
+    assert Accumulator().merge(*gathered).compute() == pytest.approx(score(samples, truth, mask))
+    ranks[2].update(samples[:, :2], truth)
+    unlike = {"twice": ranks[0], "2 samples": ranks[2], "radius": Accumulator(radius=1)}
+    for message, other in unlike.items():
+        with pytest.raises(InputError, match=message):
+            ranks[0].merge(other)
+
+
+def test_the_ade_of_the_sample_with_the_least_fde(walkers):
+    truth, errors = walkers(1), np.array([[0.2] * 12, [1.3] * 11 + [0.1]])
+    result = score(truth + errors[:, None, :, None] * [0, 1], truth)
+    assert (result["min_ade"], result["ade_at_best_fde"]) == pytest.approx((0.2, 1.2))

@@ -71,3 +71,19 @@ def test_shapes_are_never_broadcast():
         joint_loss(samples, truth[:, :1])
     with pytest.raises(InputError, match="mask: found the shape"):
         joint_loss(samples, truth, mask[:1])
+
+
+@pytest.mark.parametrize("loss", [joint_loss, marginal_loss])
+@pytest.mark.parametrize("squared", [True, False])
+def test_no_float64_is_asked_of_the_device(loss, squared):
+    class WithoutFloat64(torch.overrides.TorchFunctionMode):
+        def __torch_function__(self, function, types, args=(), kwargs=None):
+            result = function(*args, **(kwargs or {}))
+            if isinstance(result, torch.Tensor):
+                assert not (result.is_meta and result.dtype == torch.float64), function
+            return result
+
+    samples = torch.zeros(2, 4, 3, 12, 2, device="meta")
+    with WithoutFloat64():
+        value = loss(samples, np.ones((2, 3, 12, 2)), np.ones((2, 3)), squared=squared)
+    assert (value.dtype, value.is_meta) == (torch.float32, True)

@@ -1,4 +1,4 @@
-from benchgate.model.figures import Spread
+from benchgate.model.figures import Several, Spread
 from benchgate.model.track import Row
 from benchgate.trajectory.datasets import ETH_UCY
 from benchgate.trajectory.paper_tables import methods_by_datasets
@@ -24,7 +24,8 @@ def test_the_average_needs_all_five_datasets_and_leaves_sdd_out():
         ["part", "1", None, 0, 0, 0, 0, None, None],
     ]
     assert list(ade.better) == ade.columns[2:]
-    assert (both.title, both.rows[0][-2], both.rows[1][2]) == ("ADE/FDE (m)", "2.00/4.00", None)
+    assert (both.title, both.better) == ("ADE/FDE (m)", ade.better)
+    assert (both.rows[0][-2], both.rows[1][2]) == (Several(parts=[2, 4]), None)
 
 
 def test_no_best_is_marked_across_other_scenes_or_beside_a_copy():
@@ -43,4 +44,4 @@ def test_the_spread_of_the_average_is_taken_seed_by_seed():
     rows = [row("mine", d, 2, by_seed={"min_ade": seeds.get(d, steady)}) for d in ETH_UCY]
     ade, _, both = methods_by_datasets(rows)
     assert (ade.rows[0][2], ade.rows[0][-1]) == (Spread(mean=2, sd=1), Spread(mean=2, sd=0))
-    assert both.rows[0][2] == "2.00 ± 1.00/4.00"
+    assert both.rows[0][2] == Several(parts=[Spread(mean=2, sd=1), 4])

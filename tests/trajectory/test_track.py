@@ -24,7 +24,7 @@ def measured(measure):
 def test_a_measurement(saved, measured, clean):
     measurement = measured(saved, tracks="raw")
     assert {k: m.value for k, m in measurement.metrics.items()} == pytest.approx(clean.metrics)
-    assert set(measurement.metrics) == set(list(TRACK.metrics)[:21])
+    assert set(measurement.metrics) == set(list(TRACK.metrics)[:22])
     assert (measurement.metrics["min_ade"].n, measurement.metrics["min_jade"].n) == (17, 8)
     assert measurement.items.overlapping
     assert measurement.labels == {"K": "4", "scenes": "8", "future": "unknown"}

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -58,6 +58,21 @@ class Accumulator:
         if scenes.ids:
             self._origins.add(scenes)
             self._parts.append(score_scenes(scenes, *self._lengths, horizons=self._horizons))
+
+    def merge(self, *others: "Accumulator") -> Self:
+        """Add the batches of other accumulators, such as those of other processes, to this one."""
+        if len({id(one) for one in (self, *others)}) <= len(others):
+            raise bad_input("merge", "an accumulator twice", "each once")
+        if len({(*one._lengths, *one._horizons) for one in (self, *others)}) > 1:
+            raise bad_input("merge", "another radius, miss_threshold or horizons", "the same")
+        if len(forms := {one._form for one in (self, *others) if one._form}) > 1:
+            raise bad_input("merge", " and ".join(sorted(forms)), "the same in all")
+        self._form = min(forms, default=None)
+        for other in others:
+            self._parts += other._parts
+            self._origins.agents += other._origins.agents
+            self._origins.at_origin += other._origins.at_origin
+        return self
 
     def compute(self) -> dict[str, float]:
         """Each metric over all the scenes so far, under its name in a suite."""

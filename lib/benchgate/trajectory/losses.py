@@ -56,11 +56,12 @@ def _errors(
     import torch
 
     samples = torch.as_tensor(samples)
-    truth = torch.as_tensor(truth, device=samples.device)
-    mask = None if mask is None else torch.as_tensor(mask, device=samples.device) != 0
+    # Squares overflow half precision, and Apple's GPUs have no float64 for a truth from numpy.
+    samples = samples.to(torch.promote_types(samples.dtype, torch.float32))
+    truth = torch.as_tensor(truth).to(samples.dtype).to(samples.device)
+    mask = None if mask is None else (torch.as_tensor(mask) != 0).to(samples.device)
     samples, truth, mask, _ = aligned(samples, truth, mask, axes)
-    # Squares overflow half precision.
-    offsets = samples.to(torch.promote_types(samples.dtype, torch.float32)) - truth[:, None]
+    offsets = samples - truth[:, None]
     if mask is None:
         mask = torch.ones(truth.shape[:3], dtype=torch.bool, device=samples.device)
     else:

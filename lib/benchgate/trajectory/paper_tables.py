@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from statistics import stdev
 
-from benchgate.model.figures import Cell, Spread, Table
+from benchgate.model.figures import Cell, Several, Spread, Table
 from benchgate.model.track import Row
 from benchgate.trajectory.datasets import AVERAGE, DATASETS, ETH_UCY, eth_ucy_average
 from benchgate.trajectory.metrics import METRICS
@@ -65,11 +65,7 @@ def methods_by_datasets(rows: Sequence[Row]) -> list[Table]:
                     title=f"{title} ({usual})" if METRICS[metrics[0]].unit else title,
                     columns=["method", "K", *shown],
                     rows=body,
-                    better={
-                        heading: "lower"
-                        for heading in shown
-                        if heading in fair and len(metrics) == 1
-                    },
+                    better={heading: "lower" for heading in shown if heading in fair},
                 )
             )
     return tables
@@ -105,8 +101,7 @@ def _values(cells: _ByColumn, metric: str) -> dict[str, float | Spread | None]:
 
 
 def _cell(metrics: Sequence[Mapping[str, float | Spread | None]], column: str) -> Cell:
-    values = [by_column.get(column) for by_column in metrics]
-    if len(values) == 1 or None in values:
-        return None if None in values else values[0]
-    texts = (f"{v.mean:.2f} ± {v.sd:.2f}" if isinstance(v, Spread) else f"{v:.2f}" for v in values)
-    return "/".join(texts)
+    values = [value for by_column in metrics if (value := by_column.get(column)) is not None]
+    if len(values) < len(metrics):
+        return None
+    return Several(parts=values) if values[1:] else values[0]

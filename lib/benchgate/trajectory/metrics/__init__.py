@@ -53,6 +53,9 @@ _SPECS = [
         _spec(name, heading, "", f"Share of a scene's agents that collide with {what}.")
         for name, (heading, what) in _COLLIDING.items()
     ),
+    _spec(
+        "ade_at_best_fde", "ADE at best FDE", "m", "ADE of each agent's sample of least FDE.", True
+    ),
     _spec("miss_rate", "MR", "", "Share of agents whose best FDE is above the threshold.", True),
     _spec("kde_nll", "KDE-NLL", "nat", "Negative log density of the samples at the truth.", True),
     _spec("sgan_ade", "S-GAN ADE", "m", "JADE with each scene weighted by its agents.", True),

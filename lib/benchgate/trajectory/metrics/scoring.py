@@ -89,6 +89,7 @@ class _Batch:
                 yield f"{aggregation}_{name}", self.per_scene(over_samples(error, axis=0))
                 yield f"{aggregation}_j{name}", over_samples(joint, axis=0)
             yield f"sgan_{name}", joint.min(axis=0)
+        yield "ade_at_best_fde", self.per_scene(self.ade[self.fde.argmin(axis=0), self.everyone])
         yield "miss_rate", self.per_scene(self.fde.min(axis=0) > miss_threshold)
 
     def collision_rates(self, radius: float, wanted: Collection[str]) -> _Values:
