@@ -61,11 +61,12 @@ class Accumulator:
 
     def merge(self, *others: "Accumulator") -> Self:
         """Add the batches of other accumulators, such as those of other processes, to this one."""
-        if len({id(one) for one in (self, *others)}) <= len(others):
+        every: list[Accumulator] = [self, *others]
+        if len(set(map(id, every))) < len(every):
             raise bad_input("merge", "an accumulator twice", "each once")
-        if len({(*one._lengths, *one._horizons) for one in (self, *others)}) > 1:
+        if len({(*one._lengths, *one._horizons) for one in every}) > 1:
             raise bad_input("merge", "another radius, miss_threshold or horizons", "the same")
-        if len(forms := {one._form for one in (self, *others) if one._form}) > 1:
+        if len(forms := {one._form for one in every if one._form}) > 1:
             raise bad_input("merge", " and ".join(sorted(forms)), "the same in all")
         self._form = min(forms, default=None)
         for other in others:
