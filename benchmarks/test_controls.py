@@ -52,6 +52,22 @@ def test_graspnet_controls(graspnet_scenes):
     assert informed >= 0.5 > blind
 
 
+def grasp_air(observation):
+    pose = np.eye(4)
+    pose[:3, 3] = 0.15, 0.15, 0.28
+    return pose[None]
+
+
+@pytest.mark.bg_cases("clutter/antipodal/pile")
+def test_clutter_controls(clutter_case, rescore):
+    def cleared(**keys):
+        return rescore(clutter_case, **keys).metric("declutter_rate")
+
+    assert cleared(planner="oracle") >= 0.85
+    assert cleared(planner="oracle", physics={"force_n": 0.05}) == 0
+    assert cleared(planner="test_controls:grasp_air") == 0
+
+
 @pytest.mark.bg_cases("trajectory/social/plaza")
 def test_trajectory_controls(trajectory_case, rescore, tmp_path):
     saved = dict(np.load(trajectory_case.entry.predictions / "plaza.npz"))

@@ -21,6 +21,7 @@ DOCS = sorted(ROOT.glob("docs/*.md"))
 PAGES = {
     "grasp": ("grasp", "physics"),
     "graspnet": ("graspnet",),
+    "clutter": ("clutter",),
     "trajectory": ("trajectory", "av2", "joint_loss"),
     "detection": ("perception", "cameras"),
     "depth": ("perception", "cameras", "picks"),

@@ -12,12 +12,14 @@ from pydantic import BaseModel, ConfigDict
 
 from benchgate.grasp.clutter.data import SCALES, Kind, Layout, Placement
 from benchgate.grasp.formats.urdf_links import pieces_of, read_links
-from benchgate.grasp.geometry.objects import ObjectModel
+from benchgate.grasp.geometry.objects import Body, ObjectModel
 from benchgate.grasp.geometry.pieces import joined
+from benchgate.grasp.poses import to_matrices
 from benchgate.io import documents
 from benchgate.io.files import exclusively, write_atomic
 from benchgate.model.digest import digest
 from benchgate.model.errors import InputError, bad_input
+from benchgate.model.observation import WORKSPACE_M
 from benchgate.model.wording import listing
 
 _Row = tuple[str, float, float, float, float, float, float, float, float]
@@ -42,7 +44,11 @@ def digest_of(model: ObjectModel) -> str:
 
 
 def kept(
-    path: Path, wanted: Layouts, kind: Kind, make: Callable[[], Sequence[Layout]]
+    path: Path,
+    wanted: Layouts,
+    kind: Kind,
+    bodies: Mapping[str, Body],
+    make: Callable[[], Sequence[Layout]],
 ) -> list[Layout]:
     """The file's layouts of one kind. If it has none, they are made and saved first."""
     with exclusively(path):
@@ -58,7 +64,7 @@ def kept(
     if len(rounds) != saved.rounds:
         raise bad_input(f"{path}, {kind}", f"{len(rounds)} rounds", str(saved.rounds))
     return [
-        _checked(rows, saved, kind, f"{path}, {kind}, round {number}")
+        _checked(rows, saved.objects_per_round, kind, bodies, f"{path}, {kind}, round {number}")
         for number, rows in enumerate(rounds)
     ]
 
@@ -79,15 +85,21 @@ def _changed(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:
     ]
 
 
-def _checked(rows: Sequence[_Row], saved: Layouts, kind: Kind, where: str) -> Layout:
-    if not 0 < len(rows) <= saved.objects_per_round:
-        raise bad_input(where, f"{len(rows)} objects", f"1 to {saved.objects_per_round}")
+def _checked(
+    rows: Sequence[_Row], count: int, kind: Kind, bodies: Mapping[str, Body], where: str
+) -> Layout:
+    if not 0 < len(rows) <= count:
+        raise bad_input(where, f"{len(rows)} objects", f"1 to {count}")
     layout, (least, most) = [Placement(row[0], row[1], row[2:]) for row in rows], SCALES[kind]
     for own in layout:
-        if own.shape not in saved.meshes:
+        if own.shape not in bodies:
             raise bad_input(where, f"the object {own.shape!r}", "one of the file's meshes")
         if not least <= own.scale <= most:
             raise bad_input(where, f"the scale {own.scale}", f"{least} to {most}")
         if not abs(np.linalg.norm(own.pose[3:]) - 1) < 1e-3:
             raise bad_input(where, f"the quaternion {own.pose[3:]}", "one of length 1")
+        [pose] = to_matrices(np.array([own.pose]))
+        centre_m = pose[:3] @ [*own.scale * bodies[own.shape].centre_m, 1]
+        if not (np.abs(centre_m - WORKSPACE_M / 2) < WORKSPACE_M).all():
+            raise bad_input(where, f"{own.shape} outside the workspace", "it on the table")
     return layout

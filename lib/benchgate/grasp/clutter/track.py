@@ -48,7 +48,7 @@ def _read_scenes(case: ClutterCase, context: Context) -> Scenes:
     count = entry.objects_per_round
     wanted = layouts.Layouts(meshes=meshes, rounds=entry.rounds, objects_per_round=count)
     make = partial(playing.arrange, bodies, kind, entry.rounds, count, context)
-    found = layouts.kept(entry.layouts_file, wanted, kind, make)
+    found = layouts.kept(entry.layouts_file, wanted, kind, bodies, make)
     truths = [digest([(*own, models[own.shape].fingerprint) for own in layout]) for layout in found]
     notes = [f"{shape}: {note}" for shape, body in bodies.items() for note in body.notes]
     if absent := sorted(bodies.keys() - {own.shape for layout in found for own in layout}):
@@ -94,7 +94,7 @@ def score(
         metrics=rates(present, attempts, cleared),
         truth=digest(scenes.truths),
         settings=settings | {"views": entry.views, "noise": entry.noise},
-        labels={"gripper": engine.gripper.name, "protocol": "benchgate's"},
+        labels={"gripper": engine.gripper.name, "protocol": "not the papers' pybullet"},
         notes=notes,
         tables=figures.tables(scenes, rounds),
         draw=partial(figures.draw_worst, engine.hand_pieces, scenes, rounds),
