@@ -82,7 +82,7 @@ def main():
                 (folder / f"{rounds}.json").unlink()
             inside_s = inside_mujoco_s(suite)
             print(
-                f"{rounds} piles, {label}: {whole.cpu_s:.1f} s of CPU ({whole.wall_s:.1f} s in all), "
+                f"{rounds} piles, {label}: {whole.cpu_s:.1f} s of CPU, "
                 f"{inside_s:.1f} s in MuJoCo: {whole.cpu_s / inside_s:.2f} times"
             )
 

@@ -91,7 +91,7 @@ def test_an_object_at_another_scale_is_the_same_solid():
 @pytest.mark.parametrize("views", ["side", "ring"])
 def test_depth_is_that_of_a_box_on_a_plane(views):
     """Every pixel's ray is cut with the box's three slabs, with no simulator."""
-    low_m, high_m = np.array([0.08, 0.17, 0.05]), np.array([0.12, 0.23, 0.13])
+    low_m, high_m = np.array([0.08, 0.171, 0.05]), np.array([0.1207, 0.23, 0.13])
     table = Tabletop(engine_of(), [solid(size_m=high_m - low_m), solid()])
     table.put(0, np.r_[(low_m + high_m) / 2, DOWN])
     seen = cameras.observe(table, views, None)

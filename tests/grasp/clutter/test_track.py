@@ -101,7 +101,7 @@ def test_frames_options_and_giving_up(case_of):
     assert cleared(planner="mine:top") == cleared(planner="mine:in_vgns_frame", frame="vgn") > 0
     assert cleared(planner="mine:top", options={"lower_m": -0.05}) == 0
     assert cleared(planner="mine:give_up") == 0
-    assert any("`frame`" in note for note in measured(planner="mine:in_vgns_frame").notes)
+    assert any("`frame`" in note for note in measured(planner="mine:in_vgns_frame", rounds=3).notes)
 
 
 def test_a_planner_sees_only_images_and_is_loaded_once(case_of, capsys):
@@ -195,15 +195,15 @@ def test_an_object_that_is_too_large_is_refused_by_name(case_of, boxes):
 
 
 def test_a_set_that_never_rests_is_refused_by_name(case_of, tmp_path):
-    """A ball whose weight is off its centre rocks for ever, as nothing damps rolling."""
-    (tmp_path / "toys").mkdir()
-    (tmp_path / "toys/tumbler.urdf").write_text(
-        '<robot name="a"><link name="a"><inertial><origin xyz="0.01 0 0"/><mass value="0.1"/>'
-        '</inertial><collision><geometry><sphere radius="0.03"/></geometry></collision></link>'
+    """A top-heavy pole falls over, and out of the workspace."""
+    (tmp_path / "poles").mkdir()
+    (tmp_path / "poles/lamp.urdf").write_text(
+        '<robot name="a"><link name="a"><inertial><origin xyz="0.02 0 0.14"/><mass value="0.1"/>'
+        '</inertial><collision><geometry><box size="0.02 0.02 0.29"/></geometry></collision></link>'
         "</robot>"
     )
-    with pytest.raises(BenchgateError, match="tumbler: found that nothing came to rest"):
-        load_scenes(case_of(objects="toys", scenes="pile", rounds=1), Context())
+    with pytest.raises(BenchgateError, match="lamp: found that nothing came to rest"):
+        load_scenes(case_of(objects="poles", rounds=1, objects_per_round=1), Context())
     assert not list(tmp_path.glob("*.json"))
 
 

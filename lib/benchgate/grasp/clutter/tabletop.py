@@ -148,10 +148,12 @@ class Tabletop:
             outcome, target = "dropped", int(np.bincount(gripped).argmax())
             # A hand that comes from over 60 degrees off the vertical rises.
             way_m = _RETREAT_M * (back if back[2] >= 0.5 else np.array([0, 0, 1.0]))
+            before_m = world.objects[:, :3].copy()
             kept = not any(world.is_shut for _ in world.move(way_m, _RETREAT_S))
             if kept and len(gripped := self._gripped()):
                 target = int(np.bincount(gripped).argmax())
-                outcome = "success" if self._holds(target) else "dropped"
+                moved = np.flatnonzero(lengths(world.objects[:, :3] - before_m) > _RETREAT_M / 2)
+                outcome = "success" if self._holds(target, {*gripped, *moved}) else "dropped"
         if world.diverged:
             outcome = "diverged"
         if outcome == "success":
@@ -165,15 +167,18 @@ class Tabletop:
                 return found
         return np.empty(0, dtype=np.int64)
 
-    def _holds(self, number: int) -> bool:
-        """Whether the hand alone bears an object. Afterwards all is as it was before this test."""
+    def _holds(self, number: int, carried: set[int]) -> bool:
+        """Whether the hand bears an object once the table is gone, with all that is not `carried`.
+
+        Afterwards the objects are where they were before this test.
+        """
         world, poses, present = self.world, self.world.objects.copy(), sorted(self.present)
-        for other in set(present) - {number}:
+        for other in set(present) - carried:
             self.take(other)
         world.set_ground(FAR_BELOW_M)
         lowest_m, own = poses[number, 2] - _FALLEN_M, world.objects[number]
         held = all(own[2] > lowest_m and not world.is_shut for _ in world.until_rest(HOLD_S))
-        held = held and len(self._gripped()) > 0
+        held = held and number in self._gripped()
         for other in present:
             self.put(other, poses[other])
         return held

@@ -53,6 +53,8 @@ def _read_scenes(case: ClutterCase, context: Context) -> Scenes:
     notes = [f"{shape}: {note}" for shape, body in bodies.items() for note in body.notes]
     if absent := sorted(bodies.keys() - {own.shape for layout in found for own in layout}):
         notes.append(Aside(f"In no round, by chance or as they rolled away: {listing(absent)}."))
+    if (mean := np.mean([len(layout) for layout in found])) < count / 2:
+        notes.append(f"Only {mean:.1f} of a round's {count} objects found room and came to rest.")
     return Scenes(bodies, found, truths, notes)
 
 
