@@ -195,10 +195,10 @@ def test_an_object_that_is_too_large_is_refused_by_name(case_of, boxes):
 
 
 def test_a_set_that_never_rests_is_refused_by_name(case_of, tmp_path):
-    """A top-heavy pole falls over, and out of the workspace."""
+    """A misplaced centre of mass topples a pole out of the workspace, wherever it stands."""
     (tmp_path / "poles").mkdir()
     (tmp_path / "poles/lamp.urdf").write_text(
-        '<robot name="a"><link name="a"><inertial><origin xyz="0.02 0 0.14"/><mass value="0.1"/>'
+        '<robot name="a"><link name="a"><inertial><origin xyz="0.1 0 0.5"/><mass value="0.1"/>'
         '</inertial><collision><geometry><box size="0.02 0.02 0.29"/></geometry></collision></link>'
         "</robot>"
     )
