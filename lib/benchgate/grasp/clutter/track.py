@@ -10,7 +10,7 @@ from benchgate.grasp.clutter import figures, layouts, playing
 from benchgate.grasp.clutter.data import Round, Scenes
 from benchgate.grasp.clutter.entry import ClutterEntry
 from benchgate.grasp.clutter.metrics import METRICS, rates
-from benchgate.grasp.formats.models import list_models, read_model_file
+from benchgate.grasp.formats.models import find_models, read_model_file
 from benchgate.grasp.geometry.objects import Body
 from benchgate.grasp.geometry.pieces import joined
 from benchgate.model.digest import digest
@@ -39,7 +39,7 @@ def load_scenes(case: ClutterCase, context: Context) -> Scenes:
 def _read_scenes(case: ClutterCase, context: Context) -> Scenes:
     entry, kind = case.entry, case.detail
     entry.engine.version()  # without the simulator, skip before reading anything
-    files = {file.stem: file for file in list_models(entry.objects)}
+    files = find_models(entry.objects)
     entry.meshes.check(entry.objects, [s for s, file in files.items() if file.suffix != ".urdf"])
     models = {shape: read_model_file(file, entry.meshes.of(shape)) for shape, file in files.items()}
     loaded = entry.engine.load(list(models.values()), context)
