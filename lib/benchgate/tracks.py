@@ -17,9 +17,10 @@ _HOMES = {
     "detection": "benchgate.perception.track:DETECTION",
     "depth": "benchgate.perception.track:DEPTH",
     "depth_map": "benchgate.perception.depth_map.track:TRACK",
+    "pose": "benchgate.perception.pose.track:TRACK",
 }
 # Tracks do not import each other, so what joins two of them is added from above.
-_ADDITIONS = {"depth": "benchgate.pick.depth:with_picks"}
+_ADDITIONS = {"depth": "benchgate.pick.depth:with_picks", "pose": "benchgate.pick.pose:with_picks"}
 
 
 @cache
