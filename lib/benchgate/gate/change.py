@@ -117,7 +117,9 @@ class Change:
         A random method also ties on items that always succeed or always fail. Such ties show it
         only if all the changes go one way, by more than a stray grasp or two.
         """
-        if not self.pair.mostly_repeats(self.name, whole_numbers_too=True):
+        if self.pair.after.chaotic or not self.pair.mostly_repeats(
+            self.name, whole_numbers_too=True
+        ):
             return False
         if self.pair.mostly_repeats(self.name, whole_numbers_too=False):
             return True

@@ -160,8 +160,8 @@ class Movement:
 
     @cached_property
     def ruined_group(self) -> str:
-        """Retraining moves single groups far more than their mean, so seeds leave this out."""
-        if self.change.seeds and not self.nothing_is_random:
+        """Retraining and chaos move single groups far more than their mean, so it is left out."""
+        if (self.change.seeds or self.pair.after.chaotic) and not self.nothing_is_random:
             return ""
         return self.change.ruined_group(self.allowed)
 

@@ -27,6 +27,7 @@ def case_record(measurement: Measurement) -> CaseRecord:
         item_ids=list(items.ids),
         item_truths=[truth[:8] for truth in items.truths],
         overlapping=items.overlapping,
+        chaotic=items.chaotic,
         truth=measurement.truth,
         settings={name: plain(value) for name, value in measurement.settings.items()},
         ineligible=measurement.ineligible,

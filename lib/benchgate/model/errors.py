@@ -1,5 +1,7 @@
 """benchgate's own errors. Each is shown as its message alone, without a traceback."""
 
+from __future__ import annotations
+
 import difflib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager

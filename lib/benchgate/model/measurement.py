@@ -33,13 +33,15 @@ class Items:
 
     `overlapping` items, such as windows of one recording, are in time order and are compared in
     contiguous blocks. Others count as independent. `truths` has a digest of each item's ground
-    truth, by which the old items of a test set that has grown are recognised.
+    truth, by which the old items of a test set that has grown are recognised. `chaotic` items,
+    such as rounds of clutter, may end quite differently on another processor, though most repeat.
     """
 
     noun: str
     ids: Sequence[str]
     overlapping: bool = False
     truths: Sequence[str] = ()
+    chaotic: bool = False
 
 
 @dataclass(frozen=True)

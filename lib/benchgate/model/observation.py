@@ -4,6 +4,8 @@ The world is VGN's: the workspace is the cube from 0 to 0.3 m, and z is up. This
 alone, as it is also imported in a planner's own environment.
 """
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -59,7 +61,7 @@ class Observation:
     def points_m(self) -> Floats:
         """(M, 3): what is seen in the workspace, over 5 mm above the table, in the world."""
         found, (height, width) = [], self.depth_m.shape[1:]
-        for depth_m, camera in zip(self.depth_m, self.cameras):  # noqa: B905 (Python 3.9 has none)
+        for depth_m, camera in zip(self.depth_m, self.cameras):  # noqa: B905 (for Python 3.8)
             eye_m, down = camera.camera_to_world[:3, 3], np.arange(height)[:, None]
             first, top = camera.rays(down, np.zeros(1)), camera.rays(np.zeros(1), np.arange(width))
             rise = first[..., 2] + top[:, 2] - top[0, 2]

@@ -154,6 +154,7 @@ class Scores(BaseModel):
     item_ids: list[str] = []
     item_truths: list[str] = []
     overlapping: bool = False
+    chaotic: bool = False
     truth: str = ""
     procedure: int = 0
     settings: dict[str, JsonValue] = {}

@@ -1,5 +1,7 @@
 """A user's own method, detector or backend, named as `package.module:callable`."""
 
+from __future__ import annotations
+
 import importlib
 import importlib.util
 import os

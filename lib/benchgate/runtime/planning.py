@@ -1,7 +1,12 @@
-"""The side of a user's grasp planner that runs in its own environment. It needs numpy alone."""
+"""Calling a user's grasp planner, in its own environment.
+
+That needs numpy alone, and may be Python 3.8, as VGN's is: so may all that is imported here.
+"""
+
+from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -11,17 +16,15 @@ from benchgate.model.arrays import as_array
 from benchgate.model.observation import Camera, Observation
 from benchgate.runtime.callables import load_callable, seed_generators, users_code
 
-Packed = tuple[tuple[int, ...], bytes]
-
-_load = cache(load_callable)
+_load = lru_cache(load_callable)
 
 
 def ask(
     planner: tuple[str, str, dict[str, Any]],
-    depth_m: Packed,
+    depth_m: tuple[tuple[int, ...], bytes],
     cameras: Sequence[tuple[Any, Any]],
     seed: int,
-) -> Packed:
+) -> tuple[tuple[int, ...], bytes]:
     """Call a planner, given by its name, folder and options. Arrays travel as shape and bytes."""
     name, folder, options = planner
     function = _load(name, Path(folder), True)

@@ -13,6 +13,7 @@ from benchgate.grasp.clutter.metrics import METRICS, rates
 from benchgate.grasp.formats.models import find_models, read_model_file
 from benchgate.grasp.geometry.objects import Body
 from benchgate.grasp.geometry.pieces import joined
+from benchgate.grasp.notes import notes_by_shape
 from benchgate.model.digest import digest
 from benchgate.model.entry import Gate
 from benchgate.model.errors import BenchgateError, bad_input
@@ -42,7 +43,9 @@ def _read_scenes(case: ClutterCase, context: Context) -> Scenes:
     files = find_models(entry.objects)
     entry.meshes.check(entry.objects, [s for s, file in files.items() if file.suffix != ".urdf"])
     models = {shape: read_model_file(file, entry.meshes.of(shape)) for shape, file in files.items()}
-    loaded = entry.engine.load(list(models.values()), context)
+    # The table is the ground, wherever a mesh has its own base.
+    afloat = replace(entry.engine, physics=replace(entry.engine.physics, ground=False))
+    loaded = afloat.load(list(models.values()), context)
     bodies = {shape: _fitting(body) for shape, body in zip(models, loaded, strict=True)}
     meshes = {shape: layouts.digest_of(model) for shape, model in models.items()}
     count = entry.objects_per_round
@@ -50,7 +53,7 @@ def _read_scenes(case: ClutterCase, context: Context) -> Scenes:
     make = partial(playing.arrange, bodies, kind, entry.rounds, count, context)
     found = layouts.kept(entry.layouts_file, wanted, kind, bodies, make)
     truths = [digest([(*own, models[own.shape].fingerprint) for own in layout]) for layout in found]
-    notes = [f"{shape}: {note}" for shape, body in bodies.items() for note in body.notes]
+    notes = notes_by_shape({shape: body.notes for shape, body in bodies.items()})
     if absent := sorted(bodies.keys() - {own.shape for layout in found for own in layout}):
         notes.append(Aside(f"In no round, by chance or as they rolled away: {listing(absent)}."))
     if (mean := np.mean([len(layout) for layout in found])) < count / 2:
@@ -66,8 +69,7 @@ def _fitting(body: Body | BenchgateError) -> Body:
     if size_m > WORKSPACE_M:
         expected = f"at most the workspace's {WORKSPACE_M} m: scale it, or take it out"
         raise bad_input(body.model.source, f"an object {size_m:.3g} m long", expected)
-    notes = [note for note in body.notes if "the ground is at" not in note]
-    return replace(body, model=replace(body.model, text="", meshes=()), notes=notes)
+    return replace(body, model=replace(body.model, text="", meshes=()))
 
 
 def play_rounds(case: ClutterCase, context: Context, scenes: Scenes) -> list[Round]:
@@ -92,7 +94,7 @@ def score(
     settings = {key: value for key, value in engine.settings.items() if key != "retreat_m"}
     names = [playing.round_name(number) for number in range(len(rounds))]
     return Measurement(
-        items=Items("round", names, truths=scenes.truths),
+        items=Items("round", names, truths=scenes.truths, chaotic=True),
         metrics=rates(present, attempts, cleared),
         truth=digest(scenes.truths),
         settings=settings | {"views": entry.views, "noise": entry.noise},
