@@ -85,6 +85,11 @@ class Evaluation:
         return self.grouped("class", self.scores.values)
 
     @property
+    def by_type(self) -> dict[str, dict[str, float]]:
+        """The number of `agents` and the metrics of each of TrajNet++'s types and sub-types."""
+        return self.grouped("type", self.scores.values)
+
+    @property
     def by_cell(self) -> Mapping[str, Mapping[str, float]]:
         """The metrics in each cell of a leaderboard, such as Waymo's `cyclist, 8 s`."""
         return self.whole.by_cell

@@ -18,7 +18,16 @@ from benchgate.trajectory.scene_set import SceneSet
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_BY_GROUP = ("min_ade", "min_fde", "min_jade", "min_jfde", "collision_rate_mean", "brier_min_jfde")
+_BY_GROUP = ["min_ade", "min_fde", "min_jade", "min_jfde", "collision_rate_mean", "brier_min_jfde"]
+_BY_GROUP += ["ade", "fde", "col_1", "col_2", "top3_ade", "top3_fde", "log_likelihood"]
+GROUPS = {
+    "static": "Agents that end within 0.5 m of their start; in TrajNet++, within 1 m.",
+    "linear": "Moving agents whose path a quadratic fits; in TrajNet++, a Kalman forecast.",
+    "non-linear": "Moving agents whose path no quadratic in time fits.",
+    "leader-follower": "Agents that both lead and follow one neighbour.",
+    "group": "Agents that keep beside a neighbour, at a steady distance.",
+    "collision avoidance": "Agents that head towards a neighbour for one to four predicted steps.",
+}
 _MOST_FAINT_PATHS = 400
 _PAST, _TRUTH, _BEST, _COLLIDING = "#8c8c8c", "#111111", "#0072b2", "#d55e00"
 

@@ -113,6 +113,8 @@ TRACK = Track(
         "metric": "What the row measures, on the agents or scenes of each column alone.",
         "method": "The suite's entry.",
         AVERAGE: "The plain mean of eth, hotel, univ, zara1 and zara2.",
+        "agents": "How many agents the group has, counted in each scene that they are in.",
+        **figures.GROUPS,
         **{name: text for one in BENCHMARKS.values() for name, text in one.labels.items()},
     },
     summarise=methods_by_datasets,

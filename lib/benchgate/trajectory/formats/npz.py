@@ -18,6 +18,7 @@ from benchgate.io.arrays import NpyHeader, load_npy
 from benchgate.io.files import unpacking
 from benchgate.model.arrays import Bools, Ints
 from benchgate.model.errors import bad_input, check_limit
+from benchgate.model.measurement import Aside
 from benchgate.model.wording import listing
 from benchgate.trajectory import data
 from benchgate.trajectory.data import Findings, Names, Part, Scenes
@@ -222,7 +223,7 @@ def open_npz(file: Path | IO[bytes], place: str, spool: Spool, axes: str | None)
         for key, entry in entries.items():
             with archive.open(entry) as stream:
                 maps[key] = _spooled(stream, key, f"{place}, array {key!r}", spool)
-        unused = f"These arrays of {Path(place).name} are not used: {listing(others)}."
+        unused = Aside(f"These arrays of {Path(place).name} are not used: {listing(others)}.")
         reader = RowReader(place, maps, axes, [unused] if others else [])
         for key, entry in others.items():
             with archive.open(entry) as stream:

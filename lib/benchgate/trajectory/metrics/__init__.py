@@ -9,6 +9,7 @@ from benchgate.model.metrics import MetricSpec
 _GUARDS = {"min_ade", "min_jade", "min_jfde", "collision_rate_mean"}
 _GUARDS |= {"brier_min_jfde", "miss_rate_best_jfde"}
 _GUARDS |= {"waymo_min_ade", "waymo_miss_rate", "overlap_rate"}
+_GUARDS |= {"ade", "fde", "col_1", "col_2"}
 _AT_STEP = re.compile(r"(min_j?[af]de)_at_([1-9][0-9]{0,3})")
 
 
@@ -108,6 +109,24 @@ _WAYMO = [
         f"Share whose likeliest mode hits another track's true box, {_CELLS}.",
     ),
 ]
+_PRIMARY = "of each scene's primary pedestrian"
+_OF_THREE = f"{_PRIMARY}, in the one of its first three modes that has the least ADE."
+_HITS = "Share of scenes whose primary, in its first mode, collides with a neighbour's"
+_TRAJNETPP = [
+    _spec("ade", "primary ADE", "m", f"ADE {_PRIMARY}, in its first mode."),
+    _spec("fde", "primary FDE", "m", f"FDE {_PRIMARY}, in its first mode."),
+    _spec("col_1", "Col-I", "", f"{_HITS} forecast."),
+    _spec("col_2", "Col-II", "", f"{_HITS} true path."),
+    _spec("top3_ade", "top-3 ADE", "m", f"ADE {_OF_THREE}"),
+    _spec("top3_fde", "top-3 FDE", "m", f"FDE {_OF_THREE}"),
+    Spec(
+        "log_likelihood",
+        "log-likelihood",
+        "nat",
+        "higher",
+        f"Log density of the true path {_PRIMARY} among 50 modes. TrajNet++ calls it NLL.",
+    ),
+]
 
 
 def step_of(name: str) -> int | None:
@@ -136,4 +155,4 @@ class _Metrics(Mapping[str, Spec]):
         return len(self._listed)
 
 
-METRICS = _Metrics(*_SPECS, *_LIKELY, *_WAYMO)
+METRICS = _Metrics(*_SPECS, *_LIKELY, *_WAYMO, *_TRAJNETPP)

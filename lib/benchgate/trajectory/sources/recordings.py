@@ -7,6 +7,7 @@ import numpy as np
 
 from benchgate.model.digest import digest
 from benchgate.model.errors import bad_input
+from benchgate.model.measurement import Aside
 from benchgate.model.wording import listing
 from benchgate.runtime.context import Context
 from benchgate.trajectory.data import Findings, Scenes
@@ -14,6 +15,7 @@ from benchgate.trajectory.datasets import PUBLISHED
 from benchgate.trajectory.formats.columns import check_unit
 from benchgate.trajectory.formats.raw_tracks.files import require_tracks
 from benchgate.trajectory.formats.raw_tracks.recording import Tracks, read_tracks
+from benchgate.trajectory.formats.raw_tracks.table import UNTRACKED
 from benchgate.trajectory.scene_set import SceneSet
 from benchgate.trajectory.settings import Settings
 from benchgate.trajectory.verification.motion import check_motion, odd_motion
@@ -72,7 +74,9 @@ def _oddities(tracks: Tracks, settings: Settings) -> Findings:
     if spread := tracks.clock.spread:
         notes += [f"Times of {name} that differ by up to {spread:.3g} are taken as one step."]
     if tracks.rows.unused:
-        notes += [f"These columns of {name} are not used: {listing(tracks.rows.unused, 12)}."]
+        notes += [
+            Aside(f"These columns of {name} are not used: {listing(tracks.rows.unused, 12)}.")
+        ]
 
     length, short = settings.observed_steps + settings.predicted_steps, tracks.unscored
     few = int((tracks.even & (tracks.sizes < settings.min_agents)).sum())
@@ -90,7 +94,8 @@ def _oddities(tracks: Tracks, settings: Settings) -> Findings:
         rows = int(np.isin(tracks.rows.agents, short).sum())
         details = {too_short: f" ({rows:,} rows, of {listing(short)})"}
         counts = (f"{n:,} {why}{details.get(why, '')}" for why, n in left_out.items() if n)
-        notes += [f"Left out of {name}: {'; '.join(counts) or 'nothing'}."]
+        note = f"Left out of {name}: {'; '.join(counts) or 'nothing'}."
+        notes += [note if uneven or UNTRACKED in left_out else Aside(note)]
     suspected = check_tracks_unit(tracks, settings)
     check_motion(tracks)
     if own and not suspected:

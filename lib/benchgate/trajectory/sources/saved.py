@@ -10,6 +10,7 @@ import numpy as np
 
 from benchgate.model.digest import digest
 from benchgate.model.errors import InputError, bad_input
+from benchgate.model.measurement import Aside
 from benchgate.model.wording import listing
 from benchgate.runtime.context import Context
 from benchgate.trajectory.data import Findings, Part, Scenes, batched
@@ -105,7 +106,7 @@ def _unverified(
         raise bad_input(reader.place, "no array 'truth'", "that array, or the key tracks")
     reader, others = reader.of_classes(settings.classes) if settings.classes else (reader, 0)
     if others:
-        note = f"Left out of {sequence}: {others:,} rows of other classes."
+        note = Aside(f"Left out of {sequence}: {others:,} rows of other classes.")
         yield Findings(notes=[note], left_out={"rows of other classes": others})
     m_per_unit, least, padded = settings.units(sequence).predictions_m, settings.min_agents, 0
     check = UnitCheck(sequence, "unit", m_per_unit, settings.radius_m, settings.unit)
@@ -175,7 +176,7 @@ def _verified(
                 for scene, (frame, window) in zip(part, windows, strict=False):
                     yield aligner.align(scene, window, reader.place_of(sequence, frame))
         if differences := "; ".join([*numbering, *aligner.finish()]):
-            yield Findings(notes=[f"{sequence} matches the raw tracks, but {differences}."])
+            yield Findings(notes=[Aside(f"{sequence} matches the raw tracks, but {differences}.")])
         yield replace(remarks, shared_frame=not aligner.turned_scenes)
         if masked:
             yield Findings(notes=[hidden], left_out={"rows with masked steps": masked})

@@ -15,6 +15,7 @@ from benchgate.trajectory.formats.rows import parse_together
 MAX_TRACKS_BYTES = 64 * 2**20
 
 OTHER_CLASSES = "rows of other classes"
+UNTRACKED = "untracked detections, with the id -1"
 _OTHER_RECORDINGS = "rows of other recordings"
 
 
@@ -123,7 +124,7 @@ def _tracked(rows: TrackRows) -> TrackRows:
     steps, turns = (np.hypot(*np.diff(rows.positions[own], n, axis=0).T) for n in (1, 2))
     if np.diff(rows.times[own]).all() and (len(own) < 3 or np.median(turns) <= np.median(steps)):
         return rows
-    return rows.kept(rows.agents != rows.agents[own[0]], "untracked detections, with the id -1")
+    return rows.kept(rows.agents != rows.agents[own[0]], UNTRACKED)
 
 
 def _check_level(rows: TrackRows, z: Floats, path: Path) -> None:
