@@ -4,12 +4,13 @@ import argparse
 import shutil
 from pathlib import Path
 
-from benchgate.sample import grasp, graspnet, perception, trajectory, waymo
+from benchgate.sample import grasp, graspnet, perception, trajectory, trajnetpp, waymo
 
 _WRITERS = {
     "grasp": grasp.write_sample,
     "graspnet": graspnet.write_sample,
     "trajectory": trajectory.write_sample,
+    "trajnetpp": trajnetpp.write_sample,
     "waymo": waymo.write_sample,
     "perception": perception.write_sample,
 }
