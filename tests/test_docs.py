@@ -25,6 +25,7 @@ PAGES = {
     "trajectory": ("trajectory", "av2", "joint_loss"),
     "detection": ("perception", "cameras"),
     "depth": ("perception", "cameras", "picks"),
+    "pose": ("pose",),
     "depth_map": ("depth_maps", "perception"),
 }
 
@@ -66,7 +67,7 @@ def test_examples(page, sample, run_in, tmp_path):
 
 @pytest.mark.slow
 def test_the_readme_shows_real_output(run_in, tmp_path):
-    ran = run_in(tmp_path, "benchgate", "run", "-m", "trajectory")
+    ran = run_in(tmp_path, "benchgate", "run", "-k", "plaza")
     assert_shown(dict(blocks(ROOT / "README.md"))["text"], ran.output)
 
 
