@@ -11,6 +11,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import mujoco
 import numpy as np
 from grasp_plain import SAMPLE, benchmark_data, disturbed
 from timing import cost_of
@@ -29,7 +30,22 @@ SIDES = {
 }
 
 
+def timed(function, times_s):
+    def call(*arguments):
+        start = time.process_time()
+        result = function(*arguments)
+        times_s.append(time.process_time() - start)
+        return result
+
+    return call
+
+
 def compare(objects, shapes):
+    """Also times MuJoCo's own stepping, collision tests and compiling, which bound the ratio."""
+    native = {"mj_step": [], "mj_collision": [], "compile": []}
+    for name, spent_s in native.items():
+        owner = mujoco.MjSpec if name == "compile" else mujoco
+        setattr(owner, name, timed(getattr(owner, name), spent_s))
     times_s, statuses = dict.fromkeys(SIDES, 0.0), dict.fromkeys(SIDES, b"")
     for shape, grasps in shapes.items():
         for side, (engine, perform) in SIDES.items():
@@ -41,6 +57,9 @@ def compare(objects, shapes):
     for side, time_s in times_s.items():
         print(f"  {side}: {time_s / len(ours) * 1e3:.2f} ms a grasp")
     print(f"  {times_s['gpnet'] / times_s['mujoco']:.1f}x on {len(ours):,} grasps")
+    shares = (f"{name} {sum(own) / times_s['mujoco']:.0%}" for name, own in native.items())
+    bound = times_s["gpnet"] / sum(map(sum, native.values()))
+    print(f"  in MuJoCo: {', '.join(shares)}. Were all else free, {bound:.1f}x")
     print(
         f"  lifted {ours.mean():.1%} and {theirs.mean():.1%}, {np.mean(ours == theirs):.1%} alike"
     )
@@ -58,7 +77,7 @@ def few():
 
 
 def whole():
-    """`benchgate run` on one worker with an empty cache, less the same run with a full one."""
+    """`benchgate run` with an empty cache, less the same run with a full one."""
     dataset, objects = benchmark_data()
     name = "careful" if dataset.root == SAMPLE else "predictions_npz_sim"
     paths = {"dataset_root": dataset.root, "objects": objects}
@@ -69,8 +88,7 @@ def whole():
     for side in ("mujoco", "gpnet", "mujoco", "mujoco"):
         with tempfile.TemporaryDirectory() as folder:
             (suite := Path(folder, "suite.toml")).write_text(entry + own[side])
-            command = [sys.executable, "-m", "benchgate", "run", suite, "--bg-workers=1"]
-            command.append(f"--bg-out={folder}/results")
+            command = [sys.executable, "-m", "benchgate", "run", suite, f"--bg-out={folder}/out"]
             cold, warm = (cost_of(command, {"BENCHGATE_CACHE": f"{folder}/cache"}) for _ in "ab")
         times_s[side].append(cold.cpu_s - warm.cpu_s)
         print(f"  {side}: {cold.cpu_s:.1f} s, and {warm.cpu_s:.1f} s from the cache")

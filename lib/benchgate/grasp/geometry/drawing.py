@@ -10,7 +10,7 @@ from benchgate.grasp.geometry.hands import Hand
 from benchgate.grasp.geometry.objects import Body
 from benchgate.grasp.geometry.pieces import Piece
 from benchgate.grasp.poses import to_matrices
-from benchgate.model.arrays import Floats
+from benchgate.model.arrays import Floats, Ints
 
 STYLE = 1  # raise this with any change to the pictures: it is part of their cache key
 LEGEND = "Orange: the object's convex pieces. Blue: the open gripper. Red: any overlap."
@@ -18,7 +18,7 @@ LEGEND = "Orange: the object's convex pieces. Blue: the open gripper. Red: any o
 _OBJECT, _HAND, _OVERLAP = np.array([(242, 166, 64), (77, 128, 217), (220, 30, 30)])
 _PITCH_RAD = math.radians(18)
 _FARTHEST_M = 0.2
-_RAYS_AT_ONCE = 8192
+_RAYS_AT_ONCE = 512
 
 
 def draw(body: Body, hand: Sequence[Piece], pose: Floats, height_px: int) -> bytes:
@@ -74,19 +74,29 @@ def _view(
     offsets_m = np.stack(np.meshgrid(steps_m, steps_m, indexing="ij"), axis=-1).reshape(-1, 2)
     origins_m, light = centre_m + offsets_m @ screen, -0.6 * ahead - 0.64 * screen[0] - 0.48 * right
 
-    def cast(piece: Piece) -> Floats:
-        """(3, pixels): the depth at which each ray enters and leaves, and the brightness there."""
+    def cast(piece: Piece) -> tuple[Ints, Floats, Floats, Floats]:
+        """The pixels that it covers, where their rays enter and leave, and the brightness there."""
         seen_m = (piece.vertices_m - centre_m) @ screen.T
         spans = (steps_m[:, None] >= seen_m.min(axis=0)) & (steps_m[:, None] <= seen_m.max(axis=0))
-        rays = np.flatnonzero(np.outer(*spans.T))
-        found = np.repeat([[np.inf], [-np.inf], [0.0]], size * size, axis=1)
-        for some in np.array_split(rays, len(rays) // _RAYS_AT_ONCE + 1):
-            enter_m, leave_m, plane, _ = piece.crossing(origins_m[some], ahead[None])
-            found[:, some] = enter_m, leave_m, 0.72 + 0.28 * (piece.planes[0] @ light)[plane]
-        return found
+        rays, (normals, ends_m) = np.flatnonzero(np.outer(*spans.T)), piece.planes
+        slopes = np.where(np.abs(normals @ ahead) < 1e-6, 1e-6, normals @ ahead)
+        # A plane's depth is linear in the pixel's place, as the rays are parallel.
+        planes = np.vstack([-screen @ normals.T, ends_m - normals @ centre_m]) / slopes
+        front, back = (planes[:, side].astype(np.float32) for side in (slopes < 0, slopes > 0))
+        found, shades = np.empty((3, len(rays))), 0.72 + 0.28 * normals[slopes < 0] @ light
+        for start in range(0, len(rays), _RAYS_AT_ONCE):
+            some = places[rays[(part := slice(start, start + _RAYS_AT_ONCE))]]
+            first = (depths_m := some @ front).argmax(axis=1)
+            enter_m = depths_m[np.arange(len(some)), first]
+            found[:, part] = enter_m, (back.T @ some.T).min(axis=0), shades[first]
+        hit = found[0] < found[1]
+        return rays[hit], found[0, hit], found[1, hit], found[2, hit]
 
+    places = np.c_[offsets_m, np.ones(size * size)].astype(np.float32)
     image, depths_m = np.full((size * size, 3), 255.0), np.full(size * size, np.inf)
-    jaws = np.array([cast(piece) for piece in hand])
+    jaws = np.tile([[np.inf], [-np.inf], [0.0]], (len(hand), 1, size * size))
+    for jaw, (hit, *values) in zip(jaws, map(cast, hand), strict=True):
+        jaw[:, hit] = values
     overlap = np.zeros(size * size, dtype=bool)
     if body.ground_m is not None:
         ground_m = (body.ground_m - origins_m[:, 2]) / ahead[2]
@@ -94,12 +104,11 @@ def _view(
         image[np.hypot(*spots_m.T[:2]) < radius_m] = 228
         overlap |= jaws[:, 1].max(axis=0) > ground_m
     for number, piece in enumerate(body.pieces):
-        enter_m, leave_m, shade = cast(piece)
-        hit = np.flatnonzero(np.isfinite(enter_m))
-        overlap[hit] |= ((enter_m[hit] < jaws[:, 1, hit]) & (jaws[:, 0, hit] < leave_m[hit])).any(0)
-        nearer = hit[enter_m[hit] < depths_m[hit]]
-        image[nearer] = shade[nearer, None] * _OBJECT * (1 - 0.05 * (number % 4))
-        depths_m[nearer] = enter_m[nearer]
+        hit, enter_m, leave_m, shade = cast(piece)
+        overlap[hit] |= ((enter_m < jaws[:, 1, hit]) & (jaws[:, 0, hit] < leave_m)).any(axis=0)
+        nearer = enter_m < depths_m[hit]
+        image[hit[nearer]] = shade[nearer, None] * _OBJECT * (1 - 0.05 * (number % 4))
+        depths_m[hit[nearer]] = enter_m[nearer]
     enter_m, _, shade = jaws[jaws[:, 0].argmin(axis=0), :, np.arange(size * size)].T
     opacity = np.where(enter_m < depths_m, 0.8, 0.25 * np.isfinite(enter_m))[:, None]
     image += opacity * (shade[:, None] * _HAND - image)
