@@ -1,13 +1,14 @@
 """The lift and the hold beside the makers' models, slowly simulated. It needs BENCHGATE_DATA.
 
-python perf/grasp_lift.py [speed] [agreement] [holds]
+python perf/grasp_lift.py [speed] [labels] [holds] [fresh]
 
-`speed` takes a minute, `holds` one, and `agreement` ten.
+Each takes about a minute, but `fresh` ten.
 """
 
 import json
 import sys
 import time
+from itertools import product
 
 import numpy as np
 from grasp_makers import DATA, MODELS, Reference
@@ -19,7 +20,8 @@ from benchgate.grasp.engines.physical import batch, sampler, world
 from benchgate.grasp.poses import axes_of
 from benchgate.runtime.context import Context
 
-# Nothing in the engine was chosen on these three.
+LABELLED = DATA.parent / "expected/grasp/real_grippers.json"
+# The labels have none of these three.
 MASSES_KG = {"power_drill": 0.895, "scissors": 0.082, "tomato_soup_can": 0.349}
 COLLISIONS = Status.COLLISION_WITH_GROUND, Status.COLLISION_WITH_OBJECT
 
@@ -61,49 +63,61 @@ def hard_set(name, gripper, shape, mass_kg):
     return poses[rows], collides[rows], lifted[rows], np.array(stable)
 
 
-def agreement():
+def compare(name, sets):
+    """`sets` has each shape's mass, poses, and labels: collides, lifted and stable."""
+    collides, lifted, stable = np.hstack([labels for _, _, *labels in sets.values()])
+    judged = stable & ~collides
+    for gripper, test in product((maker(name), Gripper.named(name)), ("lift", "hold")):
+        found = b"".join(
+            batch.perform(*loaded(gripper, shape, mass_kg, test=test), poses)
+            for shape, (mass_kg, poses, *_) in sets.items()
+        )
+        statuses = np.frombuffer(found, np.uint8)
+        lifts = np.mean(((statuses == Status.SUCCESS) == lifted)[judged])
+        struck = np.mean(np.isin(statuses, COLLISIONS) == collides)
+        print(
+            f"  {gripper.name}, {test}: {lifts:.1%} of {judged.sum()} lifts, "
+            f"{struck:.1%} of {len(statuses)} collisions",
+            flush=True,
+        )
+
+
+def labels():
+    """Agreement with the stored labels, which another program made."""
+    for name, own in json.loads(LABELLED.read_text())["grippers"].items():
+        sets = {}
+        for shape, grasps in own["objects"].items():
+            poses = np.c_[grasps["centres_m"], grasps["quaternions"]]
+            verdicts = (np.array(grasps[key], bool) for key in ("collides", "lifted", "stable"))
+            sets[shape] = grasps["mass_kg"], poses, *verdicts
+        compare(name, sets)
+
+
+def fresh():
+    """Agreement with `Reference`, on new grasps of three other objects."""
     for name in MODELS:
         own = maker(name)
-        sets = {shape: hard_set(name, own, shape, kg) for shape, kg in MASSES_KG.items()}
-        _, collides, lifted, stable = map(np.concatenate, zip(*sets.values(), strict=True))
-        judged = stable & ~collides
-        for gripper, test in (
-            (own, "lift"),
-            (Gripper.named(name), "lift"),
-            (own, "hold"),
-            (Gripper.named(name), "hold"),
-        ):
-            found = b"".join(
-                batch.perform(*loaded(gripper, shape, MASSES_KG[shape], test=test), sets[shape][0])
-                for shape in sets
-            )
-            statuses = np.frombuffer(found, np.uint8)
-            lifts = np.mean(((statuses == Status.SUCCESS) == lifted)[judged])
-            struck = np.mean(np.isin(statuses, COLLISIONS) == collides)
-            print(
-                f"  {gripper.name}, {test}: {lifts:.1%} of {judged.sum()} lifts, "
-                f"{struck:.1%} of {len(statuses)} collisions"
-            )
+        compare(name, {s: (kg, *hard_set(name, own, s, kg)) for s, kg in MASSES_KG.items()})
 
 
 def holds():
-    """How many successes of the hold are lost when it always lasts 2 s."""
-    at_rest, counts = world.World.at_rest, np.zeros(2, int)
+    """How many successes on GPNet's 30 shapes are lost when the hold always lasts 2 s."""
+    models = list(map(ObjectModel.from_urdf, sorted((DATA / "gpnet/urdf").glob("*.urdf"))))
+    at_rest = world.World.at_rest
     for name in MODELS:
-        for shape, mass_kg in MASSES_KG.items():
-            poses, _ = candidates(Gripper.named(name), shape, mass_kg, 200)
-            scene = loaded(Gripper.named(name), shape, mass_kg)
-            held = poses[np.frombuffer(batch.perform(*scene, poses), np.uint8) == Status.SUCCESS]
+        engine, counts = choose_engine(Gripper.named(name), Physics(mass_scale=1000)), np.zeros(2)
+        for body in engine.load(models, Context()):
+            poses = sampler.perform(engine, body, 30, 0)
+            held = poses[np.frombuffer(batch.perform(engine, body, poses), np.uint8) == 0]
             world.World.at_rest = lambda self: False
-            counts += np.count_nonzero(list(batch.perform(*scene, held))), len(held)
+            counts += np.count_nonzero(list(batch.perform(engine, body, held))), len(held)
             world.World.at_rest = at_rest
-    print(f"  {counts[0]} of {counts[1]:,} successes are lost")
+        print(f"  {name}: {counts[0]:.0f} of {counts[1]:,.0f} successes are lost", flush=True)
 
 
 def speed():
     """The 360 labelled grasps. The engine's time includes reading, measuring and compiling."""
-    labelled = json.loads((DATA.parent / "expected/grasp/real_grippers.json").read_text())
-    for name, own in labelled["grippers"].items():
+    for name, own in json.loads(LABELLED.read_text())["grippers"].items():
         start = cpu_s()
         gripper, plain_s = maker(name), 0.0
         for shape, grasps in own["objects"].items():
@@ -122,4 +136,4 @@ def speed():
 if __name__ == "__main__":
     for part in sys.argv[1:] or ["speed"]:
         print(part)
-        {"speed": speed, "agreement": agreement, "holds": holds}[part]()
+        {"speed": speed, "labels": labels, "fresh": fresh, "holds": holds}[part]()

@@ -115,7 +115,8 @@ class Engine(ABC):
 
         An InputError is a task's result, so that one bad object does not stop the others.
         """
-        calls = [(module, self, self.version(), task) for task in tasks]
+        version = self.version()
+        calls = [(module, self, version, task) for task in tasks]
         return context.executor.map(_perform, calls, timeout_s=TIMEOUT_S)
 
 

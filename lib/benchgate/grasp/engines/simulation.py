@@ -3,9 +3,10 @@
 import hashlib
 import math
 import platform
+import time
 import warnings
-from collections.abc import Mapping, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from typing import Any, TypeVar
 
 import numpy as np
@@ -22,6 +23,7 @@ from benchgate.grasp.poses import LONG_REACH_M, USUAL_REACH_M
 from benchgate.model.arrays import Floats
 from benchgate.model.digest import digest
 from benchgate.model.errors import BenchgateError, CrashError, InputError
+from benchgate.runtime.cache import Cache
 from benchgate.runtime.context import Context
 from benchgate.runtime.progress import Progress
 
@@ -31,6 +33,7 @@ Batch = tuple[ObjectModel, Grasps]
 
 _CACHE = "grasp-simulation"
 _FEWEST_TASKS = 16
+_STORE_EVERY_S = 2.0
 
 
 def simulate(
@@ -127,7 +130,8 @@ def _statuses(
         claimed.update(own)
 
     total, errors, (fewest, most) = len(claimed) - len(known), {}, engine.batch_grasps
-    with (context.progress if total else Progress())(label, total, "grasp") as advance:
+    progress = context.progress if total else Progress()
+    with progress(label, total, "grasp") as advance, _storing(context.cache) as store:
         # The rows of a task that crashed are tried again one by one, to find the grasp at fault.
         for size in (max(fewest, min(most, math.ceil(total / _FEWEST_TASKS))), 1):
             parts = [(name, part) for name, rows in wanted.items() for part in _split(rows, size)]
@@ -142,10 +146,29 @@ def _statuses(
                         errors.update(dict.fromkeys(own, result))
                         continue
                     entries = {key: bytes([code]) for key, code in zip(own, result, strict=True)}
-                    context.cache.put(_CACHE, entries)
+                    store(entries)
                     known.update(entries)
                     advance(len(entries))
     return known, errors
+
+
+@contextmanager
+def _storing(cache: Cache) -> Iterator[Callable[[dict[str, bytes]], None]]:
+    """Gather statuses for a moment before storing them, as a transaction costs several grasps."""
+    waiting, due_s = dict[str, bytes](), 0.0
+
+    def store(entries: dict[str, bytes]) -> None:
+        nonlocal due_s
+        waiting.update(entries)
+        if time.monotonic() >= due_s:
+            cache.put(_CACHE, waiting)
+            waiting.clear()
+            due_s = time.monotonic() + _STORE_EVERY_S
+
+    try:
+        yield store
+    finally:
+        cache.put(_CACHE, waiting)
 
 
 def _split(rows: Sequence[int], size: int) -> list[list[int]]:
