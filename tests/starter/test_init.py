@@ -22,11 +22,12 @@ def test_the_written_suite_runs_and_so_do_its_commented_entries(sample, tmp_path
         "graspnet": ["dump"],
         "trajectory": ["social", "straight"],
         "detection": ["cube", "results", "tabletop"],
+        "pose": ["results"],
     }
     assert suite["grasp"]["hasty"]["format"] == "text"
     assert suite["trajectory"]["social"]["tracks"] == 'my "dätä"/trajectory'
 
-    keys = ("[depth", "manifest", "prompt", "object =", "objects = {", "detector", "backend")
+    keys = ("[depth", "manifest", "prompt", "object =", "objects = {", "detector", "backend", "bop")
     lines = [line[2:] if line[2:].startswith(keys) else line for line in text.splitlines()]
     ran = bench("\n".join(lines), "-k", "not careful")
     assert ran.status == 0

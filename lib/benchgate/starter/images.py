@@ -1,6 +1,7 @@
-"""Recognising labelled frames and boxes, saved detections and positions, and depth maps."""
+"""Recognising labelled frames and boxes, saved detections, positions and poses, and depth maps."""
 
 import json
+import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from itertools import islice
@@ -23,6 +24,8 @@ _TRUTH_NAMES = {"gt", "truth", "groundtruth", "ground_truth", "gt_depth", "depth
 _CUBE = {"shape": "box", "size_m": [0.03, 0.03, 0.03]}
 _FRAMES_TRIED = 10
 _FLOAT_MAPS = set(MAPS) - set(IMAGES)  # which need no unit, and are no pictures
+# A cell of nine numbers, or a header with an object, R and t.
+_POSE_ROW = re.compile(rb"[,;\t] ?([-+.\de]+ ){8}[-+.\de]+[,;\t]|obj(ect|_id).*\bR\b.*\bt(_mm?)?\b")
 _GUESSED = "Check the protocol and any unit, which were taken from the maps' size. TUM's is 0.0002."
 
 
@@ -46,7 +49,8 @@ def labelled_frames(survey: Survey) -> Iterator[Draft]:
         else:
             used.add(dataset)
             source = path.parent if path.name == "labels" else path.with_suffix("")
-            yield Draft(track, source, fitting[dataset] | keys)
+            draft = Draft(track, source, fitting[dataset] | keys)
+            yield _pose_draft(draft, dataset, scenes) if track == "pose" else draft
     for path in (path for path in boxed if path not in used):
         live = {"detector": "transformers", "models.transformers": "facebook/detr-resnet-50"}
         comments = [
@@ -88,7 +92,9 @@ def _saved_results(survey: Survey) -> Iterator[tuple[Path, str, dict[str, object
     for path in survey.files(".json", ".csv"):
         if _mentions(path, b'"bbox"', b'"score"', b'"image_id"'):
             yield path, "detection", {"detector": "recorded", "detections": path}
-        elif _mentions(path, b"frame", b"x_m", b"z_m") or _mentions(path, b"im_id,obj_id,score"):
+        elif path.suffix.lower() == ".csv" and _holds_poses(path):
+            yield path, "pose", {"poses": path}
+        elif _mentions(path, b"frame", b"x_m", b"z_m"):
             yield path, "depth", {"backend": "positions", "positions": path}
     for folder, entries in survey.folders.items():
         texts = (path for path in entries if path.suffix == ".txt" and path.name != "classes.txt")
@@ -97,8 +103,41 @@ def _saved_results(survey: Survey) -> Iterator[tuple[Path, str, dict[str, object
                 yield folder, "detection", {"detector": "recorded", "detections": folder}
 
 
+def _holds_poses(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") as file:
+        return bool(_POSE_ROW.search(file.read(4096)))
+    return False
+
+
+def _pose_draft(draft: Draft, dataset: Path, scenes: list[Path]) -> Draft:
+    """A pose entry, without VSD if there is no depth. A manifest's shapes must be declared."""
+    keys, hints = (
+        dict(draft.keys),
+        ["gates.ar_mssd = { min = 0.5 }", 'pick = { gripper = "panda" }'],
+    )
+    if dataset.is_dir():
+        splits = {scene.parent.name for scene in scenes if scene.parents[1] == dataset}
+        tests = {name for name in splits if name.startswith("test")}
+        stated = [name for name in splits if f"-{name}".replace("_", "-") in draft.source.name]
+        if len(tests) != 1 or {*stated} - tests:
+            keys["split"] = max(stated or tests or splits)
+        has_depth = any(dataset.glob(f"{keys.get('split') or max(tests)}/*/depth"))
+        comments = []
+    else:
+        read = read_manifest(dataset)
+        keys.pop("prompt", None)
+        keys |= {"objects": dict.fromkeys(read.kinds, _CUBE)} if read.kinds else {"object": _CUBE}
+        has_depth = all(frame.true_depth or frame.sensor_depth for frame in read.frames)
+        comments = ["To score poses, declare each true shape or mesh and uncomment."]
+    if not has_depth:
+        keys["errors"] = ["mssd", "mspd", "add"]
+        comments.append("There is no depth, which VSD and so BOP's AR need.")
+    return Draft("pose", draft.source, keys, comments, hints, ready=dataset.is_dir())
+
+
 def _labels_of(results: Path, sets: Collection[Path], boxed: dict[Path, Any]) -> Path | None:
     """The nearest set. Of several of boxes, such as train and val, one that the results are of."""
+    sets = [path for path in sets if f"_{path.name}-" in results.name] or sets  # as BOP names them
     if len(boxed.keys() & sets) > 1:
         keys = {"detector": "recorded", "detections": results}
         tried = {path: trial("detection", boxed[path] | keys) for path in boxed}
