@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from benchgate.cli.main import main
-from benchgate.grasp import Gripper, ObjectModel, Physics, Status, simulate
+from benchgate.grasp import Gripper, ObjectModel, Physics, Status, from_matrices, simulate
 from benchgate.grasp.engines.physical import own_hand
 from benchgate.grasp.geometry.gripper import ModelKeys
 from benchgate.model.errors import InputError
@@ -105,6 +105,20 @@ def test_the_drive_holds_up_to_coulombs_limit(grippers, kind, force_n, test, upw
         box = ObjectModel.primitive("box", (0.04, 0.03, 0.04), share * limit_kg)
         found += simulate(box, [0, 0, 0.02], DOWN, **options).counts
     assert found == ["success", "object fallen"]
+
+
+def test_a_mimics_own_limits_are_ignored(tmp_path):
+    """As in the Robotiq's ROS description, they leave it no room to follow."""
+    text = URDF.replace('lower="-0.03" upper="0"', 'lower="0" upper="0.03"')
+    box, hand = ObjectModel.primitive("box", 0.03), Gripper.from_model(save(tmp_path, text), **KEYS)
+    assert text != URDF
+    assert simulate(box, [0, 0, 0.015], DOWN, gripper=hand, physics=Physics()).success.all()
+
+
+def test_poses_of_the_root_body(grippers):
+    pointing_down = [[0, 0, 1, 0], [0, 1, 0, 0], [-1, 0, 0, 0.12], [0, 0, 0, 1]]
+    grasps = from_matrices(pointing_down, "root", gripper=grippers["urdf"])
+    assert grasps.poses == pytest.approx(np.array([[0, 0, 0.02, *DOWN]]))
 
 
 def test_the_models_own_shape_collides(grippers):

@@ -28,6 +28,9 @@ def read_hand(path: Path, root: str | None) -> tuple[Any, str]:
     urdf = Urdf.read(path) if documents[0].tag == "robot" else None
     whole = mujoco.MjSpec.from_string(urdf.text) if urdf else mujoco.MjSpec.from_file(str(path))
     top = _root(whole, root, path)
+    for tie in whole.equalities if urdf else ():
+        if tie.type == mujoco.mjtEq.mjEQ_JOINT:  # ROS ignores a mimic's limits, so many are wrong
+            whole.joint(tie.name1).limited = mujoco.mjtLimited.mjLIMITED_FALSE
     for geom in whole.geoms:
         geom.material = ""
         if not (geom.contype or geom.conaffinity):
