@@ -12,7 +12,7 @@ from benchgate.grasp.data import Dataset, Simulation, Status
 from benchgate.grasp.engines.simulation import simulate_batches
 from benchgate.grasp.formats.predictions import read_predictions
 from benchgate.grasp.formats.reading import Reading
-from benchgate.grasp.frames import FRAMES, ROOT
+from benchgate.grasp.frames import FRAMES, ROOT, Frame
 from benchgate.model.errors import InputError
 from benchgate.runtime.context import Context
 
@@ -36,6 +36,9 @@ def frame_hint(
     few = replace(dataset, shapes=tuple(judged)[:_SHAPES])
     frames = [name for name in (*FRAMES, ROOT) if name not in (reading.frame, "contact_graspnet")]
     others = {f'with frame = "{name}"': replace(reading, frame=name) for name in frames}
+    if isinstance(given := reading.frame, Frame):
+        turned = given._replace(closing=np.cross(given.approach, given.closing))
+        others["with the frame's other axis as closing"] = replace(reading, frame=turned)
     if reading.camera_to_world is not None or reading.format == "npz":  # that may hold its own
         others["with camera_to_world inverted"] = replace(reading, invert_camera=True)
     shares = {}

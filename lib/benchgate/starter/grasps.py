@@ -101,9 +101,9 @@ def _draft(
     if format == "isaac":
         with suppress(InputError):
             frame = isaac.frame_of(file)
-    keys["frame"] = frame or {"closing": "+y", "approach": "+z", "ahead_m": 0.145}
+    keys["frame"] = frame or {"closing": "+x", "approach": "+z", "ahead_m": 0.145}
     if frame is None:
-        comments.append("Give the axes of the poses' link (this is a 2F-85's base), and uncomment.")
+        comments.append("Give the axes of the poses' link, here Isaac's 2F-85, and uncomment.")
         keys["gripper"], ready = "robotiq_2f85", False
     if FORMATS[format].from_camera:
         near = survey.folders[file.parent] + survey.folders.get(file.parents[1], [])

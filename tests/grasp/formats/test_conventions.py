@@ -34,6 +34,7 @@ BY_FRAME = {
     "panda_hand": pose(Y, X, -Z, [0, 0.01, 0.1534]),
     "graspnet": pose(-Z, X, -Y, [0, 0.01, 0.05 - 0.0088 + 0.03]),  # at a depth of 0.03
 }
+ROBOTIQ = {"closing": "+y", "approach": "+z", "ahead_m": 0.145}
 CAMERA = pose(Y, -Z, -X, [0.5, 0.1, 0.2])
 SEEN = {frame: np.linalg.inv(CAMERA) @ own for frame, own in BY_FRAME.items()}
 
@@ -171,6 +172,7 @@ def test_bad_matrices(home, read, arrays, message):
     [
         (BY_FRAME["acronym"], {}, 'frame = "acronym"'),
         (BY_FRAME["panda_hand"], {"frame": "acronym"}, 'frame = "panda_hand"'),
+        (pose(X, -Y, -Z, [0, 0.01, 0.195]), {"frame": ROBOTIQ}, "other axis as closing"),
         (OURS, {"frame": "graspnet"}, 'frame = "gpnet"'),
         (SEEN["gpnet"], {"camera_to_world": np.linalg.inv(CAMERA).tolist()}, "inverted"),
         (pose(X, Y, Z, [1, 1, 1]), {}, None),
@@ -209,9 +211,6 @@ def isaac_text(matrix, head="", confidences=(0.2, 0.9)):
         for number, own in enumerate(confidences)
     )
     return f"format: isaac_grasp\nformat_version: 1.0\n{head}\ngrasps:\n{grasps}"
-
-
-ROBOTIQ = {"closing": "+y", "approach": "+z", "ahead_m": 0.145}
 
 
 @pytest.mark.parametrize(

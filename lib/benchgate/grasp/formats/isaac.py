@@ -89,4 +89,4 @@ def _load(path: Path) -> _Document:
     text = read_text(path, MAX_YAML_BYTES)
     with unpacking(path, "an isaac_grasp YAML file"):
         document = yaml.load(text, Loader)
-    return validated(_Document, document, path)
+    return validated(_Document, document or {}, path)

@@ -23,7 +23,7 @@ def read_npz(path: Path, shape: str, reading: Reading) -> Grasps:
     if frame == "graspnet":
         wanted.append("depths")
     arrays = load_npz(path, wanted)
-    if str(arrays.get("frame", frame)) != frame:
+    if "frame" in arrays and str(arrays["frame"]) != frame:
         expected = f"the same frame in the suite, which has {frame!r}"
         raise bad_input(path, f"the frame {arrays['frame']!s}", expected)
     if as_matrices:
