@@ -1,15 +1,22 @@
-"""Recognising trajectory forecasts, the tracks that they belong to, and Argoverse 2's files."""
+"""Recognising trajectory forecasts, the tracks that they belong to, and benchmarks' files."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import cache
+from itertools import chain
 from pathlib import Path
 
 from benchgate.model.errors import InputError
 from benchgate.starter.survey import Draft, Survey, nearest, trial
 from benchgate.trajectory.datasets import is_sdd, sequences_of
+from benchgate.trajectory.formats import trajnetpp
 from benchgate.trajectory.formats.discovery import datasets_in
 from benchgate.trajectory.formats.raw_tracks.files import looks_like_tracks
+from benchgate.trajectory.formats.waymo.forecasts import PICKLES, task_of
+from benchgate.trajectory.formats.waymo.shards import NUMBERED, is_shard
 
+_WAYMO_FILE = re.compile(r"\.(binproto|proto|bin|pb|pkl|pickle|tar\.gz|tgz)(-\d+-of-\d+)?$")
 _GATE = 'gates.min_jade = { max = 0.8, tolerance = "2%" }'
 _NO_TRACKS = 'tracks = "raw"    # the raw data; without it the scenes are marked as unverified'
 
@@ -55,6 +62,45 @@ def argoverse(survey: Survey) -> Iterator[Draft]:
             continue
         keys = {"format": "av2", "task": task, "tracks": split.parent, "datasets": split.name}
         yield Draft("trajectory", file.with_suffix(""), {**keys, "predictions": file})
+
+
+def waymo(survey: Survey) -> Iterator[Draft]:
+    splits, tasks = _shallow_first(survey.holding(is_shard)), dict[Path, str]()
+    for file in chain.from_iterable(survey.folders.values()):
+        if _WAYMO_FILE.search(file.name) and not is_shard(file) and (task := task_of(file)):
+            tasks[file.parent if NUMBERED.fullmatch(file.name) else file] = task
+    for path, task in tasks.items():
+        usual = "validation" if task == "motion" else "validation_interactive"
+        split = nearest([s for s in splits if s.name == usual] or splits, path)
+        if split is None and path.suffix not in PICKLES:
+            survey.leave_out(path, "a Waymo submission, but not the dataset's shards")
+            continue
+        keys: dict[str, object] = {"format": "waymo", "task": task}
+        keys |= {"tracks": split.parent, "datasets": split.name} if split else {"datasets": usual}
+        name = path.with_name(path.name.partition(".")[0])
+        yield Draft("trajectory", name, keys | {"predictions": path})
+
+
+def trajnet(survey: Survey) -> Iterator[Draft]:
+    files, names = _shallow_first(survey.files(".ndjson")), dict[tuple[Path, Path], list[str]]()
+    forecasts = list(filter(trajnetpp.holds_forecasts, files))
+    is_truth = cache(trajnetpp.holds_truth)
+    for file in forecasts:
+        namesakes = (f for f in files if f.name == file.name and f not in forecasts)
+        if truth := nearest(filter(is_truth, namesakes), file):
+            names.setdefault((file.parent, truth.parent), []).append(file.stem)
+        else:
+            survey.leave_out(file, "TrajNet++ forecasts, but not their truth")
+    for (folder, tracks), stems in names.items():
+        pooled = [stem for stem in stems if stem != trajnetpp.COLLISION_TEST]
+        alone = {stem: stem for stem in stems if stem not in pooled}
+        datasets = {"all": pooled, **alone} if pooled[1:] else stems
+        keys = {"format": "trajnetpp", "tracks": tracks, "datasets": datasets}
+        yield Draft("trajectory", folder, keys | {"predictions": folder})
+
+
+def _shallow_first(paths: Iterable[Path]) -> list[Path]:
+    return sorted(paths, key=lambda path: len(path.parts))
 
 
 def _in_metres(keys: dict[str, object]) -> bool:

@@ -25,7 +25,6 @@ from benchgate.trajectory.metrics.scoring import score_scenes
 from benchgate.trajectory.scene_set import SceneSet
 from benchgate.trajectory.settings import RECORDING_KEYS, Settings
 
-COLLISION_TEST = "collision_test"
 # A forecast whose step is this much longer than the last observed one is put out of the way.
 _LEAP_M = 10.0
 
@@ -48,8 +47,10 @@ class _Scores(Scores):
 
 def _saved_scenes(root: Path, dataset: str, settings: Settings, context: Context) -> SceneSet:
     names = settings.sequences(dataset)
-    if COLLISION_TEST in names and names[1:]:
-        raise bad_input(dataset, f"{COLLISION_TEST} among other files", "it as a case of its own")
+    if files.COLLISION_TEST in names and names[1:]:
+        raise bad_input(
+            dataset, f"{files.COLLISION_TEST} among other files", "it as a case of its own"
+        )
     truths = {name: files.Truths(files.file_of(Path(str(settings.tracks)), name)) for name in names}
 
     def stream() -> Iterator[Part]:

@@ -75,6 +75,8 @@ class _Split(NamedTuple):
 def _submitted_scenes(path: Path, split: str, settings: Settings, context: Context) -> SceneSet:
     forecasts, root = Forecasts(path, str(settings.task)), settings.tracks
     if root is None:
+        if others := settings.sharing("predictions", split):
+            raise bad_input(path, f"one file for {listing([split, *others])}", "one for each")
         names = sorted(forecasts.spans)
         truth = _Split(names, [partial(forecasts.own_truth, part) for part in _parts(names)])
     else:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
@@ -12,10 +13,12 @@ from pydantic import BaseModel, Field
 from benchgate.io.documents import refuse_repeats, validated
 from benchgate.io.files import read_text
 from benchgate.model.arrays import Bools, Floats, Ints
-from benchgate.model.errors import bad_input, check_limit
+from benchgate.model.errors import InputError, bad_input, check_limit
 from benchgate.trajectory.data import MAX_AGENTS, MAX_COORDINATE, MAX_SAMPLES, is_whole
+from benchgate.trajectory.datasets import PREDICTED_STEPS
 
 OBSERVED_STEPS = 9
+COLLISION_TEST = "collision_test"  # one head-on scene, which is in no mean
 # In the order of their numbers in a scene's tag, from 1. Only `interacting` has sub-types.
 TYPES = ("static", "linear", "interacting", "non_interacting")
 SUB_TYPES = ("leader_follower", "collision_avoidance", "group", "other")
@@ -63,6 +66,19 @@ class Truth(NamedTuple):
 def file_of(root: Path, name: str) -> Path:
     """A dataset's file, which `root` holds or is."""
     return root if root.is_file() and root.stem == name else root / f"{name}.ndjson"
+
+
+def holds_forecasts(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") as file:
+        return b'"prediction_number"' in file.read(2**24)
+    return False
+
+
+def holds_truth(path: Path) -> bool:
+    try:
+        return bool(next(Truths(path).cut(OBSERVED_STEPS, PREDICTED_STEPS)))
+    except InputError:
+        return False
 
 
 class Truths:

@@ -2,6 +2,8 @@
 
 import io
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -10,7 +12,7 @@ import numpy as np
 from benchgate.io.files import list_folder, unpacking
 from benchgate.io.pickles import load_pickle
 from benchgate.model.arrays import Ints
-from benchgate.model.errors import bad_input, check_limit
+from benchgate.model.errors import InputError, bad_input, check_limit
 from benchgate.model.measurement import Aside
 from benchgate.model.wording import listing
 from benchgate.trajectory.data import MAX_COORDINATE
@@ -46,6 +48,7 @@ FORECAST = np.dtype(
     ]
 )
 
+_OPENING_FIELDS = 100
 _SUBMISSION = "a MotionChallengeSubmission"
 _MTR_KEYS = {"scenario_id", "object_id", "object_type", "pred_trajs", "pred_scores", "gt_trajs"}
 MTR_TYPES = ["TYPE_UNSET", "TYPE_VEHICLE", "TYPE_PEDESTRIAN", "TYPE_CYCLIST", "TYPE_OTHER"]
@@ -135,8 +138,7 @@ class Forecasts:
                 where = f"{place}, scenario {name}"
                 if name in self.spans:
                     raise bad_input(where, "a second set of forecasts", "each scenario once")
-                own = "interaction" if scenario.HasField("joint") else "motion"
-                if own != self._task:
+                if (own := _task_of(scenario)) != self._task:
                     raise bad_input(where, f'forecasts for task = "{own}"', f'"{self._task}"')
                 self._add(name, (_alone if own == "motion" else _joint)(scenario, where), where)
         if task != self._task:
@@ -179,6 +181,24 @@ class Forecasts:
             kind = MTR_TYPES.index(entry["object_type"])
             self._keep(self._truths, name, agents_of([agent], [kind], states))
         entry.clear()
+
+
+def task_of(path: Path) -> str | None:
+    """The task of a file that starts as a submission or as MTR's results do."""
+    with suppress(InputError), unpacking(path, _SUBMISSION):
+        for place, stream in _streams(path):
+            if path.suffix in PICKLES:
+                return "motion" if b"pred_trajs" in stream.read(2**16) else None
+            parts = islice(_submission_parts(stream, place), _OPENING_FIELDS)
+            first = next((scenario for part in parts for scenario in part.scenarios), None)
+            return (
+                _task_of(first) if first and (first.single.objects or first.joint.modes) else None
+            )
+    return None
+
+
+def _task_of(scenario: Any) -> str:
+    return "interaction" if scenario.HasField("joint") else "motion"
 
 
 def _shaped(entry: dict[Any, Any], key: str, shape: tuple[int, ...], where: str) -> Any:

@@ -12,7 +12,7 @@ from benchgate.model.wording import listing
 MAX_RECORD_BYTES = 256 * 2**20
 
 _HEADER, _FOOTER = struct.Struct("<8s4s"), 4
-_NUMBERED = re.compile(r"(.*)-(\d{1,5})-of-(\d{1,5})")
+NUMBERED = re.compile(r"(.*)-(\d{1,5})-of-(\d{1,5})")
 _SHARD = "an uncompressed shard of Scenario records"
 
 
@@ -26,7 +26,7 @@ def shards_of(root: Path, split: str) -> list[Path]:
     shards = list(filter(is_shard, list_folder(folder)))
     if not shards:
         raise bad_input(folder, "no shards", f"files like {split}.tfrecord-00000-of-00150")
-    numbered = [match for path in shards if (match := _NUMBERED.fullmatch(path.name))]
+    numbered = [match for path in shards if (match := NUMBERED.fullmatch(path.name))]
     for stem, total in sorted({(match[1], int(match[3])) for match in numbered}):
         present = {int(match[2]) for match in numbered if match[1] == stem}
         if absent := sorted(set(range(total)) - present):
