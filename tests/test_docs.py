@@ -25,7 +25,7 @@ PAGES = {
     "trajectory": ("trajectory", "av2", "joint_loss"),
     "detection": ("perception", "cameras"),
     "depth": ("perception", "cameras", "picks"),
-    "pose": ("pose",),
+    "pose": ("pose", "perception"),
     "depth_map": ("depth_maps", "perception"),
 }
 
