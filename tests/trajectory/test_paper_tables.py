@@ -15,6 +15,7 @@ def test_the_average_needs_all_five_datasets_and_leaves_sdd_out():
     rows = [row("whole", "trajnet_sdd", 30, "px")]
     rows += [row("whole", dataset, n) for n, dataset in enumerate(ETH_UCY)]
     rows += [row("part", dataset, 0, k="1") for dataset in list(ETH_UCY)[1:]]
+    rows += [Row("primaries", (d,), {"ade": 1}, {"ade": "m"}, {}) for d in ETH_UCY]
     ade, _, both = methods_by_datasets(
         [*rows, Row("part", ("eth",), {}, {}, {}), row("av2", "val", 1)]
     )

@@ -21,8 +21,10 @@ _ByColumn = Mapping[str, Row]
 def methods_by_datasets(rows: Sequence[Row]) -> list[Table]:
     """A table for each main metric, and two with ADE/FDE in one cell, as papers print them.
 
-    They show the datasets of the methods that have been run on more than one.
+    They show the datasets of the methods that have been run on more than one. A case with an error
+    leaves an empty cell, and a benchmark without `min_ade` has no row.
     """
+    rows = [row for row in rows if "min_ade" in row.values or not row.values]
     cases = Counter(row.name for row in rows)
     datasets = {row.parts[0] for row in rows if cases[row.name] > 1}
     rows = [row for row in rows if row.parts[0] in datasets]
