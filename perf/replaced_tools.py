@@ -41,7 +41,12 @@ def report(work, times_s):
 def simulator(checkout, python):
     """Whole commands on one worker, on GPNet's 242 grasps."""
     gpnet, sides = DATA / "gpnet", {}
-    files = ["--objMeshRoot", gpnet / "urdf", "--gripperFile", gpnet / "gripper/parallel_simple.urdf"]
+    files = [
+        "--objMeshRoot",
+        gpnet / "urdf",
+        "--gripperFile",
+        gpnet / "gripper/parallel_simple.urdf",
+    ]
     for side, words, env in (
         ("tool", [python, "-m", "gpnet_sim.simulator"], {"PYTHONPATH": str(checkout)}),
         ("benchgate", [sys.executable, "-m", "gpnet_sim", "--bg-no-cache"], {}),

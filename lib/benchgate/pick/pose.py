@@ -114,7 +114,7 @@ def score(
         held[[*tried[name]]] = simulation.success.reshape(len(tried[name]), -1).mean(axis=1)
         outcomes.update(simulation.counts)
 
-    rate = PICK_RATE.of_items(held, weights=trials > 0, trials=trials)
+    rate = PICK_RATE.of_items(held, weights=trials > 0)
     masses = pick.meshes.model_dump(exclude_defaults=True)
     (table,) = measurement.tables
     return replace(

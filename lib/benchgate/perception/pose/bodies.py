@@ -22,6 +22,7 @@ from benchgate.perception.pose.entry import Modelled
 from benchgate.perception.pose.metrics.symmetry import Axis, Symmetries, products
 
 _SLACK = 1.1  # between a stated diameter and a mesh that has been simplified
+_AT_ONCE = 32
 _ALONG, _AROUND = 17, 128  # vertices of a box or a cylinder, which ADD and ADD-S average over
 
 
@@ -89,14 +90,16 @@ def described_body(described: Modelled) -> Body:
 
 def _diameter(vertices: Floats) -> float:
     """The greatest distance between two vertices. Both lie far from the middle."""
-    radii = np.linalg.norm(vertices - (vertices.min(axis=0) + vertices.max(axis=0)) / 2, axis=1)
-    order = np.argsort(-radii)
-    vertices, radii, longest = vertices[order], radii[order], 0.0
-    for start in range(0, len(order), 64):
-        if not (reaching := np.count_nonzero(radii + radii[start] > longest * (1 + 1e-9))) > start:
+    centred = vertices - (vertices.min(axis=0) + vertices.max(axis=0)) / 2
+    radii = np.linalg.norm(centred, axis=1)
+    order, longest = np.argsort(-radii), 0.0
+    centred, radii = centred[order], radii[order]
+    for start in range(0, len(order), _AT_ONCE):
+        if (reaching := np.count_nonzero(radii + radii[start] > longest * (1 + 1e-9))) <= start:
             break
-        gaps = vertices[start : start + 64, None] - vertices[start:reaching]
-        longest = max(longest, float(np.linalg.norm(gaps, axis=2).max()))
+        some, others = slice(start, start + _AT_ONCE), slice(start, reaching)
+        squares = radii[others] ** 2 - 2 * centred[some] @ centred[others].T
+        longest = max(longest, float((squares.max(axis=1) + radii[some] ** 2).max()) ** 0.5)
     return longest
 
 
