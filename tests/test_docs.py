@@ -22,7 +22,7 @@ PAGES = {
     "grasp": ("grasp", "physics"),
     "graspnet": ("graspnet",),
     "clutter": ("clutter",),
-    "trajectory": ("trajectory", "av2", "joint_loss"),
+    "trajectory": ("trajectory", "av2", "waymo", "joint_loss"),
     "detection": ("perception", "cameras"),
     "depth": ("perception", "cameras", "picks"),
     "pose": ("pose", "perception"),

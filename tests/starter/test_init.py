@@ -20,7 +20,7 @@ def test_the_written_suite_runs_and_so_do_its_commented_entries(sample, tmp_path
     assert {track: sorted(entries) for track, entries in suite.items()} == {
         "grasp": ["careful", "hasty"],
         "graspnet": ["dump"],
-        "trajectory": ["social", "straight"],
+        "trajectory": ["interaction", "motion", "social", "straight", "test_pred"],
         "detection": ["cube", "results", "tabletop"],
         "pose": ["results"],
     }

@@ -23,6 +23,8 @@ _FINDERS = (
     grasps.graspnet,
     forecasts.saved,
     forecasts.argoverse,
+    forecasts.waymo,
+    forecasts.trajnet,
     images.labelled_frames,
     images.depth_maps,
 )
