@@ -1,6 +1,6 @@
 """The lift and the hold beside the makers' models, slowly simulated. It needs BENCHGATE_DATA.
 
-python perf/grasp_lift.py [speed] [labels] [holds] [fresh]
+python perf/grasp_lift.py [speed] [labels] [holds] [controls] [fresh]
 
 Each takes about a minute, but `fresh` ten.
 """
@@ -12,11 +12,13 @@ from itertools import product
 
 import numpy as np
 from grasp_makers import DATA, MODELS, Reference
+from scipy.spatial.transform import Rotation
 from timing import cpu_s
 
-from benchgate.grasp import Gripper, ObjectModel, Physics, Status
+from benchgate.grasp import Grasps, Gripper, ObjectModel, Physics, Status
 from benchgate.grasp.engines.choice import choose_engine
 from benchgate.grasp.engines.physical import batch, sampler, world
+from benchgate.grasp.formats import acronym
 from benchgate.grasp.poses import axes_of
 from benchgate.runtime.context import Context
 
@@ -108,11 +110,42 @@ def holds():
         engine, counts = choose_engine(Gripper.named(name), Physics(mass_scale=1000)), np.zeros(2)
         for body in engine.load(models, Context()):
             poses = sampler.perform(engine, body, 30, 0)
-            held = poses[np.frombuffer(batch.perform(engine, body, poses), np.uint8) == 0]
+            kept = poses[np.frombuffer(batch.perform(engine, body, poses), np.uint8) == 0]
             world.World.at_rest = lambda self: False
-            counts += np.count_nonzero(list(batch.perform(engine, body, held))), len(held)
+            counts += np.count_nonzero(list(batch.perform(engine, body, kept))), len(kept)
             world.World.at_rest = at_rest
         print(f"  {name}: {counts[0]:.0f} of {counts[1]:,.0f} successes are lost", flush=True)
+
+
+def held(name, model, poses, **physics):
+    engine = choose_engine(Gripper.named(name), Physics(**physics))
+    [body] = engine.load([model], Context())
+    return np.frombuffer(batch.perform(engine, body, engine.place(Grasps(poses))), np.uint8) == 0
+
+
+def controls():
+    """The hold against Coulomb's law, on thin plates, and on ACRONYM's positives."""
+    shares, sliding = [], ("gpnet", "panda", "robotiq_2f85")
+    for name, mass_kg, friction, tilt in product(sliding, (0.01, 5), (0.2, 1), (0, np.pi / 8)):
+        box, (low, high) = ObjectModel.primitive("box", (0.04, 0.03, 0.03), mass_kg), (0.8, 1.2)
+        pose = np.array([[0, 0, 0.015, np.cos(tilt), np.sin(tilt), 0, 0]])
+        while high - low > 0.004:
+            force_n = (share := (low + high) / 2) * mass_kg * 9.81 / 2 / friction
+            [kept] = held(name, box, pose, force_n=force_n, friction=friction, ground=False)
+            low, high = (low, share) if kept else (share, high)
+        shares.append(high)
+    print(f"  the least force that holds is {min(shares):.2f} to {max(shares):.2f} of Coulomb's")
+    random, plates = np.random.default_rng(0), []
+    for name, thickness_m in product((*sliding, "so101"), (0.0005, 0.001, 0.003, 0.007)):
+        centres_m = random.uniform((-0.01, -0.01, 0.062), (0.01, 0.01, 0.074), (50, 3))
+        turns = Rotation.from_rotvec(random.uniform(-5, 5, (50, 3)), degrees=True).as_quat()
+        plate = ObjectModel.primitive("box", (thickness_m, 0.06, 0.08))
+        plates += [*held(name, plate, np.c_[centres_m, np.roll(turns, 1, axis=1)])]
+    print(f"  {sum(plates)} of {len(plates)} plates are held")
+    dataset, kept = acronym.read_dataset(DATA / "acronym", DATA / "acronym"), []
+    for shape, model in dataset.models.items():
+        kept += [*held("panda", model, dataset.annotations(shape).poses, friction=1, ground=False)]
+    print(f"  {np.mean(kept):.1%} of ACRONYM's {len(kept):,} positives are held")
 
 
 def speed():
@@ -136,4 +169,6 @@ def speed():
 if __name__ == "__main__":
     for part in sys.argv[1:] or ["speed"]:
         print(part)
-        {"speed": speed, "labels": labels, "fresh": fresh, "holds": holds}[part]()
+        {"speed": speed, "labels": labels, "fresh": fresh, "holds": holds, "controls": controls}[
+            part
+        ]()

@@ -59,7 +59,7 @@ def test_mass_scale_multiplies_the_mass():
 
 
 @pytest.mark.parametrize("gripper", [*PARALLEL, "so101"])
-@pytest.mark.parametrize("thickness_m", [0.0005, 0.001, 0.003])
+@pytest.mark.parametrize("thickness_m", [0.0005, 0.001, 0.003, 0.007])
 def test_thin_plates_hold(gripper, thickness_m):
     random, plate = (
         np.random.default_rng(1),

@@ -64,7 +64,7 @@ def build(
         impedance = 1 / (1 + body.mass_kg / (_STIFFNESS_N_M * SOLREF[0] ** 2))
         contact = {"solimp": solimp(min(max(impedance, 0.9), 0.9999)), "priority": 2, **surface}
         centred = shifted(-body.centre_m)
-        pieces = [piece.moved(centred) for piece in body.pieces]
+        pieces = [_unboxed(piece).moved(centred) for piece in body.pieces]
         _add(spec, owner, pieces, contype=OBJECT, conaffinity=OBJECT, **contact)
     return spec
 
@@ -110,6 +110,12 @@ def _gear(spec: Any, hand: Hand, force_n: float, closing_m_s: float) -> None:
 
 def solimp(impedance: float) -> list[float]:
     return [impedance, impedance, 0.001, 0.5, 2]
+
+
+def _unboxed(piece: Piece) -> Piece:
+    """A box as a mesh. Between two boxes MuJoCo may find one contact of four, and they chatter."""
+    is_box = piece.primitive is not None and piece.primitive.kind == "box"
+    return Piece(piece.vertices_m, piece.faces) if is_box else piece
 
 
 def _add(spec: Any, owner: Any, pieces: Sequence[Piece], **contact: Any) -> None:
