@@ -23,8 +23,8 @@ from benchgate.grasp.poses import axes_of
 from benchgate.runtime.context import Context
 
 LABELLED = DATA.parent / "expected/grasp/real_grippers.json"
-# The labels have none of these three.
-MASSES_KG = {"power_drill": 0.895, "scissors": 0.082, "tomato_soup_can": 0.349}
+# Nothing in the engine was chosen on these shapes of GPNet's. They are heavy, so that grasps fail.
+FRESH, FRESH_KG = sorted((DATA / "gpnet/processed").glob("*.obj"))[::5], 0.8
 COLLISIONS = Status.COLLISION_WITH_GROUND, Status.COLLISION_WITH_OBJECT
 
 
@@ -34,9 +34,9 @@ def maker(name):
     return Gripper.from_model(DATA / "grippers" / file, centre_m=centre_m, **keys)
 
 
-def loaded(gripper, shape, mass_kg, **physics):
+def loaded(gripper, mesh, mass_kg, **physics):
+    model = ObjectModel.from_mesh(mesh, mass_kg=mass_kg)
     engine = choose_engine(gripper, Physics(**physics))
-    model = ObjectModel.from_mesh(DATA / f"ycb/{shape}.obj", mass_kg=mass_kg)
     return engine, engine.load([model], Context())[0]
 
 
@@ -51,12 +51,12 @@ def candidates(gripper, shape, mass_kg, count):
 
 
 def hard_set(name, gripper, shape, mass_kg):
-    """80 grasps with the reference's labels: 10 that collide, and up to 34 chosen for failing."""
-    poses, clouds_m = candidates(gripper, shape, mass_kg, 160)
+    """40 grasps with the reference's labels: 5 that collide, and up to 17 chosen for failing."""
+    poses, clouds_m = candidates(gripper, shape, mass_kg, 70)
     reference, random = Reference(name, clouds_m, mass_kg), np.random.default_rng(0)
     collides, lifted = np.array([reference.labels(pose) for pose in poses]).T
-    failing = np.flatnonzero(~collides & ~lifted)[:34]
-    rows = np.r_[np.flatnonzero(collides)[:10], failing, np.flatnonzero(lifted)][:80]
+    failing = np.flatnonzero(~collides & ~lifted)[:17]
+    rows = np.r_[np.flatnonzero(collides)[:5], failing, np.flatnonzero(lifted)][:40]
     stable = []
     for row in rows:
         step = np.r_[0.0002 * (way := random.normal(size=3)) / np.linalg.norm(way), np.zeros(4)]
@@ -88,18 +88,18 @@ def labels():
     """Agreement with the stored labels, which another program made."""
     for name, own in json.loads(LABELLED.read_text())["grippers"].items():
         sets = {}
-        for shape, grasps in own["objects"].items():
+        for grasps in own["objects"].values():
             poses = np.c_[grasps["centres_m"], grasps["quaternions"]]
             verdicts = (np.array(grasps[key], bool) for key in ("collides", "lifted", "stable"))
-            sets[shape] = grasps["mass_kg"], poses, *verdicts
+            sets[DATA / grasps["mesh"]] = grasps["mass_kg"], poses, *verdicts
         compare(name, sets)
 
 
 def fresh():
-    """Agreement with `Reference`, on new grasps of three other objects."""
+    """Agreement with `Reference`, on grasps of six other objects."""
     for name in MODELS:
         own = maker(name)
-        compare(name, {s: (kg, *hard_set(name, own, s, kg)) for s, kg in MASSES_KG.items()})
+        compare(name, {s: (FRESH_KG, *hard_set(name, own, s, FRESH_KG)) for s in FRESH})
 
 
 def holds():
@@ -153,9 +153,9 @@ def speed():
     for name, own in json.loads(LABELLED.read_text())["grippers"].items():
         start = cpu_s()
         gripper, plain_s = maker(name), 0.0
-        for shape, grasps in own["objects"].items():
+        for grasps in own["objects"].values():
             poses = np.c_[grasps["centres_m"], grasps["quaternions"]]
-            engine, body = loaded(gripper, shape, grasps["mass_kg"], test="lift")
+            engine, body = loaded(gripper, DATA / grasps["mesh"], grasps["mass_kg"], test="lift")
             batch.perform(engine, body, poses)
             plain_s -= time.process_time()
             reference = Reference(name, [p.vertices_m for p in body.pieces], grasps["mass_kg"])

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from benchgate.model.measurement import Procedure
 
 # Raise this with any change here, or to a hand, that can alter a status: it is in every cache key.
-_PROCEDURE = 6
+_PROCEDURE = 7
 _FIXED_JAW_ROOM_M = 0.005
 _RANGES = {"force_n": (0.001, 5000), "friction": (0.001, 10), "mass_scale": (1e-6, 1e6)}
 

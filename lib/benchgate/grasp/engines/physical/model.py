@@ -17,6 +17,7 @@ OBJECT, GROUND, PALM, FINGER = 1, 2, 4, 8
 
 # MuJoCo's contacts are softer on lighter bodies. This stiffness is given to every object.
 _STIFFNESS_N_M = 100_000.0
+_FIRM = 0.99, 0.999  # the least impedance, at first touch and a millimetre deep
 _TORSION_M = 0.005
 SOLREF = [2 * STEP_S, 1]
 # At the usual 10, friction creeps, and a third of the objects that are held never come to rest.
@@ -27,9 +28,17 @@ mujoco.set_mju_user_warning(lambda message: None)
 
 
 def build(
-    hand: Hand, force_n: float, closing_m_s: float, friction: float, bodies: Sequence[Body]
+    hand: Hand,
+    force_n: float,
+    closing_m_s: float,
+    friction: float,
+    bodies: Sequence[Body],
+    firm: bool = False,
 ) -> Any:
-    """The `MjSpec` of a hand that stays where it is put. Its `qpos` ends with the objects'."""
+    """The `MjSpec` of a hand that stays where it is put. Its `qpos` ends with the objects'.
+
+    `firm` contacts are as hard as on a light object, whatever the mass.
+    """
     spec = mujoco.MjSpec.from_string(hand.mechanism.mjcf)
     option, off = spec.option, mujoco.mjtDisableBit
     option.timestep, option.integrator = STEP_S, mujoco.mjtIntegrator.mjINT_IMPLICITFAST
@@ -62,7 +71,8 @@ def build(
         owner.fullinertia = body.inertia_kg_m2[[0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]]
         owner.add_freejoint()
         impedance = 1 / (1 + body.mass_kg / (_STIFFNESS_N_M * SOLREF[0] ** 2))
-        contact = {"solimp": solimp(min(max(impedance, 0.9), 0.9999)), "priority": 2, **surface}
+        ends = np.clip(impedance, _FIRM if firm else (0.9, 0.9), 0.9999).tolist()
+        contact = {"solimp": ends + solimp(0)[2:], "priority": 2, **surface}
         centred = shifted(-body.centre_m)
         pieces = [_unboxed(piece).moved(centred) for piece in body.pieces]
         _add(spec, owner, pieces, contype=OBJECT, conaffinity=OBJECT, **contact)

@@ -25,6 +25,7 @@ LOOK_S = LOOK_STEPS * STEP_S
 
 _CLOSING_M_S = 0.1
 _LONGEST_CLOSING_S = 1.5
+_GRIPPING_DAMPING = 0.4
 _STILL_M_S = 0.002
 _STILL_LEVER_M = 0.05
 _STRIDE_M = 0.005  # less than a pad's thickness, so that no part is stepped over
@@ -53,7 +54,7 @@ class World:
         # The quick test closes each jaw at the speed at which a real hand closes both.
         jaws = 1 if hand.has_fixed_jaw else 2
         closing_m_s = _CLOSING_M_S * (1 if carried else jaws)
-        spec = parts.build(hand, self._effort_n, closing_m_s, friction, bodies)
+        spec = parts.build(hand, self._effort_n, closing_m_s, friction, bodies, carried)
         if carried:
             parts.add_carriage(spec)
         amend(spec)
@@ -76,6 +77,8 @@ class World:
             data.actuator_length,
             data.actuator_velocity,
         )
+        self._damping, driven = model.dof_damping.copy(), map(model.joint, hand.mechanism.geared)
+        self._hinges = [own.dofadr[0] for own in driven if own.type == mujoco.mjtJoint.mjJNT_HINGE]
         self._stages_per_s = (STAGES - 1) * closing_m_s / hand.travel_m
         self._stride = max(1, int((STAGES - 1) * _STRIDE_M * jaws / hand.travel_m))
         self._still_m_s, self._joints[:] = _STILL_M_S * jaws, stages[-1]
@@ -85,6 +88,7 @@ class World:
     def reset(self, pose: Floats, ground_m: float = FAR_BELOW_M) -> None:
         """Stop everything, and put the open hand at a (7,) pose and the objects at their own."""
         mujoco.mj_resetData(self.model, self.data)
+        self.model.dof_damping[:] = self._damping
         self._places[0], self.data.mocap_quat[0] = pose[:3], pose[3:]
         self._places[1, 2], self._joints[:] = ground_m, self._stages[0]
         if self._carried:
@@ -147,7 +151,19 @@ class World:
         return bool(self.data.warning.number.any())
 
     def close(self) -> bool:
-        """Press until the fingers stop, and go on pressing. False if they shut."""
+        """Press until the fingers stop, and go on pressing. False if they shut.
+
+        The damping that paces a hinged jaw would let go of an object that shifts as it is carried,
+        where a servo follows it. So it is then reduced. A slide's screw is no quicker under load.
+        """
+        if not self._press():
+            return False
+        if self._carried:
+            self.model.dof_damping[self._hinges] = _GRIPPING_DAMPING * self._damping[self._hinges]
+            return self._press()
+        return True
+
+    def _press(self) -> bool:
         self.data.ctrl[0], was_still = self._effort_n, False
         for _ in self.looks(_LONGEST_CLOSING_S):
             if self.is_shut:
