@@ -46,7 +46,11 @@ def holding_grasps(
     hand: a planner would not choose one that any error spoils.
     """
     recipe = GRASPS, _CANDIDATES, _MARGIN_M, engine.fingerprint, engine.version()
-    keys = {name: digest(*recipe, model.fingerprint) for name, model in models.items()}
+    keys = {}
+    for name, body in zip(models, engine.load([*models.values()], context), strict=True):
+        if isinstance(body, BenchgateError):
+            raise body
+        keys[name] = digest(*recipe, body.fingerprint)
     stored = context.cache.get(_KIND, keys.values())
     if new := {name: model for name, model in models.items() if keys[name] not in stored}:
         labelled, _, faults = annotate(engine, new, _CANDIDATES, 0, context)
