@@ -11,10 +11,12 @@ import pytest
 from PIL import Image
 
 from benchgate.graspnet import object_poses, view_accuracy
+from benchgate.trajectory.formats.waymo.messages import messages
 
 pytestmark = pytest.mark.bg_cases(suite="suite.toml")
 
 BASIN_MM = 2.0
+UPSIDE_DOWN = np.diag([1, -1, -1, 1])
 
 
 @pytest.mark.bg_cases("grasp/tight_rule/epoch1/view0")
@@ -80,6 +82,48 @@ def test_trajectory_controls(trajectory_case, rescore, tmp_path):
     assert jade_m(saved["observed"][:, [-1] * 12]) > 0.5  # everyone stands still
 
 
+@pytest.mark.bg_cases("trajectory/traffic/validation")
+def test_waymo_controls(trajectory_case, trajectory_scenes, rescore, tmp_path):
+    def soft_map(forecast):
+        submission = messages().Submission(submission_type=1)
+        for scene in trajectory_scenes:
+            objects = submission.scenarios.add(scenario_id=scene.id.encode()).single.objects
+            for agent, (x, y) in zip(scene.agents, forecast(scene).swapaxes(1, 2), strict=True):
+                objects.add(object_id=agent).modes.add(trajectory={"x": x, "y": y}, confidence=1)
+        (path := tmp_path / "control.binproto").write_bytes(submission.SerializeToString())
+        return rescore(trajectory_case, predictions=path).metric("soft_map")
+
+    assert soft_map(lambda scene: scene.truth) == 1
+    assert soft_map(lambda scene: np.repeat(scene.observed[:, -1:], 16, axis=1)) < 0.3
+
+
+@pytest.mark.bg_cases("trajectory/crowd/square")
+def test_trajnetpp_controls(trajectory_case, trajectory_scenes, rescore, tmp_path):
+    lines = (trajectory_case.entry.tracks / "square.ndjson").read_text().splitlines()
+    ends = [json.loads(line)["scene"]["e"] for line in lines if '"scene"' in line]
+
+    def scored(forecast):
+        rows = [
+            {
+                "f": f,
+                "p": int(scene.agents[0]),
+                "x": x,
+                "y": y,
+                "prediction_number": 0,
+                "scene_id": n,
+            }
+            for n, (scene, end) in enumerate(zip(trajectory_scenes, ends, strict=True))
+            for f, (x, y) in zip(range(end - 110, end + 1, 10), forecast(scene), strict=True)
+        ]
+        text = "".join(json.dumps({"track": row}) + "\n" for row in rows)
+        (tmp_path / "square.ndjson").write_text(text)
+        return rescore(trajectory_case, predictions=tmp_path).metrics
+
+    perfect = scored(lambda scene: scene.truth[0])
+    assert (perfect["ade"], "col_1" in perfect) == (0, False)  # no neighbour is forecast
+    assert scored(lambda scene: scene.observed[0, [-1] * 12])["ade"] > 1
+
+
 @pytest.mark.bg_cases("detection/cube/hsv")
 def test_detection_controls(detection_case, detection_frames, rescore, tmp_path):
     def scored(boxes):
@@ -95,6 +139,17 @@ def test_detection_controls(detection_case, detection_frames, rescore, tmp_path)
     blind = scored([true_boxes[0]] * len(true_boxes))  # where the cube was at first
     assert (perfect["pixel_error_median_px"], perfect["ap"]) == (0, 1)
     assert blind["pixel_error_median_px"] > 0.25
+
+
+@pytest.mark.bg_cases("detection/shelves/recorded")
+def test_boxes_controls(detection_case, rescore, tmp_path):
+    def ap(rows):
+        (path := tmp_path / "found.json").write_text(json.dumps([r | {"score": 1} for r in rows]))
+        return rescore(detection_case, detections=path).metric("ap")
+
+    labels = json.loads(detection_case.entry.coco.read_text())["annotations"]
+    assert ap(labels) == 1
+    assert ap([row | {"bbox": [270, 190, 100, 100]} for row in labels]) < 0.01  # all in the middle
 
 
 @pytest.mark.bg_cases("depth/hsv_plane/hsv/raw")
@@ -120,3 +175,23 @@ def test_depth_map_controls(depth_map_case, depth_map_truth, rescore, tmp_path):
 
     assert abs_rel(lambda true_m: true_m) == 0
     assert abs_rel(np.ones_like) > 0.001  # everything is equally far away
+
+
+@pytest.mark.bg_cases("pose/made_up/parts")
+def test_pose_controls(pose_case, pose_targets, rescore, tmp_path):
+    def score(change, **keys):
+        rows = ["scene_id,im_id,obj_id,R,t"]
+        for shot, kind, instances in pose_targets.groups():
+            for pose in map(change, instances.poses):
+                turn, shift = (" ".join(map(str, x.ravel())) for x in (pose[:3, :3], pose[:3, 3]))
+                rows.append(f"{shot.frame.scene},{shot.frame.number},{kind},{turn},{shift}")
+        (path := tmp_path / "poses.csv").write_text("\n".join(rows))
+        return rescore(pose_case, poses=path, **keys).metric
+
+    true = score(lambda pose: pose)
+    assert (true("ar"), true("add_s_recall"), true("add_auc")) == (1, 1, 1)
+    assert score(lambda pose: pose @ UPSIDE_DOWN, objects=[2, 3])("ar") == 1  # a block and a can
+    wedge = score(lambda pose: pose @ UPSIDE_DOWN, objects=[1])
+    assert wedge("translation_error_median_mm") == pytest.approx(0, abs=1e-3)
+    assert wedge("ar") < 0.5
+    assert score(lambda pose: pose * (1, 1, 1, 1.2))("ar_mssd") == 0  # further along the same ray
