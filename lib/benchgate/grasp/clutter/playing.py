@@ -8,7 +8,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from benchgate.grasp.clutter.data import Attempt, Kind, Layout, Placement, Planner, Round, Scenes
-from benchgate.grasp.engines.engine import TIMEOUT_S
+from benchgate.grasp.engines.engine import TIMEOUT_S, import_library
 from benchgate.grasp.engines.physical import PhysicalEngine
 from benchgate.grasp.geometry.gripper import gripper_of
 from benchgate.grasp.geometry.objects import Body
@@ -79,7 +79,7 @@ def _spread(
     module: str, tasks: Tasks, label: str, timeout_s: float, context: Context
 ) -> Iterator[tuple[int, Any]]:
     """Call that module's `perform` on each round's arguments. The first error ends them all."""
-    calls = [(module, number, task) for number, task in tasks.items()]
+    calls = [(module, number, PhysicalEngine.version(), task) for number, task in tasks.items()]
     with (
         context.progress(label, len(calls), "round") as advance,
         closing(context.executor.map(_perform, calls, timeout_s=timeout_s)) as results,
@@ -92,8 +92,9 @@ def _spread(
             yield number, result
 
 
-def _perform(call: tuple[str, int, tuple[Any, ...]]) -> Any:
-    module, number, task = call
+def _perform(call: tuple[str, int, str, tuple[Any, ...]]) -> Any:
+    module, number, version, task = call
+    import_library(task[0], version)
     try:
         with prefixed(round_name(number)):
             return resolve_name(f"{__package__}.{module}:perform")(*task)

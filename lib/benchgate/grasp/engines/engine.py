@@ -131,8 +131,8 @@ def _call(module: str, *arguments: Any) -> Any:
     return importlib.import_module(module).perform(*arguments)
 
 
-def _perform(call: tuple[str, Engine, str, tuple[Any, ...]]) -> Any:
-    module, engine, wanted, task = call
+def import_library(engine: Engine, wanted: str) -> None:
+    """Import an engine's simulator in a worker, which must have the client's version of it."""
     if (found := engine.version()) != wanted:
         raise BenchgateError(f"a worker has {engine.library} {found}; the client has {wanted}")
     os.environ.update(_NO_GRAPHICS)
@@ -140,6 +140,11 @@ def _perform(call: tuple[str, Engine, str, tuple[Any, ...]]) -> Any:
         importlib.import_module(engine.library)
     except ImportError as error:
         raise UnavailableError(f"{engine.how_to_install} ({error})") from None
+
+
+def _perform(call: tuple[str, Engine, str, tuple[Any, ...]]) -> Any:
+    module, engine, wanted, task = call
+    import_library(engine, wanted)
     try:
         return _call(f"{type(engine).__module__}.{module}", engine, *task)
     except InputError as error:

@@ -1,7 +1,6 @@
 """Contact-GraspNet's `predictions_<shape>.npz`, whose entries are pickled dictionaries."""
 
 import io
-import pickle
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -13,51 +12,10 @@ from benchgate.grasp.formats.reading import Reading
 from benchgate.grasp.frames import grasps_of
 from benchgate.grasp.poses import MAX_GRASPS
 from benchgate.io.files import MAX_FILE_BYTES, read_bytes, unpacking
+from benchgate.io.pickles import load_pickle
 from benchgate.model.errors import bad_input, check_limit
 
 _KEYS = ("pred_grasps_cam", "scores")
-_MULTIARRAY = ("numpy.core.multiarray", "numpy._core.multiarray")  # in numpy 1 and 2
-
-
-class _Array:
-    """A stand-in for an array while unpickling, so that numpy never acts on the file's state.
-
-    Given that state, numpy can be made to allocate without limit, or to take bytes for pointers.
-    """
-
-    def __init__(self, *_: object) -> None:
-        self.value: Any = None
-
-    def __setstate__(self, state: tuple[Any, ...]) -> None:
-        _, shape, kind, fortran, data = state
-        if isinstance(data, list):
-            [self.value] = data  # the dictionary, which numpy wraps in an array of no dimensions
-        else:
-            flat = np.frombuffer(data, kind.dtype)
-            self.value = flat.reshape(shape, order="F" if fortran else "C")
-
-
-class _Dtype:
-    def __init__(self, code: str, *_: object) -> None:
-        self.dtype = np.dtype(code)
-
-    def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self.dtype = self.dtype.newbyteorder(state[1])
-
-
-class _Unpickler(pickle.Unpickler):
-    """An unpickler that admits only the four globals that numpy's own pickles name."""
-
-    where: object
-
-    def find_class(self, module: str, name: str) -> Any:
-        if module == "numpy" and name in ("ndarray", "dtype"):
-            return _Array if name == "ndarray" else _Dtype
-        if module in _MULTIARRAY and name == "_reconstruct":
-            return lambda *_: _Array()
-        if module in _MULTIARRAY and name == "scalar":
-            return lambda kind, data: np.frombuffer(data, kind.dtype).item()
-        raise bad_input(self.where, f"a pickle that calls {module}.{name}", "numpy's arrays only")
 
 
 def read_contact_graspnet(path: Path, shape: str, reading: Reading) -> Grasps:
@@ -91,7 +49,4 @@ def _segments(archive: zipfile.ZipFile, key: str, path: Path) -> dict[float, Any
     np.lib.format.read_magic(stream)
     if not np.lib.format.read_array_header_1_0(stream)[2].hasobject:
         raise bad_input(f"{path}, {key}", "a plain array", "a dictionary by segment")
-    unpickler = _Unpickler(stream)
-    unpickler.where = f"{path}, {key}"
-    segments = unpickler.load().value.items()
-    return {float(id_): own.value if isinstance(own, _Array) else own for id_, own in segments}
+    return {float(id_): own for id_, own in load_pickle(stream, f"{path}, {key}").items()}

@@ -48,11 +48,6 @@ def find_models(folder: Path, shapes: Iterable[str] | None = None) -> dict[str, 
     return found
 
 
-def list_models(folder: Path) -> list[Path]:
-    """Every shape's model file. `find_models` has their names, which may be their folders'."""
-    return list(find_models(folder).values())
-
-
 def read_model_file(path: Path, mesh: Mapping[str, float] | None = None) -> ObjectModel:
     """Read a URDF, or a bare mesh with the arguments of `ObjectModel.from_mesh` in `mesh`."""
     if path.suffix.lower() in SUFFIXES:
