@@ -10,7 +10,7 @@ from benchgate.gate.terms import Terms
 from benchgate.io.files import shown
 from benchgate.model.records import CaseRecord, Scores
 from benchgate.model.track import AnyTracks
-from benchgate.model.wording import counted, quantity
+from benchgate.model.wording import counted, listing, quantity
 
 _WHY_NOT = {"failed": "it failed", "error": "it is an error", "skipped": "it was skipped"}
 
@@ -38,7 +38,10 @@ def accept(
     if accepted or gone:
         update_baseline(path, accepted, gone)
     lines = [f"Removed {key}" for key in sorted(gone) if key in earlier]
-    for key in sorted(records.keys() - set(gone)):
+    skipped = {key for key, record in records.items() if record.outcome == "skipped"}
+    if left_out := sorted(skipped - earlier.keys()):
+        lines.append(f"Left out {listing(left_out, 2)}: skipped")
+    for key in sorted(records.keys() - {*gone, *left_out}):
         if key not in accepted:
             fate = "Kept the old entry of" if key in earlier else "Left out"
             lines.append(f"{fate} {key}: {why_not_acceptable(records[key])}")
