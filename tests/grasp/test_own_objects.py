@@ -10,6 +10,7 @@ from PIL import Image
 
 from benchgate.cli.main import main
 from benchgate.grasp.formats.dataset import annotation_files
+from benchgate.grasp.track import TRACK
 from benchgate.model.errors import InputError
 
 HASTY = {"predictions": "hasty", "format": "text", "engine": "mujoco"}
@@ -146,3 +147,11 @@ def test_a_shared_note_gives_each_shapes_own_figure(tmp_path, measure):
     boxes = {name: [(-0.02, -0.02, 0), (0.02, 0.02, top)] for name, top in tops.items()}
     [note, _] = on_boxes(tmp_path, measure, boxes, [(0, 0, 0.07)]).notes
     assert note.endswith("water: 0.128 kg. Likewise b (0.64 kg), c.")
+
+
+def test_every_heading_and_outcome_is_defined(sample, measure):
+    found = measure(sample / "grasp", **URDFS, dataset_root="dataset")
+    words = {*found.labels, *(heading for table in found.tables for heading in table.columns)}
+    words |= {row[0] for table in found.tables[2:] for row in table.rows}
+    assert {"score above", "object fallen", "not matched"} <= words
+    assert words <= {*TRACK.labels, *(spec.heading for spec in TRACK.metrics.values())}
