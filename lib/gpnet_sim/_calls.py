@@ -12,12 +12,12 @@ import numpy as np
 from benchgate.cli.grasp import options as shared
 from benchgate.cli.grasp import simulate as command
 from benchgate.grasp.data import Grasps
-from benchgate.grasp.engines.pool import standing_executor
 from benchgate.grasp.engines.simulation import list_notes, simulate_batches
 from benchgate.grasp.formats.models import read_model
 from benchgate.grasp.legacy.log_file import read_log
 from benchgate.grasp.legacy.simulator import Rates, find_models
 from benchgate.model.arrays import Floats
+from benchgate.runtime.pool import standing_executor
 
 
 class Conf(dict[str, Any]):

@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 import numpy as np
 import pytest
 
-from benchgate.grasp.engines.pool import standing_executor
 from benchgate.grasp.formats.dataset import write_dataset
 from benchgate.grasp.track import TRACK
 from benchgate.runtime.cache import Cache
 from benchgate.runtime.context import Context
 from benchgate.runtime.executor import LocalExecutor
+from benchgate.runtime.pool import standing_executor
 
 # Grasps that start at these x make the real engine crash or hang, in every new Python process.
 SABOTAGE = """

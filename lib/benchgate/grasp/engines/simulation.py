@@ -15,7 +15,6 @@ from benchgate.grasp.data import Grasps, Simulation, Status
 from benchgate.grasp.engines.choice import choose_engine
 from benchgate.grasp.engines.engine import Engine
 from benchgate.grasp.engines.physical import Physics
-from benchgate.grasp.engines.pool import standing_executor
 from benchgate.grasp.geometry.gripper import Gripper
 from benchgate.grasp.geometry.objects import Body, ObjectModel
 from benchgate.grasp.notes import notes_by_shape
@@ -25,6 +24,7 @@ from benchgate.model.digest import digest
 from benchgate.model.errors import BenchgateError, CrashError, InputError
 from benchgate.runtime.cache import Cache
 from benchgate.runtime.context import Context
+from benchgate.runtime.pool import standing_executor
 from benchgate.runtime.progress import Progress
 
 K = TypeVar("K")

@@ -1,4 +1,4 @@
-"""Worker processes that outlive a call, so that `simulate` is cheap to call in a loop."""
+"""Worker processes that outlive a call, so that many small jobs do not each start their own."""
 
 import atexit
 import os
@@ -21,7 +21,8 @@ _IDLE_S = 600.0
 class StandingExecutor:
     """An `Executor` with a worker for each core. Each starts when needed, and ends if idle."""
 
-    def __init__(self) -> None:
+    def __init__(self, quiet: bool) -> None:
+        self._quiet = quiet
         # The worker that was used last is used first: it is running, and has the scene compiled.
         self._free: queue.LifoQueue[queue.SimpleQueue[Callable[[Worker], None]]] = queue.LifoQueue()
         for _ in range(available_cores()):
@@ -59,10 +60,9 @@ class StandingExecutor:
                 raise result
             yield index, result[0]
 
-    @staticmethod
-    def _serve(inbox: "queue.SimpleQueue[Callable[[Worker], None]]") -> None:
+    def _serve(self, inbox: "queue.SimpleQueue[Callable[[Worker], None]]") -> None:
         """Run one worker's jobs. It has its own thread, as it ends with the one that starts it."""
-        worker, owner = Worker(env=ONE_THREAD), os.getpid()
+        worker, owner = Worker(env=ONE_THREAD, quiet=self._quiet), os.getpid()
         atexit.register(lambda: worker.close() if os.getpid() == owner else None)
         while True:
             try:
@@ -72,10 +72,10 @@ class StandingExecutor:
 
 
 @cache
-def _of_process(pid: int) -> StandingExecutor:
-    return StandingExecutor()
+def _of_process(pid: int, quiet: bool) -> StandingExecutor:
+    return StandingExecutor(quiet)
 
 
-def standing_executor() -> StandingExecutor:
+def standing_executor(*, quiet: bool = False) -> StandingExecutor:
     """This process's executor. A forked data loader gets its own, as it inherits no workers."""
-    return _of_process(os.getpid())
+    return _of_process(os.getpid(), quiet)
