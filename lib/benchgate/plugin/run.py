@@ -24,7 +24,8 @@ from benchgate.plugin.stale import out_folder
 from benchgate.runtime.cache import Cache, default_folder
 from benchgate.runtime.cluster import ClusterExecutor
 from benchgate.runtime.context import Context
-from benchgate.runtime.executor import LocalExecutor
+from benchgate.runtime.executor import Executor, LocalExecutor
+from benchgate.runtime.pool import standing_executor
 from benchgate.runtime.progress import Progress
 from benchgate.suite.reader import BrokenCase, entry_digests, entry_key, load_suite
 from benchgate.tracks import TRACKS
@@ -133,11 +134,11 @@ class Run:
         # Without the cache, cases of this run still share one inference through the scratch folder.
         run_cache = Cache(self.scratch / "cache")
         cache = run_cache if option.bg_no_cache else Cache(default_folder())
-        executor = (
-            ClusterExecutor(option.bg_cluster)
-            if option.bg_cluster
-            else LocalExecutor(slots=self.scratch)
-        )
+        executor: Executor = LocalExecutor(slots=self.scratch)
+        if option.bg_cluster:
+            executor = ClusterExecutor(option.bg_cluster)
+        elif not hasattr(self.config, "workerinput"):  # under xdist, idle workers would multiply
+            executor = standing_executor(quiet=True)
         # Standard error is not captured yet, so a copy of it reaches the user during a test.
         stream = os.fdopen(os.dup(sys.__stderr__.fileno()), "w") if sys.__stderr__ else None
         if stream:
