@@ -87,6 +87,7 @@ def functions_alone(folder):
 def official(folder, toolkit, python):
     paths = {"BOP_PATH": folder, "BOP_RESULTS_PATH": folder, "BOP_EVAL_PATH": folder / "eval"}
     env = {name: str(path) for name, path in paths.items()} | ONE_THREAD
+    env["EGL_PLATFORM"] = "surfaceless"
     env |= {"PYTHONPATH": toolkit, "PATH": f"{Path(python).parent}{os.pathsep}{os.environ['PATH']}"}
     script = Path(toolkit) / "scripts/eval_bop19_pose.py"
     cost = cost_of([python, script, f"--result_filenames={RESULTS}", "--num_workers=1"], env)

@@ -1,6 +1,7 @@
 """benchgate beside the three tools that it replaces, in CPU time.
 
-Each option names a checkout of that tool, and `--python` an environment that can run it.
+Each option names a checkout of that tool, and `--python` an environment that can run it. GPNet's
+simulator needs a numpy that still has `np.float`, or that name replaced.
 """
 
 import argparse
@@ -73,6 +74,8 @@ def joint_metrics(checkout, python):
     """Whole commands: five metrics on ETH/UCY, from 73,656 text files."""
     for dataset in ETH_UCY:
         trajectory.export(DATA / "ethucy", dataset, Path("trajectories/sgan"))
+    masks = ["--dataset_dir", DATA / "ethucy", "--result_dir", "results/interactions"]
+    cost_of([trajectory.BENCHGATE, "trajectory", "masks", *masks])  # the tool fails without them
     metrics, times_s = trajectory.FIVE_METRICS, {"tool": 0.0, "benchgate": 0.0}
     ours = trajectory.command(Path(), "evaluate-all", "-m", "sgan", "-mr", *metrics)
     for dataset in ETH_UCY:

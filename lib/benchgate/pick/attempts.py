@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from benchgate.grasp import Grasps, Gripper, ObjectModel, Physics, Status
+from benchgate.grasp import Grasps, Gripper, ObjectModel, Physics, Status, labels
 from benchgate.grasp.engines.choice import choose_engine
 from benchgate.grasp.engines.simulation import simulate_batches
 from benchgate.grasp.geometry.hands import hand_of
@@ -19,12 +19,7 @@ OUT_OF_REACH = "out of reach"
 OUTCOMES = {
     NOT_LOCATED: "The pipeline gave no estimate, or one of something else.",
     OUT_OF_REACH: "The estimate is more than half a metre from the object.",
-    Status.COLLISION_WITH_GROUND.label: "The open gripper starts inside the floor.",
-    Status.COLLISION_WITH_OBJECT.label: "The open gripper starts inside the object.",
-    Status.OBJECT_UNTOUCHED.label: "The fingers close without touching the object.",
-    Status.OBJECT_FALLEN.label: "The fingers touch the object, but do not keep hold of it.",
-    Status.TIME_OUT.label: "The simulation did not end within its limit.",
-    Status.SIMULATOR_CRASHED.label: "The simulator's process died on this pick.",
+    **{label: text for label, text in labels.OUTCOMES.items() if label != PICKED},
 }
 
 REACH_M = 0.5
