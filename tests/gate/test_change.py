@@ -79,7 +79,7 @@ def test_a_block_whose_error_rises_by_half_regresses_wherever_it_lies(scores, co
     before, after = (scores(values, overlapping=True) for values in (ERRORS, ruined))
     found = compare(before, after, "10%")
     assert found.verdict == "regressed"
-    assert "was ruined" in found.causes[0]
+    assert "were ruined" in found.causes[0]
 
 
 def test_a_few_rare_events_do_not_ruin_a_block(scores, compare):
