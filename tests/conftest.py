@@ -40,7 +40,8 @@ def _quick(request):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(subprocess.Popen, "__init__", start_a_probe)
-        patch.setattr("benchgate.runtime.executor.LocalExecutor.map", skip)  # it uses threads
+        for executor in ("executor.LocalExecutor", "pool.StandingExecutor"):  # they use threads
+            patch.setattr(f"benchgate.runtime.{executor}.map", skip)
         yield
 
 
