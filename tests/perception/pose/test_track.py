@@ -134,6 +134,7 @@ def test_a_task_carries_its_files(scored, values, own_parts, monkeypatch):
     assert values(scored(Context(executor=Elsewhere()), bop=own_parts, errors=None)) == here
 
 
+@pytest.mark.slow
 def test_dask_gives_the_same_scores(scored, values):
     distributed = pytest.importorskip("distributed")
     with distributed.LocalCluster(
