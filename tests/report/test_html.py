@@ -8,6 +8,7 @@ from benchgate.model.figures import Table
 from benchgate.report.html import html_report
 
 playwright = pytest.importorskip("playwright.sync_api")
+pytestmark = pytest.mark.slow
 
 METHOD = """import numpy as np
 def predict(observed):

@@ -70,7 +70,7 @@ class Scatter:
             return ""
         i = int(np.argmax(np.where(found, loss, 0)))
         name = f"{ids[i]} to {ids[i + size - 1]} were" if overlapping else f"{ids[i]} was"
-        return f"{name} ruined: worse by {loss[i]:.4g}, from {old[i]:.4g}"
+        return f"{name} ruined: moved by {loss[i]:.4g}, from {old[i]:.4g}"
 
     def _sigmas(self, size: int) -> Floats:
         error = np.sqrt(_moving(self.weights**2 * self.variances, size))
