@@ -23,6 +23,8 @@ def test_the_log_is_short_and_the_page_defines_every_heading(run_in, tmp_path):
     assert not re.search("site-packages|/dev/null", ran.output)
 
     page = (tmp_path / "benchgate-results/report.html").read_text()
+    board = page[page.index("<h2>grasp ") :].partition("</dl>")[0]
+    assert "lifted" not in texts("dt", board)  # a case's name, which is also an outcome
     undefined = set()
     for section in re.split(r"<section\b", page):
         defined = texts("dt", section)

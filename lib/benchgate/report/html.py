@@ -90,7 +90,8 @@ def _glossary(
             entries[heading] = (name, _definition(name, cases, layout))
         elif heading in terms:
             entries[heading] = ("", terms[heading].replace("{headline}", " or ".join(headlines)))
-        for word in (cell.text for cell in column.cells if not column.numeric):
+        has_terms = not column.numeric and heading != "case"  # a case's name is the user's word
+        for word in (cell.text for cell in column.cells if has_terms):
             if word in layout.labels:
                 entries[word] = ("", layout.labels[word])
             elif word in metrics and not is_defining:

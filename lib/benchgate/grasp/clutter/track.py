@@ -13,6 +13,7 @@ from benchgate.grasp.clutter.metrics import METRICS, rates
 from benchgate.grasp.formats.models import find_models, read_model_file
 from benchgate.grasp.geometry.objects import Body
 from benchgate.grasp.geometry.pieces import joined
+from benchgate.grasp.labels import LABELS
 from benchgate.grasp.notes import notes_by_shape
 from benchgate.model.digest import digest
 from benchgate.model.entry import Gate
@@ -120,7 +121,7 @@ TRACK = Track(
     headline=("declutter_rate",),
     tolerance=0.02,
     labels={
-        "gripper": "The simulated gripper, or its model's file.",
+        "gripper": LABELS["gripper"],
         "protocol": "VGN's rules in MuJoCo. Rates do not compare with the papers' pybullet ones.",
         **figures.HEADINGS,
     },
